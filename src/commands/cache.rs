@@ -1,0 +1,79 @@
+//! `wade cache`.
+
+use std::time::Duration;
+
+use clap::Subcommand;
+use wade_cache::Freed;
+
+use crate::error::{Context, Error, Result};
+use crate::project::{self, Project};
+use crate::state::Journal;
+use crate::{output, text};
+
+#[derive(Subcommand)]
+pub enum Cache {
+    /// Print the public signing key, making the pair if need be
+    Key,
+    /// Check every receipt, blob and journal
+    Verify,
+    /// Delete what is damaged or has not been used lately, and old logs
+    Gc {
+        /// Keep what was used within this many days
+        #[arg(long, value_name = "DAYS", default_value_t = 30)]
+        keep_days: u32,
+    },
+    /// Delete every receipt. Journals stay, so no implementer runs again
+    Clear,
+}
+
+impl Cache {
+    pub fn run(self) -> Result<()> {
+        match self {
+            Self::Key => output::data(project::signing_key()?.public().to_string()),
+            Self::Verify => verify(&Project::open()?)?,
+            Self::Gc { keep_days } => {
+                let (project, keep) =
+                    (Project::open()?, Duration::from_secs(u64::from(keep_days) * 24 * 3600));
+                let store =
+                    project.store.gc(project.keyring()?, keep).could_not("collect garbage")?;
+                let logs = project.state.prune_logs(keep)?;
+                report(Freed { files: store.files + logs.files, bytes: store.bytes + logs.bytes });
+            }
+            Self::Clear => report(Project::open()?.store.clear().could_not("clear the cache")?),
+        }
+        Ok(())
+    }
+}
+
+fn report(freed: Freed) {
+    output::data(format!(
+        "Deleted {}, {}.",
+        text::count(freed.files, "file"),
+        indicatif::HumanBytes(freed.bytes)
+    ));
+}
+
+fn verify(project: &Project) -> Result<()> {
+    let audit = project.store.verify(project.keyring()?).could_not("read the cache")?;
+    let tasks = project.state.task_ids();
+    let journals = tasks
+        .iter()
+        .filter_map(|id| Journal::load(project, id, false).err())
+        .map(|error| error.message);
+    let faults: Vec<_> = audit
+        .faults
+        .iter()
+        .map(|(path, why)| format!("{}: {why}", path.display()))
+        .chain(journals)
+        .collect();
+    faults.iter().for_each(output::data);
+    let counts = [(audit.receipts, "receipt"), (audit.blobs, "blob"), (tasks.len(), "journal")]
+        .map(|(number, noun)| text::count(number, noun));
+    output::data(format!("Checked {}.", counts.join(", ")));
+    if faults.is_empty() {
+        return Ok(());
+    }
+    Err(Error::failed(format!("{} cannot be used", text::count(faults.len(), "file")))
+        .hint("a bad receipt is only a miss")
+        .next("wade cache gc"))
+}

@@ -1,0 +1,65 @@
+//! `wade graph`: a dry run, drawn.
+
+use clap::{Args, ValueEnum};
+
+use super::run::Work;
+use crate::error::{Error, Result};
+use crate::lifecycle::{Options, Target};
+use crate::output;
+
+#[derive(Args)]
+#[command(mut_arg("dry_run", |flag| flag.hide(true)))]
+pub struct Graph {
+    target: GraphTarget,
+    /// The tasks or, for `check`, the names of checks
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    #[arg(long, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum GraphTarget {
+    Implement,
+    Review,
+    Check,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Mermaid,
+    Dot,
+    Json,
+}
+
+impl Graph {
+    pub fn run(self) -> Result<()> {
+        let tasks = |target: Target| {
+            if self.ids.is_empty() {
+                return Err(Error::usage("name at least one task")
+                    .next(format!("wade graph {} 42", target.name())));
+            }
+            let ids = self
+                .ids
+                .iter()
+                .map(|id| id.parse().map_err(|why| Error::usage(format!("`{id}`: {why}"))));
+            Ok(Work::Tasks(target, ids.collect::<Result<_>>()?))
+        };
+        let work = match self.target {
+            GraphTarget::Implement => tasks(Target::Implement)?,
+            GraphTarget::Review => tasks(Target::Review)?,
+            GraphTarget::Check => Work::Checks(self.ids),
+        };
+        let summary = work.run(&Options { dry_run: true, ..self.options })?;
+        match self.format {
+            Format::Text => output::data(output::graph::text(&summary)),
+            Format::Mermaid => output::data(output::graph::mermaid(&summary)),
+            Format::Dot => output::data(output::graph::dot(&summary)),
+            Format::Json => output::json(&summary),
+        }
+        Ok(())
+    }
+}

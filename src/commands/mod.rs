@@ -1,0 +1,83 @@
+//! The command line. Each command parses its arguments, calls the logic and prints the result.
+
+mod cache;
+mod explain;
+mod git_hook;
+mod graph;
+mod logs;
+mod run;
+mod runtime;
+mod status;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::{Error, Result};
+use crate::process::reaper;
+use crate::project::Project;
+use crate::tasks::TaskId;
+
+/// Takes tasks to reviewed pull requests through git worktrees and AI coding agents
+#[derive(Parser)]
+#[command(name = "wade", version, arg_required_else_help = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a target. Running it again resumes it, and repeats nothing that is proved
+    #[command(subcommand)]
+    Run(run::Run),
+    /// Show where each task stands
+    Status(status::Status),
+    /// Show what a task's nodes printed
+    Logs(logs::Logs),
+    /// Say why a task's nodes ran
+    Explain(explain::Explain),
+    /// Show the graph of a target, with what is cached
+    Graph(graph::Graph),
+    /// Manage receipts and the signing key
+    #[command(subcommand)]
+    Cache(cache::Cache),
+    #[command(hide = true)]
+    GitHook(git_hook::GitHook),
+    #[command(hide = true, name = reaper::SUBCOMMAND)]
+    Reaper { run: String },
+}
+
+impl Cli {
+    pub fn run(self) -> Result<ExitCode> {
+        match self.command {
+            Command::Run(command) => return command.run(),
+            Command::Status(command) => command.run()?,
+            Command::Logs(command) => command.run()?,
+            Command::Explain(command) => command.run()?,
+            Command::Graph(command) => command.run()?,
+            Command::Cache(command) => command.run()?,
+            Command::GitHook(command) => command.run()?,
+            Command::Reaper { run } => reaper::serve(&run),
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// Refuses a task of which this clone knows nothing.
+fn require_state(project: &Project, id: &TaskId) -> Result<()> {
+    if project.state.task_file(id, "").exists() {
+        return Ok(());
+    }
+    Err(Error::usage(format!("task {id} has not run in this repository"))
+        .next(format!("wade run implement {id}")))
+}
+
+/// Whether `wanted`, such as `check`, `check:test`, `test` or `42/fix@1`, names the node `label`.
+fn names_node(wanted: &str, id: &TaskId, label: &str) -> bool {
+    let wanted = wanted.strip_prefix(&format!("{id}/")).unwrap_or(wanted);
+    let step = label.rsplit_once('@').map_or(label, |(step, _)| step);
+    wanted == label
+        || wanted == step
+        || step.split_once(':').is_some_and(|(kind, name)| wanted == kind || wanted == name)
+}

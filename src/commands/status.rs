@@ -1,0 +1,57 @@
+//! `wade status`.
+
+use clap::Args;
+
+use crate::error::Result;
+use crate::lifecycle::standing::{self, Standing};
+use crate::output::format::{self, literal};
+use crate::output::{self, Table};
+use crate::project::Project;
+use crate::tasks::TaskId;
+
+#[derive(Args)]
+pub struct Status {
+    /// The tasks [default: all that have run here]
+    #[arg(value_name = "ID")]
+    ids: Vec<TaskId>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Status {
+    pub fn run(self) -> Result<()> {
+        let tasks = standing::of(&Project::open()?, self.ids)?;
+        if self.json {
+            output::json(&serde_json::json!({"version": 1, "tasks": tasks}));
+        } else if tasks.is_empty() {
+            output::note("No task has run here yet. Start one with `wade run implement ID`.");
+        } else {
+            print(&tasks);
+        }
+        Ok(())
+    }
+}
+
+fn print(tasks: &[Standing]) {
+    let mut table = Table::new(&["TASK", "STATUS", "COST", "BRANCH"]);
+    for task in tasks {
+        let status = task
+            .node
+            .as_ref()
+            .map_or(task.status.clone(), |node| format!("{} {}", task.status, literal(node)));
+        let cost = if task.spent.is_empty() { "-".into() } else { format::cost(task.cost) };
+        table.row([
+            task.id.to_string(),
+            status,
+            cost,
+            literal(task.branch.as_deref().unwrap_or("-")),
+        ]);
+    }
+    output::data(table.render(output::width()));
+    for task in tasks {
+        if let (Some(reason), Some(next)) = (&task.reason, &task.next) {
+            output::data(format!("\n{}: {}\n  next: {}", task.id, literal(reason), literal(next)));
+        }
+    }
+}

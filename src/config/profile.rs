@@ -1,0 +1,292 @@
+//! Which tool, model, effort, permission and sandbox a launch gets: the one place of precedence.
+
+use std::fmt;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+
+use super::{AiCommand, Config, Tier};
+use crate::tasks::Complexity;
+
+/// The commands that have a table of their own under `ai`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Command {
+    Plan,
+    Deps,
+    Implement,
+    ReviewPlan,
+    ReviewImplementation,
+    ReviewBatch,
+    ReviewPrComments,
+}
+
+impl Command {
+    pub const ALL: [Self; 7] = [
+        Self::Plan,
+        Self::Deps,
+        Self::Implement,
+        Self::ReviewPlan,
+        Self::ReviewImplementation,
+        Self::ReviewBatch,
+        Self::ReviewPrComments,
+    ];
+
+    /// The name and content of its table.
+    pub fn settings(self, config: &Config) -> (&'static str, &AiCommand) {
+        let ai = &config.ai;
+        match self {
+            Self::Plan => ("plan", &ai.plan),
+            Self::Deps => ("deps", &ai.deps),
+            Self::Implement => ("implement", &ai.implement),
+            Self::ReviewPlan => ("review_plan", &ai.review_plan),
+            Self::ReviewImplementation => ("review_implementation", &ai.review_implementation),
+            Self::ReviewBatch => ("review_batch", &ai.review_batch),
+            Self::ReviewPrComments => ("review_pr_comments", &ai.review_pr_comments),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Effort {
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
+}
+
+/// How much an agent may do without asking, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Permission {
+    Default,
+    #[value(alias = "accept_edits")]
+    AcceptEdits,
+    Auto,
+    Yolo,
+}
+
+/// The profile as far as the command line names it.
+#[derive(Clone, Debug, Default, Args)]
+#[command(next_help_heading = "Profile")]
+pub struct ProfileFlags {
+    /// The AI tool: a built-in one, or one from `[tools]`
+    #[arg(long, value_name = "TOOL")]
+    pub ai: Option<String>,
+    /// The model
+    #[arg(long)]
+    pub model: Option<String>,
+    /// How hard the model thinks
+    #[arg(long, ignore_case = true)]
+    pub effort: Option<Effort>,
+    /// How much the agent may do without asking
+    #[arg(long, value_name = "MODE", ignore_case = true)]
+    pub permission_mode: Option<Permission>,
+    /// Short for `--permission-mode yolo`
+    #[arg(long)]
+    pub yolo: bool,
+    /// Confine agents and checks to their worktree (the default when unattended)
+    #[arg(long, overrides_with = "no_sandbox")]
+    pub sandbox: bool,
+    /// Let agents and checks write anywhere that you can
+    #[arg(long, overrides_with = "sandbox")]
+    pub no_sandbox: bool,
+}
+
+impl ProfileFlags {
+    pub fn permission(&self) -> Option<Permission> {
+        self.permission_mode.or(self.yolo.then_some(Permission::Yolo))
+    }
+
+    pub fn confined(&self) -> Option<bool> {
+        (self.sandbox || self.no_sandbox).then_some(self.sandbox)
+    }
+
+    /// Only the choice of sandbox, which holds for every agent of a run.
+    pub fn sandbox_only(&self) -> Self {
+        Self { sandbox: self.sandbox, no_sandbox: self.no_sandbox, ..Self::default() }
+    }
+
+    /// The fields of [`Profile::fields`] that a flag sets.
+    pub fn named_fields(&self) -> impl Iterator<Item = &'static str> {
+        let set = [
+            ("tool", self.ai.is_some()),
+            ("model", self.model.is_some()),
+            ("effort", self.effort.is_some()),
+            ("permission", self.permission().is_some()),
+            ("sandbox", self.confined().is_some()),
+        ];
+        set.into_iter().filter_map(|(field, set)| set.then_some(field))
+    }
+}
+
+/// Everything that decides how an agent is launched.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Profile {
+    pub tool: String,
+    pub model: Option<String>,
+    pub effort: Option<Effort>,
+    pub permission: Permission,
+    pub sandbox: bool,
+    /// The configured limit for a headless run.
+    pub timeout: Option<Duration>,
+}
+
+impl Profile {
+    /// The tool that the flags or the command's own table name.
+    pub fn named_tool<'a>(
+        config: &'a Config,
+        command: Command,
+        flags: &'a ProfileFlags,
+    ) -> Option<&'a str> {
+        flags.ai.as_deref().or(command.settings(config).1.tool.as_deref())
+    }
+
+    /// Whether an unattended command is confined.
+    pub fn confined(config: &Config, command: Command, flags: &ProfileFlags) -> bool {
+        flags
+            .confined()
+            .or(command.settings(config).1.sandbox)
+            .or(config.ai.sandbox)
+            .unwrap_or(true)
+    }
+
+    /// The profile for an unattended `command` on `tool`.
+    pub fn resolve(
+        config: &Config,
+        command: Command,
+        flags: &ProfileFlags,
+        tool: &str,
+        complexity: Option<Complexity>,
+    ) -> Self {
+        let (ai, (_, own)) = (&config.ai, command.settings(config));
+        let routed = matches!(command, Command::Implement | Command::ReviewPrComments);
+        let tier = config.models.get(tool).filter(|_| routed).and_then(|tiers| match complexity? {
+            Complexity::Easy => tiers.easy.as_ref(),
+            Complexity::Medium => tiers.medium.as_ref(),
+            Complexity::Complex => tiers.complex.as_ref(),
+            Complexity::VeryComplex => tiers.very_complex.as_ref(),
+        });
+        let (tier_model, tier_effort) = match tier {
+            Some(Tier::Model(model)) => (Some(model), None),
+            Some(Tier::Full { model, effort }) => (model.as_ref(), effort.as_ref()),
+            None => (None, None),
+        };
+        let model = flags
+            .model
+            .as_ref()
+            .or(own.model.as_ref())
+            .or(tier_model)
+            .or(ai.default_model.as_ref());
+
+        let from_environment =
+            std::env::var("WADE_EFFORT").ok().filter(|effort| !effort.is_empty());
+        let effort = from_environment
+            .as_ref()
+            .or(own.effort.as_ref())
+            .or(tier_effort)
+            .or(ai.effort.as_ref());
+
+        let configured = |mode: &Option<String>, yolo: Option<bool>| {
+            let from_yolo =
+                yolo.map(|yolo| if yolo { Permission::Yolo } else { Permission::Default });
+            mode.as_deref().and_then(parse).or(from_yolo)
+        };
+        let permission = flags
+            .permission()
+            .or(configured(&own.permission_mode, own.yolo))
+            .or(configured(&ai.permission_mode, ai.yolo));
+
+        Self {
+            tool: tool.to_owned(),
+            model: model.filter(|model| !model.is_empty()).cloned(),
+            effort: flags.effort.or(effort.and_then(|effort| parse(effort))),
+            permission: permission.unwrap_or(Permission::Default),
+            sandbox: Self::confined(config, command, flags),
+            timeout: own.timeout.map(|seconds| Duration::from_secs(seconds.get())),
+        }
+    }
+
+    /// The profile as fields of a manifest.
+    pub fn fields(&self) -> [(&'static str, String); 5] {
+        [
+            ("tool", self.tool.clone()),
+            ("model", self.model.clone().unwrap_or_default()),
+            ("effort", self.effort.as_ref().map(name).unwrap_or_default()),
+            ("permission", name(&self.permission)),
+            ("sandbox", self.sandbox.to_string()),
+        ]
+    }
+}
+
+impl fmt::Display for Profile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.tool)?;
+        self.model.iter().try_for_each(|model| write!(f, ", model {model}"))?;
+        self.effort.iter().try_for_each(|effort| write!(f, ", effort {effort}"))?;
+        if self.permission != Permission::Default {
+            write!(f, ", {}", self.permission)?;
+        }
+        f.write_str(if self.sandbox { ", confined" } else { ", not confined" })
+    }
+}
+
+impl fmt::Display for Effort {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&name(self))
+    }
+}
+
+impl fmt::Display for Permission {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&name(self))
+    }
+}
+
+pub(super) fn parse<T: ValueEnum>(text: &str) -> Option<T> {
+    T::from_str(text.trim(), true).ok()
+}
+
+pub(super) fn name(value: &impl ValueEnum) -> String {
+    value.to_possible_value().expect("no variant is skipped").get_name().to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CONFIG: &str = "
+        ai = { default_model = 'fallback', effort = 'low', yolo = true, deps = { yolo = false, sandbox = false } }
+        models.t = { easy = 'small', complex = { model = 'large', effort = 'HIGH' } }";
+
+    fn resolve(command: Command, flags: ProfileFlags, complexity: Option<Complexity>) -> String {
+        Profile::resolve(&toml::from_str(CONFIG).unwrap(), command, &flags, "t", complexity)
+            .to_string()
+    }
+
+    #[test]
+    fn flags_beat_commands_beat_tiers_beat_defaults() {
+        let (none, complex) = (ProfileFlags::default, Some(Complexity::Complex));
+        assert_eq!(
+            resolve(Command::Implement, none(), None),
+            "t, model fallback, effort low, yolo, confined"
+        );
+        assert_eq!(
+            resolve(Command::Implement, none(), complex),
+            "t, model large, effort high, yolo, confined"
+        );
+        assert_eq!(
+            resolve(Command::Deps, none(), complex),
+            "t, model fallback, effort low, not confined"
+        );
+        let flags = ProfileFlags {
+            model: Some("mine".into()),
+            permission_mode: Some(Permission::Auto),
+            sandbox: true,
+            ..none()
+        };
+        assert_eq!(
+            resolve(Command::Deps, flags, complex),
+            "t, model mine, effort low, auto, confined"
+        );
+    }
+}

@@ -1,0 +1,328 @@
+//! Every config key, with its type and default.
+
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The settings of one project.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Config {
+    /// The config format. Only 2 exists.
+    pub version: Option<u32>,
+    pub project: ProjectConfig,
+    pub provider: ProviderConfig,
+    pub ai: Ai,
+    /// For each tool, the model to use for each complexity of task.
+    pub models: IndexMap<String, Tiers>,
+    /// Programs that act as agents, by the name that stands for them wherever a tool id goes.
+    pub tools: IndexMap<String, CustomTool>,
+    /// Commands that must pass before a review, by name.
+    pub checks: IndexMap<String, Check>,
+    pub run: RunConfig,
+    pub permissions: Permissions,
+    pub sandbox: Sandbox,
+    pub cache: Cache,
+    pub hooks: Hooks,
+    pub done: Done,
+    pub bot_review: BotReview,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ProjectConfig {
+    /// The branch that tasks start from and land on. By default, the remote's HEAD.
+    pub main_branch: Option<String>,
+    /// The label that marks wade's tasks.
+    pub issue_label: String,
+    /// Where worktrees go: absolute, or from the root of the repository.
+    pub worktrees_dir: PathBuf,
+    /// The first part of each task's branch name.
+    pub branch_prefix: String,
+    /// Only `PR` exists.
+    pub merge_strategy: Option<String>,
+}
+
+impl Default for ProjectConfig {
+    fn default() -> Self {
+        Self {
+            main_branch: None,
+            issue_label: "feature-plan".into(),
+            worktrees_dir: "../.worktrees".into(),
+            branch_prefix: "feat".into(),
+            merge_strategy: None,
+        }
+    }
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ProviderConfig {
+    /// Where tasks live.
+    pub name: Option<ProviderName>,
+    /// Accepted and unused.
+    pub project: Option<String>,
+    /// The variable that holds the ClickUp token. By default, `CLICKUP_API_TOKEN`.
+    pub api_token_env: Option<String>,
+    pub settings: ProviderSettings,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ProviderName {
+    Github,
+    Markdown,
+    Clickup,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ProviderSettings {
+    /// Markdown: the task file, from the main checkout. By default, `ISSUES.md`.
+    pub path: Option<PathBuf>,
+    /// Markdown: commit the task file when a task is closed.
+    pub auto_commit: Option<Scalar>,
+    /// ClickUp: the list that holds the tasks.
+    pub list_id: Option<Scalar>,
+    /// ClickUp: the workspace.
+    pub team_id: Option<Scalar>,
+    /// ClickUp: the space in which tags are defined.
+    pub space_id: Option<Scalar>,
+}
+
+/// A setting that people write with or without quotes.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected text, a number or a boolean")]
+pub enum Scalar {
+    Bool(bool),
+    Number(u64),
+    Text(String),
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Ai {
+    /// The tool for commands that name none. By default, the first one installed.
+    pub default_tool: Option<String>,
+    /// The model for commands that name none. By default, the tool's own.
+    pub default_model: Option<String>,
+    /// `low`, `medium`, `high`, `xhigh` or `max`.
+    pub effort: Option<String>,
+    /// `default`, `accept-edits`, `auto` or `yolo`.
+    pub permission_mode: Option<String>,
+    /// True stands for the permission mode `yolo`, and false for `default`.
+    pub yolo: Option<bool>,
+    /// Whether agents are confined. By default, only unattended ones are.
+    pub sandbox: Option<bool>,
+    pub plan: AiCommand,
+    pub deps: AiCommand,
+    pub implement: AiCommand,
+    pub review_plan: AiCommand,
+    pub review_implementation: AiCommand,
+    pub review_batch: AiCommand,
+    pub review_pr_comments: AiCommand,
+}
+
+/// The settings of one command, which win over those of `ai`.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct AiCommand {
+    pub tool: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub permission_mode: Option<String>,
+    pub yolo: Option<bool>,
+    pub sandbox: Option<bool>,
+    /// `prompt`, `interactive` or `headless`. Unattended runs are always headless.
+    pub mode: Option<String>,
+    /// Seconds that a headless agent may take.
+    pub timeout: Option<NonZeroU64>,
+    /// For reviews: false switches this one off.
+    pub enabled: Option<bool>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Tiers {
+    pub easy: Option<Tier>,
+    pub medium: Option<Tier>,
+    pub complex: Option<Tier>,
+    pub very_complex: Option<Tier>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "expected a model, or a table of `model` and `effort`"
+)]
+pub enum Tier {
+    Model(String),
+    Full { model: Option<String>, effort: Option<String> },
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct CustomTool {
+    /// The program and its arguments. No shell is involved.
+    pub command: Vec<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Check {
+    /// The command, run through `sh` at the root of the worktree.
+    pub run: String,
+    /// Globs for the files that decide the result. By default, the whole tree.
+    pub inputs: Vec<String>,
+    /// Globs for variables that the check sees and that are part of its key.
+    pub env: Vec<String>,
+    /// Globs for variables that the check sees and that are not part of its key.
+    pub pass_env: Vec<String>,
+    /// A command whose output is part of the key, such as `rustc -V`.
+    pub fingerprint: Option<String>,
+    /// Checks that must pass first.
+    pub needs: Vec<String>,
+    /// Seconds that the check may take. By default, an hour.
+    pub timeout: Option<NonZeroU64>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct RunConfig {
+    /// How many agents work at once.
+    pub jobs: NonZeroUsize,
+    /// How often a task goes back to its agent before it fails.
+    pub fix_rounds: u32,
+    /// No agent starts once a run has spent this many US dollars.
+    pub budget_usd: Option<f64>,
+}
+
+impl Default for RunConfig {
+    fn default() -> Self {
+        Self { jobs: const { NonZeroUsize::new(4).unwrap() }, fix_rounds: 2, budget_usd: None }
+    }
+}
+
+/// Patterns for shell commands. `deny` beats `ask`, which beats `allowed_commands`.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Permissions {
+    pub allowed_commands: Vec<String>,
+    /// Unattended, nobody can be asked, so these are denied.
+    pub ask: Vec<String>,
+    pub deny: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Sandbox {
+    /// More paths that confined agents and checks may write.
+    pub writable: Vec<PathBuf>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Cache {
+    /// The git remote through which receipts are shared.
+    pub remote: Option<String>,
+    /// Lines printed by `wade cache key` on other machines, whose receipts count here.
+    pub trusted_keys: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Hooks {
+    /// The setup script, from the main checkout. It runs in each new worktree.
+    pub post_worktree_create: Option<PathBuf>,
+    /// Seconds that the setup script may take. By default, 30 minutes.
+    pub setup_timeout: Option<NonZeroU64>,
+    /// Untracked files, such as `.env`, to copy into each worktree. They are never committed.
+    pub copy_to_worktree: Vec<PathBuf>,
+}
+
+/// What the gate asks for.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Done {
+    pub require_pr_summary: bool,
+    pub require_sync: bool,
+    pub require_review: bool,
+    pub require_resolved_threads: bool,
+    pub require_conventional_title: bool,
+    /// Whether a push from a task's worktree needs a gate receipt.
+    pub pre_push_backstop: bool,
+    pub max_review_passes: NonZeroU32,
+}
+
+impl Default for Done {
+    fn default() -> Self {
+        Self {
+            require_pr_summary: true,
+            require_sync: true,
+            require_review: true,
+            require_resolved_threads: true,
+            require_conventional_title: true,
+            pre_push_backstop: true,
+            max_review_passes: const { NonZeroU32::new(2).unwrap() },
+        }
+    }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct BotReview {
+    /// Whether each pushed commit gets the bots' trigger comments.
+    pub auto_trigger: bool,
+    pub offer_on_done: bool,
+    /// Seconds to wait for a bot that has not reacted.
+    pub arrival_timeout: u64,
+    /// Seconds to wait for a bot that has reacted.
+    pub ack_timeout: u64,
+    /// Replaces the default bots: CodeRabbit, Codex and Bugbot.
+    pub bots: Option<Vec<Bot>>,
+}
+
+impl Default for BotReview {
+    fn default() -> Self {
+        Self {
+            auto_trigger: false,
+            offer_on_done: true,
+            arrival_timeout: 300,
+            ack_timeout: 900,
+            bots: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct Bot {
+    pub name: String,
+    /// The comment that asks the bot for a review.
+    pub trigger: String,
+    pub enabled: Option<bool>,
+}
+
+impl Config {
+    /// Whether a commit needs a reviewer's approval to pass the gate.
+    pub fn reviews(&self) -> bool {
+        self.done.require_review && self.ai.review_implementation.enabled != Some(false)
+    }
+
+    /// The checks' names, each after those that it needs and otherwise as written.
+    ///
+    /// The error is a cycle. A need that names no check is left out.
+    pub fn check_order(&self) -> Result<Vec<&str>, Vec<&str>> {
+        let positions = |check: &Check| {
+            check.needs.iter().filter_map(|need| self.checks.get_index_of(need)).collect()
+        };
+        let needs: Vec<Vec<usize>> = self.checks.values().map(positions).collect();
+        let names = |order: Vec<usize>| {
+            order.into_iter().filter_map(|at| Some(self.checks.get_index(at)?.0.as_str())).collect()
+        };
+        wade_graph::order(&needs).map(names).map_err(|cycle| names(cycle.0))
+    }
+}

@@ -1,0 +1,197 @@
+//! The rules for a config that its types cannot state.
+
+use std::path::Component;
+
+use clap::ValueEnum;
+use wade_cache::PublicKey;
+
+use super::{Command, Config, Effort, Permission, Tier};
+use crate::{globs, text};
+
+/// Rounds are nodes of the graph, so their number is bounded.
+const MAX_FIX_ROUNDS: u32 = 100;
+
+pub(super) enum Severity {
+    Error,
+    /// A name that wade does not know: an error in `wade.toml`, a warning in `.wade.yml`.
+    Unknown,
+}
+
+pub(super) struct Problem {
+    pub key: Vec<String>,
+    pub message: String,
+    pub severity: Severity,
+}
+
+#[derive(Default)]
+struct Problems(Vec<Problem>);
+
+impl Problems {
+    fn add(&mut self, severity: Severity, key: &[&str], message: String) {
+        self.0.push(Problem {
+            key: key.iter().map(|&part| part.into()).collect(),
+            message,
+            severity,
+        });
+    }
+
+    fn unless(&mut self, holds: bool, key: &[&str], message: impl Into<String>) {
+        if !holds {
+            self.add(Severity::Error, key, message.into());
+        }
+    }
+
+    fn choice<T: ValueEnum>(&mut self, key: &[&str], value: &Option<String>) {
+        if let Some(value) = value
+            && super::profile::parse::<T>(value).is_none()
+        {
+            let valid = T::value_variants().iter().map(super::profile::name);
+            let message =
+                format!("`{}` cannot be `{value}`; {}", key.join("."), text::suggest(value, valid));
+            self.add(Severity::Unknown, key, message);
+        }
+    }
+}
+
+pub(super) fn validate(config: &Config, built_in: &[&str]) -> Vec<Problem> {
+    let mut problems = Problems::default();
+    project(config, &mut problems);
+    agents(config, built_in, &mut problems);
+    checks(config, &mut problems);
+    bots(config, &mut problems);
+    problems.0
+}
+
+fn project(config: &Config, problems: &mut Problems) {
+    problems.unless(
+        config.version.is_none_or(|version| version == 2),
+        &["version"],
+        "`version` can only be 2",
+    );
+    let prefix = &config.project.branch_prefix;
+    problems.unless(
+        !prefix.starts_with('-')
+            && git2::Reference::is_valid_name(&format!("refs/heads/{prefix}/1")),
+        &["project", "branch_prefix"],
+        format!("`{prefix}` cannot start a branch name; use a word such as `feat`"),
+    );
+    problems.unless(
+        config.run.fix_rounds <= MAX_FIX_ROUNDS,
+        &["run", "fix_rounds"],
+        format!("`run.fix_rounds` can be {MAX_FIX_ROUNDS} at most"),
+    );
+    problems.unless(
+        config.run.budget_usd.is_none_or(|budget| budget >= 0.0),
+        &["run", "budget_usd"],
+        "`run.budget_usd` cannot be negative",
+    );
+    for path in &config.hooks.copy_to_worktree {
+        problems.unless(
+            path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)),
+            &["hooks", "copy_to_worktree"],
+            format!("`{}` must be a relative path inside the project", path.display()),
+        );
+    }
+    for (at, key) in config.cache.trusted_keys.iter().enumerate() {
+        if let Err(bad) = key.parse::<PublicKey>() {
+            let message = format!("trusted key {}: {bad}, as `wade cache key` prints", at + 1);
+            problems.add(Severity::Error, &["cache", "trusted_keys"], message);
+        }
+    }
+}
+
+fn agents(config: &Config, built_in: &[&str], problems: &mut Problems) {
+    let known: Vec<&str> =
+        config.tools.keys().map(String::as_str).chain(built_in.iter().copied()).collect();
+    let tool = |problems: &mut Problems, key: &[&str], name: Option<&String>| {
+        if let Some(name) = name.filter(|name| !known.contains(&name.as_str())) {
+            problems.add(
+                Severity::Unknown,
+                key,
+                format!("unknown tool `{name}`; {}", text::suggest(name, &known)),
+            );
+        }
+    };
+    let ai = &config.ai;
+    tool(problems, &["ai", "default_tool"], ai.default_tool.as_ref());
+    problems.choice::<Effort>(&["ai", "effort"], &ai.effort);
+    problems.choice::<Permission>(&["ai", "permission_mode"], &ai.permission_mode);
+    for command in Command::ALL {
+        let (name, settings) = command.settings(config);
+        tool(problems, &["ai", name, "tool"], settings.tool.as_ref());
+        problems.choice::<Effort>(&["ai", name, "effort"], &settings.effort);
+        problems.choice::<Permission>(&["ai", name, "permission_mode"], &settings.permission_mode);
+    }
+    for (name, tiers) in &config.models {
+        tool(problems, &["models", name], Some(name));
+        for tier in [&tiers.easy, &tiers.medium, &tiers.complex, &tiers.very_complex] {
+            if let Some(Tier::Full { effort, .. }) = tier {
+                problems.choice::<Effort>(&["models", name], effort);
+            }
+        }
+    }
+    for (name, tool) in &config.tools {
+        let message = format!("tool `{name}` needs a `command`, such as [\"./agent.sh\"]");
+        problems.unless(
+            tool.command.first().is_some_and(|program| !program.is_empty()),
+            &["tools", name],
+            message,
+        );
+    }
+}
+
+fn checks(config: &Config, problems: &mut Problems) {
+    for (name, check) in &config.checks {
+        problems.unless(
+            !check.run.trim().is_empty(),
+            &["checks", name],
+            format!("check `{name}` has no `run` command"),
+        );
+        for need in check.needs.iter().filter(|need| !config.checks.contains_key(*need)) {
+            let others = config.checks.keys().filter(|other| *other != name);
+            let message = format!(
+                "check `{name}` needs `{need}`, which is not a check; {}",
+                text::suggest(need, others)
+            );
+            problems.add(Severity::Error, &["checks", name, "needs"], message);
+        }
+        let patterns = [
+            ("inputs", globs::Inputs::new(&check.inputs).err()),
+            ("env", globs::names(&check.env).err()),
+            ("pass_env", globs::names(&check.pass_env).err()),
+        ];
+        for (key, error) in patterns {
+            if let Some(error) = error {
+                problems.add(Severity::Error, &["checks", name, key], error.message);
+            }
+        }
+    }
+    if let Err(cycle) = config.check_order() {
+        let message = format!("checks need each other: {} -> {}", cycle.join(" -> "), cycle[0]);
+        problems.add(Severity::Error, &["checks", cycle[0], "needs"], message);
+    }
+}
+
+fn bots(config: &Config, problems: &mut Problems) {
+    let review = &config.bot_review;
+    problems.unless(
+        0 < review.arrival_timeout && review.arrival_timeout <= review.ack_timeout,
+        &["bot_review", "arrival_timeout"],
+        "`bot_review.arrival_timeout` must be above zero and at most `ack_timeout`",
+    );
+    let bots = review.bots.as_deref().unwrap_or_default();
+    for (at, bot) in bots.iter().enumerate() {
+        let plain = !bot.name.is_empty()
+            && bot.name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+        problems.unless(
+            plain
+                && !bot.trigger.trim().is_empty()
+                && bots[..at].iter().all(|other| other.name != bot.name),
+            &["bot_review", "bots"],
+            format!(
+                "bot `{}` needs a trigger, and a name of its own from letters, digits and `._-`",
+                bot.name
+            ),
+        );
+    }
+}

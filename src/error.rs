@@ -1,0 +1,114 @@
+//! The one error type: a message, a hint and the command to type next.
+
+use std::fmt::{self, Display};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What kind of stop an error is, which decides a task's status and the exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Bad usage or config.
+    Usage,
+    Failed,
+    /// Something outside the task is in its way.
+    Blocked,
+    /// A budget, quota or rate limit: the same command will work later.
+    Paused,
+    Interrupted,
+}
+
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub kind: Kind,
+    pub message: String,
+    /// What a child printed, or other evidence of several lines.
+    pub detail: Option<String>,
+    pub hint: Option<String>,
+    pub next: Option<String>,
+}
+
+impl Kind {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Failed | Self::Blocked => 1,
+            Self::Usage => 2,
+            Self::Paused => 75,
+            Self::Interrupted => 130,
+        }
+    }
+}
+
+impl Error {
+    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), detail: None, hint: None, next: None }
+    }
+
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self::new(Kind::Usage, message)
+    }
+
+    pub fn failed(message: impl Into<String>) -> Self {
+        Self::new(Kind::Failed, message)
+    }
+
+    pub fn blocked(message: impl Into<String>) -> Self {
+        Self::new(Kind::Blocked, message)
+    }
+
+    pub fn paused(message: impl Into<String>) -> Self {
+        Self::new(Kind::Paused, message)
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new(Kind::Interrupted, "interrupted")
+    }
+
+    pub fn detail(mut self, detail: impl AsRef<str>) -> Self {
+        let detail = detail.as_ref().trim_end();
+        self.detail = (!detail.is_empty()).then(|| detail.to_owned());
+        self
+    }
+
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    pub fn next(mut self, command: impl Into<String>) -> Self {
+        self.next = Some(command.into());
+        self
+    }
+
+    /// The same failure, found before anything started.
+    pub fn into_usage(mut self) -> Self {
+        if self.kind == Kind::Failed {
+            self.kind = Kind::Usage;
+        }
+        self
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        self.detail.iter().try_for_each(|detail| write!(f, "\n{detail}"))
+    }
+}
+
+impl From<git2::Error> for Error {
+    fn from(error: git2::Error) -> Self {
+        Self::failed(format!("could not read the repository: {}", error.message()))
+    }
+}
+
+/// Says what was being done when a library call failed.
+pub trait Context<T> {
+    /// Turns the error into "could not `action`: cause".
+    fn could_not(self, action: impl Display) -> Result<T>;
+}
+
+impl<T, E: std::error::Error> Context<T> for Result<T, E> {
+    fn could_not(self, action: impl Display) -> Result<T> {
+        self.map_err(|cause| Error::failed(format!("could not {action}: {cause}")))
+    }
+}

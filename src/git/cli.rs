@@ -1,0 +1,145 @@
+//! Running the git CLI.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use wade_graph::CancellationToken;
+
+use super::Sha;
+use crate::error::{Error, Result};
+use crate::process::{Captured, Exit, Launch, Nature};
+use crate::sandbox::Confinement;
+use crate::text;
+
+/// The most output that a git command may give before it is stopped.
+const OUTPUT_LIMIT: usize = 256 << 20;
+
+/// git in one directory, confined if that directory is no longer trusted.
+#[derive(Clone)]
+pub struct Git {
+    directory: PathBuf,
+    confinement: Option<Confinement>,
+    cancel: CancellationToken,
+}
+
+/// One git command, ready to run.
+pub struct GitCommand<'a> {
+    git: &'a Git,
+    launch: Launch,
+    subcommand: String,
+    limit: usize,
+}
+
+impl Git {
+    pub fn new(directory: &Path) -> Self {
+        Self {
+            directory: directory.to_owned(),
+            confinement: None,
+            cancel: CancellationToken::new(),
+        }
+    }
+
+    pub fn confined(mut self, confinement: Option<Confinement>) -> Self {
+        self.confinement = confinement;
+        self
+    }
+
+    /// Lets `token` end commands that can take long. Queries always finish.
+    pub fn cancelled_by(mut self, token: &CancellationToken) -> Self {
+        self.cancel = token.clone();
+        self
+    }
+
+    /// A command that may write, run hooks or ask for a passphrase.
+    pub fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> GitCommand<'_> {
+        let launch =
+            Launch::new("git", &self.directory, Nature::Interactive).cancelled_by(&self.cancel);
+        GitCommand { git: self, launch, subcommand: String::new(), limit: OUTPUT_LIMIT }.args(args)
+    }
+
+    /// A brief command that changes no ref and no file of the checkout.
+    pub fn query(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> GitCommand<'_> {
+        let launch = Launch::new("git", &self.directory, Nature::Query);
+        GitCommand { git: self, launch, subcommand: String::new(), limit: OUTPUT_LIMIT }.args(args)
+    }
+}
+
+impl GitCommand<'_> {
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        for arg in args {
+            let word = arg.as_ref().to_string_lossy();
+            if self.subcommand.is_empty() && !word.starts_with('-') && !word.contains('=') {
+                self.subcommand = word.into_owned();
+            }
+            self.launch.command.arg(arg);
+        }
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.launch.command.env(name, value);
+        self
+    }
+
+    pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.launch = self.launch.stdin(bytes);
+        self
+    }
+
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.launch = self.launch.timeout(limit);
+        self
+    }
+
+    /// Ends the command with [`Exit::Stopped`] once it has printed this many bytes.
+    pub fn limit(mut self, bytes: usize) -> Self {
+        self.limit = bytes;
+        self
+    }
+
+    /// Runs the command and leaves it to the caller to judge the exit.
+    pub async fn output(mut self) -> Result<Captured> {
+        if let Some(confinement) = &self.git.confinement {
+            confinement.apply(&mut self.launch.command, true)?;
+        }
+        let output = self
+            .launch
+            .capture(self.limit)
+            .await
+            .map_err(|error| error.hint("wade needs git 2.38 or later on PATH"))?;
+        if output.exit == Exit::Cancelled { Err(Error::interrupted()) } else { Ok(output) }
+    }
+
+    /// Runs the command, which must succeed, and returns its stdout.
+    pub async fn bytes(self) -> Result<Vec<u8>> {
+        let subcommand = self.subcommand.clone();
+        let output = self.output().await?;
+        if output.exit.success() { Ok(output.stdout) } else { Err(failure(&subcommand, &output)) }
+    }
+
+    pub async fn text(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes().await?).trim_end().to_owned())
+    }
+
+    pub async fn sha(self) -> Result<Sha> {
+        Ok(self.text().await?.parse()?)
+    }
+
+    pub async fn run(self) -> Result<()> {
+        self.bytes().await.map(drop)
+    }
+}
+
+/// All that a command said, less the error that a confined git gives on every commit.
+pub(super) fn said(output: &Captured) -> String {
+    let text =
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes)).join("\n");
+    let noise = |line: &&str| line.contains("packed-refs.lock': Permission denied");
+    text.lines().filter(|line| !noise(line)).collect::<Vec<_>>().join("\n").trim().to_owned()
+}
+
+pub(super) fn failure(subcommand: &str, output: &Captured) -> Error {
+    Error::failed(format!("`git {subcommand}` {}", output.exit))
+        .detail(text::last_lines(&said(output), 12))
+}

@@ -1,0 +1,22 @@
+//! git, both ways: git2 reads refs, trees and history, and the CLI does whatever writes or must
+//! honour the user's setup (credentials, filters, hooks, signing).
+
+mod checkout;
+mod cli;
+pub mod hooks;
+mod remote;
+mod repo;
+mod settings;
+mod sha;
+mod status;
+mod tree;
+pub mod worktrees;
+
+pub use checkout::Checkout;
+pub use cli::Git;
+pub use remote::{Push, Remote};
+pub use repo::Repo;
+pub use settings::Settings;
+pub use sha::Sha;
+pub use status::Status;
+pub use tree::{Entry, FileChange};

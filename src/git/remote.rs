@@ -1,0 +1,130 @@
+//! The remote that tasks are fetched from and pushed to.
+
+use std::time::Duration;
+
+use super::{Git, Repo, Settings, Sha, cli};
+use crate::error::{Error, Result};
+use crate::text;
+
+/// A remote that has not answered by now never will. Hooks and large transfers need far less.
+const NETWORK_TIMEOUT: Duration = Duration::from_secs(3600);
+
+#[derive(Clone, Debug)]
+pub struct Remote {
+    pub name: String,
+}
+
+/// One commit to put on one ref of the remote.
+#[derive(Clone, Debug)]
+pub struct Push {
+    pub commit: Sha,
+    pub branch: String,
+    /// The commit that may be replaced. Without it the push is a plain fast-forward.
+    pub replacing: Option<Sha>,
+}
+
+impl Remote {
+    /// `origin`, else the one that git would push to, else the first.
+    pub fn choose(settings: &Settings, repo: &Repo) -> Result<Option<Self>> {
+        let head = repo.symbolic_target("HEAD")?.unwrap_or_default();
+        let upstream =
+            settings.get(&format!("branch.{}.remote", head.trim_start_matches("refs/heads/")));
+        let preferred = [Some("origin"), settings.get("remote.pushdefault"), upstream];
+        let remotes: Vec<_> = settings.remotes("url").collect();
+        let chosen = preferred
+            .into_iter()
+            .flatten()
+            .find_map(|wanted| remotes.iter().find(|(name, _)| *name == wanted));
+        Ok(chosen.or(remotes.first()).map(|&(name, _)| Self { name: name.into() }))
+    }
+
+    /// The start of its remote-tracking refs.
+    pub fn refs(&self) -> String {
+        format!("refs/remotes/{}/", self.name)
+    }
+
+    /// Where `branch` stood at the last fetch or push.
+    pub fn tip(&self, repo: &Repo, branch: &str) -> Result<Option<Sha>> {
+        repo.resolve(&format!("{}{branch}", self.refs()))
+    }
+
+    /// The default branch, as this clone remembers it.
+    pub fn known_head(&self, repo: &Repo) -> Result<Option<String>> {
+        let target = repo.symbolic_target(&format!("{}HEAD", self.refs()))?;
+        Ok(target.and_then(|target| target.strip_prefix(&self.refs()).map(str::to_owned)))
+    }
+
+    /// Asks the remote for its default branch, and remembers the answer as `git clone` does.
+    pub async fn ask_head(&self, git: &Git) -> Result<Option<String>> {
+        let listing = git
+            .command(["ls-remote", "--symref", "--", &self.name, "HEAD"])
+            .timeout(NETWORK_TIMEOUT)
+            .text()
+            .await?;
+        let branch = listing
+            .lines()
+            .find_map(|line| line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD"));
+        if let Some(branch) = branch {
+            git.command([
+                "symbolic-ref",
+                &format!("{}HEAD", self.refs()),
+                &format!("{}{branch}", self.refs()),
+            ])
+            .run()
+            .await?;
+        }
+        Ok(branch.map(str::to_owned))
+    }
+
+    /// Brings the remote-tracking refs of the branches that start with one of `starts` up to date.
+    ///
+    /// Patterns, unlike exact names, may match nothing, and let deleted branches be pruned.
+    pub async fn fetch(&self, git: &Git, starts: &[String]) -> Result<()> {
+        let refspecs =
+            starts.iter().map(|start| format!("+refs/heads/{start}*:{}{start}*", self.refs()));
+        let options = [
+            "--quiet",
+            "--prune",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-auto-gc",
+            "--no-recurse-submodules",
+        ];
+        let fetch = git.command(["-c", "fetch.pruneTags=false", "fetch"]).args(options).args([
+            "--refmap=",
+            "--",
+            &self.name,
+        ]);
+        fetch.args(refspecs).timeout(NETWORK_TIMEOUT).run().await
+    }
+
+    /// Sends all of `pushes` in one connection, and gives each its own result.
+    pub async fn push(&self, git: &Git, pushes: &[Push]) -> Result<Vec<Result<()>>> {
+        let refspec = |push: &Push| format!("{}:refs/heads/{}", push.commit, push.branch);
+        let leases = pushes.iter().filter_map(|push| {
+            Some(format!("--force-with-lease=refs/heads/{}:{}", push.branch, push.replacing?))
+        });
+        let command = git
+            .command(["push", "--porcelain", "--no-follow-tags"])
+            .args(leases)
+            .args(["--", &self.name]);
+        let output =
+            command.args(pushes.iter().map(refspec)).timeout(NETWORK_TIMEOUT).output().await?;
+
+        let report = String::from_utf8_lossy(&output.stdout);
+        let result = |push: &Push| {
+            let line =
+                report.lines().find_map(|line| line.split_once(&format!("\t{}\t", refspec(push))));
+            match line {
+                Some(("!", why)) => Err(Error::failed(format!(
+                    "`{}` refused the push of `{}`: {why}",
+                    self.name, push.branch
+                ))
+                .detail(text::last_lines(&String::from_utf8_lossy(&output.stderr), 12))),
+                Some(_) => Ok(()),
+                None => Err(cli::failure("push", &output)),
+            }
+        };
+        Ok(pushes.iter().map(result).collect())
+    }
+}

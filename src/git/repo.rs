@@ -1,0 +1,160 @@
+//! The repository's layout, refs and history, read without a subprocess.
+
+use std::path::{Path, PathBuf};
+
+use git2::{ErrorCode, Repository, Sort};
+
+use super::{Checkout, Git, Sha};
+use crate::error::{Error, Result};
+use crate::files;
+
+pub struct Repo {
+    pub(super) inner: Repository,
+    /// The git directory that all worktrees share.
+    pub common: PathBuf,
+    /// The main checkout, which policy comes from.
+    pub main: Checkout,
+    /// The checkout that wade was started in.
+    pub here: Checkout,
+}
+
+impl Repo {
+    pub fn discover(start: &Path) -> Result<Self> {
+        // SAFETY: these set globals of libgit2, which only this thread uses.
+        unsafe {
+            // Only trees and commits are read here, and a partial clone has those.
+            git2::opts::set_extensions(&["partialclone"])?;
+            // git itself enforces `safe.directory`, from sources that libgit2 does not read.
+            git2::opts::set_verify_owner_validation(false)?;
+        }
+        let found = Repository::discover(start).map_err(|error| match error.code() {
+            ErrorCode::NotFound => {
+                Error::usage(format!("`{}` is not in a git repository", start.display()))
+                    .hint("run wade in your project, or start one with `git init`")
+            }
+            _ => Error::from(error).into_usage(),
+        })?;
+        let (here, common) = (checkout_of(&found), files::real(found.commondir()));
+        let inner = if found.is_worktree() { Repository::open(&common)? } else { found };
+        let main = match checkout_of(&inner) {
+            Some(main) => main,
+            None => main_of_bare(&inner)?,
+        };
+        Ok(Self { inner, common, here: here.unwrap_or_else(|| main.clone()), main })
+    }
+
+    /// The git CLI in the main checkout.
+    pub fn git(&self) -> Git {
+        Git::new(&self.main.root)
+    }
+
+    /// What a full ref name points at.
+    pub fn resolve(&self, name: &str) -> Result<Option<Sha>> {
+        Ok(absent(self.inner.refname_to_id(name))?.map(Sha))
+    }
+
+    pub fn branch(&self, name: &str) -> Result<Option<Sha>> {
+        self.resolve(&format!("refs/heads/{name}"))
+    }
+
+    /// The commit that a revision such as `HEAD~2` or a tag's id names.
+    pub fn commit(&self, revision: &str) -> Result<Option<Sha>> {
+        let commit =
+            self.inner.revparse_single(revision).and_then(|object| object.peel_to_commit());
+        Ok(absent(commit)?.map(|commit| Sha(commit.id())))
+    }
+
+    /// The ref that a symbolic ref names.
+    pub fn symbolic_target(&self, name: &str) -> Result<Option<String>> {
+        let Some(reference) = absent(self.inner.find_reference(name))? else { return Ok(None) };
+        Ok(reference.symbolic_target()?.map(str::to_owned))
+    }
+
+    /// The names of the refs under `prefix`, without it.
+    pub fn names_under(&self, prefix: &str) -> Result<Vec<String>> {
+        let mut references = self.inner.references_glob(&format!("{prefix}*"))?;
+        Ok(references
+            .names()
+            .filter_map(|name| Some(name.ok()?.strip_prefix(prefix)?.to_owned()))
+            .collect())
+    }
+
+    pub fn has_commit(&self, commit: Sha) -> bool {
+        self.inner.find_commit(commit.0).is_ok()
+    }
+
+    /// Whether `commit` is `tip` or one of its ancestors.
+    pub fn contains(&self, tip: Sha, commit: Sha) -> Result<bool> {
+        Ok(tip == commit
+            || (self.has_commit(commit) && self.inner.graph_descendant_of(tip.0, commit.0)?))
+    }
+
+    pub fn merge_base(&self, one: Sha, other: Sha) -> Result<Sha> {
+        absent(self.inner.merge_base(one.0, other.0))?.map(Sha).ok_or_else(|| {
+            let error = Error::failed(format!(
+                "commits {} and {} share no history",
+                one.short(),
+                other.short()
+            ));
+            if self.inner.is_shallow() {
+                error.hint("the clone is shallow").next("git fetch --unshallow")
+            } else {
+                error
+            }
+        })
+    }
+
+    /// The commits that `tip` has and `base` lacks, newest first.
+    pub fn commits_between(&self, base: Sha, tip: Sha) -> Result<Vec<Sha>> {
+        let mut walk = self.inner.revwalk()?;
+        walk.set_sorting(Sort::TOPOLOGICAL)?;
+        walk.push(tip.0)?;
+        walk.hide(base.0)?;
+        walk.map(|id| Ok(Sha(id?))).collect()
+    }
+
+    pub fn tree_of(&self, commit: Sha) -> Result<Sha> {
+        Ok(Sha(self.inner.find_commit(commit.0)?.tree_id()))
+    }
+}
+
+/// Turns "not found" into `None`, and keeps every other error.
+pub(super) fn absent<T>(result: Result<T, git2::Error>) -> Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error)
+            if matches!(
+                error.code(),
+                ErrorCode::NotFound | ErrorCode::UnbornBranch | ErrorCode::InvalidSpec
+            ) =>
+        {
+            Ok(None)
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+pub(super) fn checkout_of(repository: &Repository) -> Option<Checkout> {
+    Some(Checkout {
+        root: files::real(repository.workdir()?),
+        git_dir: files::real(repository.path()),
+    })
+}
+
+/// The worktree of a bare repository's default branch.
+fn main_of_bare(bare: &Repository) -> Result<Checkout> {
+    let head = |repository: &Repository| {
+        Some(repository.find_reference("HEAD").ok()?.symbolic_target().ok()??.to_owned())
+    };
+    let default = head(bare).unwrap_or_default();
+    let names = bare.worktrees()?;
+    let mut worktrees = names.iter().filter_map(|name| {
+        Repository::open_from_worktree(&bare.find_worktree(name.ok()?).ok()?).ok()
+    });
+    let main = worktrees.find(|worktree| head(worktree).as_ref() == Some(&default));
+    main.as_ref().and_then(checkout_of).ok_or_else(|| {
+        let branch = default.trim_start_matches("refs/heads/");
+        Error::usage(format!("this repository is bare, and its branch `{branch}` has no worktree to read the config from"))
+            .next(format!("git worktree add {branch} {branch}"))
+    })
+}

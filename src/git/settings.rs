@@ -1,0 +1,71 @@
+//! The main checkout's git config, as git itself reads it.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use super::{Git, Repo};
+use crate::error::Result;
+use crate::files;
+
+/// Every setting in order, from one `git config`. libgit2 would miss those from the environment.
+pub struct Settings(Vec<(String, String)>);
+
+impl Settings {
+    pub async fn read(git: &Git) -> Result<Self> {
+        let listing = git.query(["config", "--list", "-z"]).bytes().await?;
+        let entry = |entry: &str| {
+            let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
+            (key.to_owned(), value.to_owned())
+        };
+        Ok(Self(String::from_utf8_lossy(&listing).split_terminator('\0').map(entry).collect()))
+    }
+
+    /// The value in force. Section and variable names in `key` are lowercase.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.iter().rev().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+    }
+
+    pub fn is_on(&self, key: &str) -> bool {
+        self.get(key).is_some_and(|value| git2::Config::parse_bool(value).unwrap_or(false))
+    }
+
+    /// Each remote's name with a value of its `variable`, such as `url`.
+    pub fn remotes<'a>(&'a self, variable: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.0.iter().filter_map(move |(key, value)| {
+            Some((
+                key.strip_prefix("remote.")?.strip_suffix(variable)?.strip_suffix('.')?,
+                value.as_str(),
+            ))
+        })
+    }
+
+    /// Where the project's own hooks are. A relative path starts at the root of each checkout.
+    pub fn hooks_dir(&self, repo: &Repo) -> PathBuf {
+        match self.get("core.hookspath").map(Path::new) {
+            Some(path) if path.is_relative() && !path.starts_with("~") => path.to_owned(),
+            Some(path) => files::resolve(&repo.main.root, path),
+            None => repo.common.join("hooks"),
+        }
+    }
+
+    /// The user's own list of ignored files.
+    pub fn excludes_file(&self, repo: &Repo) -> PathBuf {
+        let config_home = env::var_os("XDG_CONFIG_HOME")
+            .filter(|path| !path.is_empty())
+            .unwrap_or("~/.config".into());
+        let path = self
+            .get("core.excludesfile")
+            .map_or(Path::new(&config_home).join("git/ignore"), PathBuf::from);
+        files::resolve(&repo.main.root, path)
+    }
+
+    /// Settings under which git cannot push to this repository's remotes, and still can to others.
+    pub fn without_push(&self) -> Vec<(String, String)> {
+        let block = |variable, rule| {
+            self.remotes(variable)
+                .map(move |(_, url)| (format!("url.wade-pushes-for-you::.{rule}"), url.to_owned()))
+        };
+        // `pushInsteadOf` does not apply to a remote that has a push URL.
+        block("url", "pushInsteadOf").chain(block("pushurl", "insteadOf")).collect()
+    }
+}

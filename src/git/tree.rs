@@ -1,0 +1,154 @@
+//! Trees and the differences between them. No file is read: the hashes come from git.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use git2::{ObjectType, Tree};
+use wade_cache::Digest;
+
+use super::repo::absent;
+use super::{Repo, Sha};
+use crate::error::Result;
+
+/// A file, link or submodule in a tree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub mode: i32,
+    pub id: Sha,
+}
+
+/// A path that differs between two trees. A rename is a deletion and an addition.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileChange {
+    pub path: PathBuf,
+    pub old: Option<Entry>,
+    pub new: Option<Entry>,
+}
+
+impl Entry {
+    /// The digest of paths with their entries.
+    pub fn digest<'a>(entries: impl IntoIterator<Item = (&'a Path, Option<Self>)>) -> Digest {
+        Digest::of_parts(entries.into_iter().map(|(path, entry)| {
+            let mut part = path.as_os_str().as_bytes().to_vec();
+            part.push(0);
+            if let Some(entry) = entry {
+                part.extend(entry.mode.to_le_bytes().iter().chain(entry.id.0.as_bytes()));
+            }
+            part
+        }))
+    }
+}
+
+impl FileChange {
+    /// The digest of a change: the same wherever in history the change is made.
+    pub fn digest(changes: &[Self]) -> Digest {
+        Entry::digest(
+            changes
+                .iter()
+                .flat_map(|it| [(it.path.as_path(), it.old), (it.path.as_path(), it.new)]),
+        )
+    }
+}
+
+impl Repo {
+    /// The tree of a commit, or a tree itself.
+    fn tree(&self, id: Sha) -> Result<Tree<'_>> {
+        Ok(self.inner.find_object(id.0, None)?.peel_to_tree()?)
+    }
+
+    /// Every file of a commit or tree, in git's order.
+    pub fn files(&self, id: Sha) -> Result<Vec<(PathBuf, Entry)>> {
+        let mut files = Vec::new();
+        self.collect(&self.tree(id)?, Path::new(""), &mut files)?;
+        Ok(files)
+    }
+
+    fn collect(
+        &self,
+        tree: &Tree<'_>,
+        directory: &Path,
+        files: &mut Vec<(PathBuf, Entry)>,
+    ) -> Result<()> {
+        for entry in tree {
+            let path = directory.join(OsStr::from_bytes(entry.name_bytes()));
+            if entry.kind() == Some(ObjectType::Tree) {
+                self.collect(&self.inner.find_tree(entry.id())?, &path, files)?;
+            } else {
+                files.push((path, entry_of(&entry)));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn entry(&self, id: Sha, path: impl AsRef<Path>) -> Result<Option<Entry>> {
+        Ok(absent(self.tree(id)?.get_path(path.as_ref()))?.as_ref().map(entry_of))
+    }
+
+    /// What differs between two commits or trees, by path.
+    pub fn changes(&self, old: Sha, new: Sha) -> Result<Vec<FileChange>> {
+        let mut changes = Vec::new();
+        self.compare(Some(&self.tree(old)?), Some(&self.tree(new)?), Path::new(""), &mut changes)?;
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(changes)
+    }
+
+    /// libgit2's own diff walks both trees whole. This one skips every subtree that is the same.
+    fn compare(
+        &self,
+        old: Option<&Tree<'_>>,
+        new: Option<&Tree<'_>>,
+        directory: &Path,
+        changes: &mut Vec<FileChange>,
+    ) -> Result<()> {
+        let find =
+            |tree: Option<&Tree<'_>>, name: &[u8]| Some(entry_of(&tree?.get_name_bytes(name)?));
+        let kept_or_removed = old.into_iter().flatten();
+        let added =
+            new.into_iter().flatten().filter(|entry| find(old, entry.name_bytes()).is_none());
+        for entry in kept_or_removed.chain(added) {
+            let sides = [old, new].map(|tree| find(tree, entry.name_bytes()));
+            if sides[0] == sides[1] {
+                continue;
+            }
+            let path = directory.join(OsStr::from_bytes(entry.name_bytes()));
+            let is_tree = |entry: &Entry| entry.mode == i32::from(git2::FileMode::Tree);
+            let [old_tree, new_tree] = sides.map(|side| {
+                side.filter(is_tree).map(|it| self.inner.find_tree(it.id.0)).transpose()
+            });
+            self.compare(old_tree?.as_ref(), new_tree?.as_ref(), &path, changes)?;
+            let [old, new] = sides.map(|side| side.filter(|entry| !is_tree(entry)));
+            if old != new {
+                changes.push(FileChange { path, old, new });
+            }
+        }
+        Ok(())
+    }
+
+    /// What `tip` changes since it left `base`.
+    pub fn change_since(&self, base: Sha, tip: Sha) -> Result<Vec<FileChange>> {
+        self.changes(self.merge_base(base, tip)?, tip)
+    }
+
+    /// Whether `base` holds the work of `tip`, by a merge or as a squash.
+    pub fn has_landed(&self, base: Sha, tip: Sha) -> Result<bool> {
+        let fork = self.merge_base(base, tip)?;
+        if fork == tip || fork == base {
+            return Ok(fork == tip);
+        }
+        let changes = self.changes(fork, tip)?;
+        'commits: for commit in self.commits_between(fork, base)? {
+            for change in &changes {
+                if self.entry(commit, &change.path)? != change.new {
+                    continue 'commits;
+                }
+            }
+            return Ok(!changes.is_empty());
+        }
+        Ok(false)
+    }
+}
+
+fn entry_of(entry: &git2::TreeEntry<'_>) -> Entry {
+    Entry { mode: entry.filemode(), id: Sha(entry.id()) }
+}

@@ -1,0 +1,171 @@
+//! Making linked worktrees, and their private config.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use git2::{Config, Repository};
+
+use super::repo::{absent, checkout_of};
+use super::{Checkout, Git, Repo, Sha};
+use crate::error::{Context, Error, Result};
+use crate::files;
+
+/// A worktree as git lists it. Its directory may be gone.
+pub struct Listed {
+    pub root: PathBuf,
+    pub branch: Option<String>,
+}
+
+pub async fn list(git: &Git) -> Result<Vec<Listed>> {
+    let mut worktrees: Vec<Listed> = Vec::new();
+    for field in
+        git.query(["worktree", "list", "--porcelain", "-z"]).bytes().await?.split(|&byte| byte == 0)
+    {
+        if let Some(root) = field.strip_prefix(b"worktree ") {
+            worktrees.push(Listed {
+                root: files::real(Path::new(OsStr::from_bytes(root))),
+                branch: None,
+            });
+        } else if let (Some(branch), Some(last)) =
+            (field.strip_prefix(b"branch refs/heads/"), worktrees.last_mut())
+        {
+            last.branch = Some(String::from_utf8_lossy(branch).into_owned());
+        }
+    }
+    Ok(worktrees)
+}
+
+/// The linked worktree of this repository that is at `root`, if there is one.
+pub fn open(repo: &Repo, root: &Path) -> Option<Checkout> {
+    let checkout = checkout_of(&Repository::open(root).ok()?)?;
+    (checkout.root == root && checkout.git_dir.parent() == Some(&repo.common.join("worktrees")))
+        .then_some(checkout)
+}
+
+/// Registers a worktree with no files yet. Hold the repository lock.
+///
+/// `start` makes the branch. Without it the branch exists.
+pub async fn add(
+    repo: &Repo,
+    git: &Git,
+    root: &Path,
+    branch: &str,
+    start: Option<Sha>,
+) -> Result<Checkout> {
+    let command = git.command(["worktree", "add", "--quiet", "--no-checkout"]);
+    let command = match start {
+        Some(start) => {
+            command.args(["--no-track", "-b", branch]).args([root]).args([start.to_string()])
+        }
+        None => command.args([root]).args([branch]),
+    };
+    command.run().await?;
+    open(repo, root)
+        .ok_or_else(|| Error::failed(format!("git made no worktree at `{}`", root.display())))
+}
+
+/// Writes the files of a worktree that [`add`] made: all of them, even in a sparse clone.
+pub async fn fill(git: &Git, checkout: &Checkout, sparse: bool) -> Result<()> {
+    if sparse {
+        configure(checkout, &[("core.sparseCheckout", "false"), ("index.sparse", "false")])?;
+    }
+    git.command(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run().await?;
+    update_submodules(git, checkout).await
+}
+
+pub async fn update_submodules(git: &Git, checkout: &Checkout) -> Result<()> {
+    if checkout.root.join(".gitmodules").exists() {
+        git.command(["submodule", "--quiet", "update", "--init", "--recursive"]).run().await?;
+    }
+    Ok(())
+}
+
+/// Drops git's record of a worktree whose files are gone or were never written. Hold the lock.
+///
+/// `git worktree prune` would also drop other people's, on a disk that is merely unmounted.
+pub fn forget(repo: &Repo, root: &Path) -> Result<()> {
+    let records = fs::read_dir(repo.common.join("worktrees")).into_iter().flatten().flatten();
+    for record in records.map(|entry| entry.path()) {
+        let pointer = files::read(&record.join("gitdir"))?.unwrap_or_default();
+        let is_ours = match pointer.trim_ascii_end() {
+            [] => record.file_name() == root.file_name(),
+            pointer => files::real(&record.join(OsStr::from_bytes(pointer))) == root.join(".git"),
+        };
+        if is_ours {
+            fs::remove_dir_all(&record).could_not(format_args!("remove `{}`", record.display()))?;
+        }
+    }
+    Ok(())
+}
+
+/// git's lock files in a worktree and on its branch.
+pub fn locks(repo: &Repo, checkout: &Checkout, branch: &str) -> Vec<PathBuf> {
+    let own =
+        fs::read_dir(&checkout.git_dir).into_iter().flatten().flatten().map(|entry| entry.path());
+    let own = own.filter(|path| path.extension() == Some(OsStr::new("lock")));
+    let others = [
+        checkout.git_dir.join("reftable/tables.list.lock"),
+        repo.common.join(format!("refs/heads/{branch}.lock")),
+    ];
+    own.chain(others).filter(|path| path.exists()).collect()
+}
+
+/// Removes the locks that a killed git left.
+pub fn remove_stale_locks(repo: &Repo, checkout: &Checkout, branch: &str) -> Result<()> {
+    locks(repo, checkout, branch).iter().try_for_each(|path| files::remove(path))
+}
+
+/// Lets each worktree have a config of its own. Hold the repository lock.
+pub fn allow_private_config(repo: &Repo) -> Result<()> {
+    let mut shared = Config::open(&repo.common.join("config"))?;
+    if absent(shared.get_bool("extensions.worktreeConfig"))? == Some(true) {
+        return Ok(());
+    }
+    // With the extension on, these two would apply to every worktree and break it.
+    let bare = absent(shared.get_bool("core.bare"))?
+        .filter(|&bare| bare)
+        .map(|_| ("core.bare", "true".to_owned()));
+    let moved: Vec<_> = bare
+        .into_iter()
+        .chain(absent(shared.get_string("core.worktree"))?.map(|path| ("core.worktree", path)))
+        .collect();
+    for (key, value) in &moved {
+        Config::open(&repo.common.join("config.worktree"))?.set_str(key, value)?;
+    }
+    shared.set_bool("extensions.worktreeConfig", true)?;
+    moved.iter().try_for_each(|(key, _)| Ok(shared.remove(key)?))
+}
+
+fn private_config(checkout: &Checkout) -> Result<Config> {
+    Ok(Config::open(&checkout.git_dir.join("config.worktree"))?)
+}
+
+pub fn is_configured(checkout: &Checkout, values: &[(&str, String)]) -> Result<bool> {
+    let config = private_config(checkout)?;
+    Ok(values
+        .iter()
+        .all(|(key, value)| config.get_string(key).is_ok_and(|present| present == *value)))
+}
+
+/// Sets values in a worktree's own config.
+pub fn configure(checkout: &Checkout, values: &[(&str, impl AsRef<str>)]) -> Result<()> {
+    let mut config = private_config(checkout)?;
+    values.iter().try_for_each(|(key, value)| Ok(config.set_str(key, value.as_ref())?))
+}
+
+/// What a confined git has to write in order to commit on `branch`, and no more.
+pub fn git_grants(repo: &Repo, checkout: &Checkout, branch: &str) -> Vec<PathBuf> {
+    let shared =
+        ["objects", "logs", "lfs", "reftable", "rr-cache"].map(|name| repo.common.join(name));
+    let branch_dir =
+        repo.common.join("refs/heads").join(Path::new(branch).parent().unwrap_or(Path::new("")));
+    // Packing refs removes empty directories, and a grant does not pass to one made again.
+    // Under reftable `refs/heads` is a file, and nothing is made.
+    fs::create_dir_all(branch_dir.join(".wade")).ok();
+    shared
+        .into_iter()
+        .chain([branch_dir, checkout.git_dir.clone(), checkout.root.clone()])
+        .collect()
+}

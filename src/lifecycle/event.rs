@@ -1,0 +1,34 @@
+//! What a run says while it goes on.
+
+use super::{NodeReport, TaskReport};
+
+/// A `row` is a task's id or, for checks on a checkout, a check's name.
+pub enum Event<'a> {
+    /// Nothing is wrong with the request, and the graph starts. Each row has a title.
+    Began {
+        headline: String,
+        rows: Vec<(String, String)>,
+    },
+    /// A node has work to do and waits for a slot.
+    Waiting {
+        row: &'a str,
+        node: &'a str,
+    },
+    Working {
+        row: &'a str,
+        node: &'a str,
+        detail: &'a str,
+    },
+    Spent {
+        row: &'a str,
+        usd: f64,
+    },
+    NodeEnded {
+        row: &'a str,
+        report: &'a NodeReport,
+    },
+    TaskEnded(&'a TaskReport),
+    Warning(&'a str),
+}
+
+pub type Observer<'a> = &'a dyn Fn(Event<'_>);

@@ -1,0 +1,79 @@
+//! `fix`: sends failed checks or a reviewer's findings back to the agent, while rounds are left.
+
+use serde_json::json;
+use wade_cache::{Digest, Manifest};
+
+use super::gate;
+use crate::agents::Role;
+use crate::error::Result;
+use crate::lifecycle::context::Cx;
+use crate::lifecycle::crew::Agent;
+use crate::lifecycle::{NodeKind, NodeStatus, agent, work};
+use crate::state::{Trouble, Work};
+
+pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
+    let round = cx.node.round.expect("a fix node has a round");
+    let troubles = match round {
+        0 => unfinished(cx).await?,
+        _ if cx.task.round + 1 == round => cx.task.proof.troubles.clone(),
+        _ => Vec::new(),
+    };
+    if troubles.is_empty() {
+        return Ok(NodeStatus::Skipped);
+    }
+    let mut fixes = cx.task.journal.fixes(cx.repo, cx.task.base().commit, cx.task.head())?;
+    if cx.run.options.dry_run && cx.run.options.redoes(NodeKind::Fix) {
+        fixes.clear();
+    }
+    if fixes.len() >= cx.config.run.fix_rounds as usize {
+        return Ok(NodeStatus::Skipped);
+    }
+
+    let fixer = Agent::implementer(cx.project, cx.run.options, &cx.task.task)?;
+    let tree = cx.repo.tree_of(cx.task.head())?;
+    let manifest = Manifest::new("fix")
+        .with("tree", tree)
+        .with("task", cx.task.task.digest())
+        .with("troubles", Digest::of_parts(troubles.iter().map(|trouble| &trouble.headline)))
+        .with_all(fixer.profile.fields());
+    let changed_nothing = |work: &Work| cx.repo.tree_of(work.to).is_ok_and(|after| after == tree);
+    if round > 0
+        && fixes.iter().any(|fix| {
+            fix.manifest == manifest && Work::of(fix).is_some_and(|work| changed_nothing(&work))
+        })
+    {
+        return Err(gate::unfixed(cx, &troubles, "an earlier fix round changed nothing"));
+    }
+    cx.manifest = Some(manifest.clone());
+    if cx.only_plans(
+        troubles.iter().map(|trouble| trouble.headline.as_str()).collect::<Vec<_>>().join("; "),
+    ) {
+        return Ok(NodeStatus::Planned);
+    }
+
+    agent::admit(cx, Role::Fix, &fixer).await?;
+    if round > 0 && !cx.task.proof.modified_by_check {
+        cx.require_clean().await?;
+    }
+    let values = json!({"troubles": troubles});
+    let work = work::perform(cx, Role::Fix, &fixer, manifest, troubles.clone(), values).await?;
+    if round > 0 && cx.repo.tree_of(work.to)? == tree {
+        return Err(gate::unfixed(cx, &troubles, "the fix round changed nothing"));
+    }
+    (cx.task.round, cx.task.proof) = (round, Default::default());
+    Ok(NodeStatus::Ran)
+}
+
+/// What a fix that was cut short had been asked for, if it left files that only it can finish.
+async fn unfinished(cx: &mut Cx<'_>) -> Result<Vec<Trouble>> {
+    let Some(attempt) =
+        cx.task.record.attempt.clone().filter(|attempt| attempt.manifest.kind() == "fix")
+    else {
+        return Ok(Vec::new());
+    };
+    if cx.task.checkout.is_some() && !cx.status().await?.is_clean() {
+        return Ok(attempt.troubles);
+    }
+    cx.task.record.attempt = None;
+    Ok(Vec::new())
+}

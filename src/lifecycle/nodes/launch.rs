@@ -1,0 +1,124 @@
+//! `launch`: the agent that implements the task. It is the costly node, so little makes it run again.
+
+use serde_json::json;
+use wade_cache::Manifest;
+
+use crate::agents::Role;
+use crate::error::{Error, Result};
+use crate::lifecycle::context::Cx;
+use crate::lifecycle::crew::Agent;
+use crate::lifecycle::{NodeKind, NodeStatus, agent, work};
+use crate::tasks::IN_PROGRESS;
+
+pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
+    let status = launch(cx).await;
+    cx.task.ticket = None;
+    status
+}
+
+async fn launch(cx: &mut Cx<'_>) -> Result<NodeStatus> {
+    let implementer = Agent::implementer(cx.project, cx.run.options, &cx.task.task)?;
+    let mut status = NodeStatus::Cached;
+    if let Some(attempt) = cx.task.record.attempt.as_ref().filter(|attempt| attempt.reply.is_some())
+    {
+        cx.manifest = Some(attempt.manifest.clone());
+        if cx.only_plans("an agent finished, and only its commit is left") {
+            return Ok(NodeStatus::Planned);
+        }
+        cx.begin("committing an agent's finished work")?;
+        work::conclude(cx, &implementer).await?;
+        status = NodeStatus::Ran;
+    }
+
+    let last = cx.task.journal.launch(cx.repo, cx.task.base().commit, cx.task.head())?.cloned();
+    let interrupted = was_interrupted(cx).await?;
+    let why = match &last {
+        _ if interrupted => "the last launch did not finish".to_owned(),
+        None => "no agent has finished this task".to_owned(),
+        Some(last) => match asked_again(cx, &last.manifest) {
+            Some(why) => why,
+            None => {
+                [last]
+                    .into_iter()
+                    .chain(cx.task.journal.after_launch())
+                    .for_each(|receipt| cx.saved.add(receipt));
+                cx.manifest = Some(last.manifest.clone());
+                return Ok(status);
+            }
+        },
+    };
+    let manifest = manifest(cx, &implementer);
+    cx.manifest = Some(manifest.clone());
+    if cx.only_plans(why) {
+        return Ok(NodeStatus::Planned);
+    }
+    agent::admit(cx, Role::Implement, &implementer).await?;
+    if cx.task.checkout().is_merging() {
+        return Err(Error::failed("the worktree has an unfinished merge")
+            .hint(format!("finish or abort it in `{}`", cx.task.record.worktree.display())));
+    }
+    if !cx.task.task.is_marked_in_progress() {
+        cx.run
+            .provider
+            .set_in_progress(cx.id(), true)
+            .unwrap_or_else(|error| cx.warn(error.message));
+        cx.task.task.labels.push(IN_PROGRESS.into());
+    }
+
+    let earlier_work = match &last {
+        _ if interrupted => "An earlier attempt stopped before it was done.",
+        Some(last) if last.manifest.get("task") != manifest.get("task") => {
+            "It was done for an earlier text of the task, which has changed since."
+        }
+        _ if !cx.repo.contains(cx.task.base().commit, cx.task.head())? => {
+            "It may be incomplete or wrong."
+        }
+        _ => "",
+    };
+    work::perform(
+        cx,
+        Role::Implement,
+        &implementer,
+        manifest,
+        Vec::new(),
+        json!({"earlier_work": earlier_work}),
+    )
+    .await?;
+    Ok(NodeStatus::Ran)
+}
+
+fn manifest(cx: &Cx<'_>, implementer: &Agent) -> Manifest {
+    Manifest::new("launch")
+        .with("task", cx.task.task.digest())
+        .with_all(implementer.profile.fields())
+}
+
+/// Whether a launch stopped short and left work that nobody has finished.
+async fn was_interrupted(cx: &mut Cx<'_>) -> Result<bool> {
+    let Some(attempt) =
+        cx.task.record.attempt.as_ref().filter(|attempt| attempt.manifest.kind() == "launch")
+    else {
+        return Ok(false);
+    };
+    let left_work = attempt.from != cx.task.head()
+        || (cx.task.checkout.is_some() && !cx.status().await?.is_clean());
+    cx.task.record.attempt.take_if(|_| !left_work);
+    Ok(left_work)
+}
+
+/// Why a finished launch is not enough. A new default in the config is never a reason.
+pub fn asked_again(cx: &Cx<'_>, last: &Manifest) -> Option<String> {
+    let options = cx.run.options;
+    if options.redoes(NodeKind::Launch) {
+        return Some("`--redo launch` asks for it".into());
+    }
+    if last.get("task") != Some(&cx.task.task.digest().to_string()) {
+        return Some("the task's text changed".into());
+    }
+    let mut named = options.profile.named_fields().peekable();
+    named.peek()?;
+    let now = manifest(cx, &Agent::implementer(cx.project, options, &cx.task.task).ok()?);
+    named
+        .find(|field| now.get(field) != last.get(field))
+        .map(|field| format!("a flag names another {field}"))
+}

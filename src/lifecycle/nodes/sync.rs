@@ -1,0 +1,171 @@
+//! `sync`: merges what others pushed to the branch, then the base. An agent resolves conflicts.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use serde_json::json;
+use wade_cache::Manifest;
+
+use crate::agents::Role;
+use crate::error::{Error, Result};
+use crate::git::Sha;
+use crate::lifecycle::context::Cx;
+use crate::lifecycle::crew::Agent;
+use crate::lifecycle::{NodeStatus, agent, work};
+use crate::state::Merge;
+use crate::{files, text};
+
+pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
+    let base = cx.task.base().clone();
+    cx.manifest = Some(
+        Manifest::new("sync").with("branch", &cx.task.record.branch).with("base", base.commit),
+    );
+    if cx.task.record.merge.is_some() && cx.task.checkout.is_some() {
+        if cx.only_plans("a merge was left unfinished") {
+            return Ok(NodeStatus::Planned);
+        }
+        cx.begin("")?;
+        resume(cx).await?;
+    }
+    let theirs = pushed_by_others(cx)?.map(|commit| (commit, "the remote branch".to_owned(), true));
+    let from_base =
+        cx.config.done.require_sync.then(|| (base.commit, format!("`{}`", base.name), false));
+    for (commit, name, is_theirs) in theirs.into_iter().chain(from_base) {
+        if cx.repo.contains(cx.task.head(), commit)? {
+            continue;
+        }
+        if cx.only_plans(format!("{name} has new commits")) {
+            return Ok(NodeStatus::Planned);
+        }
+        cx.begin("")?;
+        if is_theirs {
+            (cx.task.record.theirs, cx.task.record.untrusted) = (Some(commit), true);
+        }
+        merge(cx, commit, name).await?;
+    }
+    Ok(if cx.began.is_some() { NodeStatus::Ran } else { NodeStatus::Cached })
+}
+
+/// The tip of the remote branch, unless it holds only what wade pushed and a person has since
+/// amended or rebased here. That one is replaced by the push instead of merged back.
+pub fn pushed_by_others(cx: &Cx<'_>) -> Result<Option<Sha>> {
+    let record = &cx.task.record;
+    let Some(remote) = cx.run.world.remote_tip(cx.repo, &record.branch)? else { return Ok(None) };
+    let keeps_their_work =
+        record.theirs.map_or(Ok(true), |theirs| cx.repo.contains(cx.task.head(), theirs))?;
+    Ok((record.pushed != Some(remote) || !keeps_their_work).then_some(remote))
+}
+
+pub fn merge_message(cx: &Cx<'_>, name: &str) -> String {
+    format!("Merge {} into {}", name.replace('`', ""), cx.task.record.branch)
+}
+
+async fn merge(cx: &mut Cx<'_>, commit: Sha, name: String) -> Result<()> {
+    cx.require_clean().await?;
+    let message = merge_message(cx, &name);
+    cx.task.record.merge = Some(Merge { commit, name, conflicts: Vec::new() });
+    cx.save()?;
+    let place = cx.workplace()?;
+    place.git.merge(&place.checkout, commit, &message).await?;
+    finish(cx).await?;
+    crate::git::worktrees::update_submodules(&place.git, &place.checkout).await
+}
+
+/// Takes up the merge of a run that stopped.
+async fn resume(cx: &mut Cx<'_>) -> Result<()> {
+    let merge = cx.task.record.merge.clone().expect("there is a merge to resume");
+    if cx.task.checkout().is_merging() || cx.repo.contains(cx.task.head(), merge.commit)? {
+        return finish(cx).await;
+    }
+    // git was killed while it wrote the files, or a person aborted the merge.
+    let status = cx.status_at_head().await?;
+    let incoming: HashSet<_> = cx
+        .repo
+        .change_since(cx.task.head(), merge.commit)?
+        .into_iter()
+        .map(|change| change.path)
+        .collect();
+    if merge.conflicts.is_empty()
+        && !status.is_clean()
+        && status.paths().all(|path| incoming.contains(path))
+    {
+        cx.snapshot("a half-written merge").await?;
+        let git = cx.workplace()?.git;
+        git.stage(status.paths()).await?;
+        git.command(["read-tree", "--reset", "-u", "HEAD"]).run().await?;
+    }
+    cx.task.record.merge = None;
+    cx.save()
+}
+
+/// Brings the recorded merge to a commit, with an agent if it has conflicts.
+async fn finish(cx: &mut Cx<'_>) -> Result<()> {
+    let mut merge = cx.task.record.merge.clone().expect("there is a merge to finish");
+    let mut open = marked(cx, &merge)?;
+    if cx.task.checkout().is_merging() {
+        open.extend(
+            cx.status()
+                .await?
+                .conflicted
+                .into_iter()
+                .filter(|path| !open.contains(path))
+                .collect::<Vec<_>>(),
+        );
+    }
+    if !open.is_empty() {
+        merge.conflicts.clone_from(&open);
+        (cx.task.record.merge, cx.task.seen_clean) = (Some(merge.clone()), false);
+        let resolver = Agent::implementer(cx.project, cx.run.options, &cx.task.task)?;
+        agent::admit(cx, Role::Resolve, &resolver).await?;
+        let manifest =
+            Manifest::new("sync").with("ours", cx.task.head()).with("theirs", merge.commit);
+        let conflicts: Vec<_> = open.iter().map(|path| path.display().to_string()).collect();
+        let values = json!({"incoming": merge.name, "conflicts": conflicts.join("\n")});
+        work::perform(cx, Role::Resolve, &resolver, manifest, Vec::new(), values).await?;
+    } else if cx.task.checkout().is_merging() {
+        // A person resolved it, or a hook stopped git short of the commit.
+        let mender = Agent::implementer(cx.project, cx.run.options, &cx.task.task)?;
+        work::commit_or_mend(cx, &mender, &merge_message(cx, &merge.name)).await?;
+    }
+    cx.task.record.merge = None;
+    let head = cx.follow_branch()?;
+    if !cx.repo.contains(head, merge.commit)? {
+        return Err(Error::failed(format!("the agent gave up the merge of {}", merge.name)));
+    }
+    cx.save()
+}
+
+/// Fails while a file that had a conflict still has its markers.
+pub fn check_resolved(cx: &Cx<'_>) -> Result<()> {
+    let Some(merge) = &cx.task.record.merge else { return Ok(()) };
+    match marked(cx, merge)?.as_slice() {
+        [] => Ok(()),
+        paths => Err(Error::failed(format!(
+            "the merge of {} still has conflicts in {}",
+            merge.name,
+            text::paths(paths)
+        ))
+        .hint(format!(
+            "resolve them in `{}`, or let an agent try again",
+            cx.task.record.worktree.display()
+        ))),
+    }
+}
+
+fn marked(cx: &Cx<'_>, merge: &Merge) -> Result<Vec<PathBuf>> {
+    // The labels of this merge, so that a file which documents markers is not taken for a conflict.
+    let markers = [b"<<<<<<< HEAD".to_vec(), format!(">>>>>>> {}", merge.commit).into_bytes()];
+    let mut marked = Vec::new();
+    for path in &merge.conflicts {
+        let file = cx.task.checkout().root.join(path);
+        let content =
+            if file.is_file() { files::read(&file)?.unwrap_or_default() } else { Vec::new() };
+        let has = |marker: &[u8]| {
+            content.split(|&byte| byte == b'\n').any(|line| line.starts_with(marker))
+        };
+        marked.extend(
+            (has(&markers[1]) || (has(&markers[0]) && !has(b">>>>>>> "))).then(|| path.clone()),
+        );
+    }
+    Ok(marked)
+}

@@ -1,0 +1,88 @@
+//! What a run is asked to do.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::NodeKind;
+use crate::config::ProfileFlags;
+
+/// How far a run takes each task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    Implement,
+    Review,
+}
+
+impl Target {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Implement => "implement",
+            Self::Review => "review",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Args)]
+pub struct Options {
+    /// How many agents work at once [default: `run.jobs`, or 4]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Say what would run and why, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Run this kind of node even if it is cached; `fix` restores the fix rounds
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    pub redo: Vec<NodeKind>,
+    /// Stop everything at the first failure
+    #[arg(long)]
+    pub fail_fast: bool,
+    /// The branch to start from and merge into [default: the task's earlier base, or the main branch]
+    #[arg(long, value_name = "BRANCH")]
+    pub base: Option<String>,
+    /// Start no agent once the run has spent this much [default: `run.budget_usd`]
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    pub budget_usd: Option<f64>,
+    /// Let confined agents and checks write here too
+    #[arg(long, value_name = "PATH")]
+    pub writable: Vec<PathBuf>,
+    #[command(flatten)]
+    pub profile: ProfileFlags,
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.trim_start_matches('$').parse().ok();
+    amount
+        .filter(|usd: &f64| usd.is_finite() && *usd >= 0.0)
+        .ok_or("expected an amount such as 12.50")
+}
+
+impl Options {
+    pub fn redoes(&self, kind: NodeKind) -> bool {
+        self.redo.contains(&kind)
+    }
+
+    /// The flags that a command must repeat in order to continue this run. `--redo` is not one.
+    pub fn repeated_flags(&self) -> String {
+        let profile = &self.profile;
+        let valued = [
+            ("--base", self.base.clone()),
+            ("--ai", profile.ai.clone()),
+            ("--model", profile.model.clone()),
+            ("--effort", profile.effort.map(|effort| effort.to_string())),
+            ("--permission-mode", profile.permission().map(|mode| mode.to_string())),
+            ("--budget-usd", self.budget_usd.map(|usd| usd.to_string())),
+        ];
+        let valued =
+            valued.into_iter().filter_map(|(flag, value)| Some((flag, PathBuf::from(value?))));
+        let valued = valued.chain(self.writable.iter().map(|path| ("--writable", path.clone())));
+        let sandbox = profile
+            .confined()
+            .map(|confined| if confined { " --sandbox" } else { " --no-sandbox" }.to_owned());
+        valued
+            .map(|(flag, value)| format!(" {flag} {}", crate::text::shell_word(value)))
+            .chain(sandbox)
+            .collect()
+    }
+}

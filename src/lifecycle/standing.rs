@@ -1,0 +1,87 @@
+//! Where tasks stand between runs, from this clone's state alone.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::Cost;
+use crate::error::Result;
+use crate::git::Sha;
+use crate::project::Project;
+use crate::state::{History, Record, Spend, TaskStatus};
+use crate::tasks::{Markdown, TaskId};
+
+#[derive(Serialize)]
+pub struct Standing {
+    pub id: TaskId,
+    pub title: String,
+    /// A task status, or `new`, `running`, `interrupted`, `reviewed` or `changed`.
+    pub status: String,
+    /// The node that is running, or was when the run was killed.
+    pub node: Option<String>,
+    pub reason: Option<String>,
+    pub next: Option<String>,
+    pub branch: Option<String>,
+    pub head: Option<Sha>,
+    pub worktree: Option<PathBuf>,
+    /// Over all runs.
+    pub cost: Cost,
+    pub spent: Vec<Spend>,
+}
+
+/// The standing of each of `ids` or, with none, of every task that has run here.
+pub fn of(project: &Project, ids: Vec<TaskId>) -> Result<Vec<Standing>> {
+    let known = project.state.task_ids();
+    let unseen: Vec<_> = ids.iter().filter(|id| !known.contains(id)).cloned().collect();
+    let new = if unseen.is_empty() {
+        Vec::new()
+    } else {
+        Markdown::new(&project.config, &project.repo.main.root).read(&unseen)?
+    };
+    let standing = |id: TaskId| {
+        let mut standing = standing(project, id)?;
+        if let Some(task) = new.iter().find(|task| task.id == standing.id) {
+            standing.title.clone_from(&task.title);
+        }
+        Ok(standing)
+    };
+    if ids.is_empty() { known } else { ids }.into_iter().map(standing).collect()
+}
+
+fn standing(project: &Project, id: TaskId) -> Result<Standing> {
+    let (record, history) =
+        (Record::load(&project.state, &id)?, History::load(&project.state, &id)?);
+    let head = record.as_ref().map_or(Ok(None), |record| project.repo.branch(&record.branch))?;
+    let again = Some(format!("wade run implement {id}"));
+    let (status, reason, next) = match history.ending {
+        _ if project.state.is_running(&id) => ("running".into(), None, None),
+        _ if history.working.is_some() => {
+            ("interrupted".into(), Some("wade was killed".into()), again)
+        }
+        None => ("new".into(), None, again),
+        Some(last) if last.status != TaskStatus::Done => {
+            (last.status.to_string(), last.reason, last.next)
+        }
+        Some(last) if head.is_some() && head != last.head => {
+            ("changed".into(), Some("the branch has moved since its last run".into()), again)
+        }
+        Some(last) if last.target == "review" => ("reviewed".into(), None, again),
+        Some(last) => (last.status.to_string(), None, None),
+    };
+    let mut cost = Cost::default();
+    history.spent.iter().for_each(|spend| cost.add(&spend.usage));
+    let (branch, worktree) = record.map(|record| (record.branch, record.worktree)).unzip();
+    Ok(Standing {
+        id,
+        title: history.title,
+        status,
+        node: history.working,
+        reason,
+        next,
+        branch,
+        head,
+        worktree,
+        cost,
+        spent: history.spent,
+    })
+}

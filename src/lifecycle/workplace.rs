@@ -1,0 +1,105 @@
+//! A checkout as a place to run things in: a task's worktree, or the one that wade was started in.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use wade_cache::Digest;
+use wade_graph::CancellationToken;
+
+use crate::error::Result;
+use crate::git::{Checkout, Entry, Git, Sha, Status};
+use crate::project::Project;
+use crate::sandbox::Confinement;
+use crate::state::Litter;
+
+type Files = Rc<Vec<(PathBuf, Entry)>>;
+
+pub struct Workplace<'a> {
+    pub project: &'a Project,
+    pub checkout: Checkout,
+    pub git: Git,
+    /// The limits on checks.
+    pub confinement: Confinement,
+    pub cancel: CancellationToken,
+    /// Untracked paths that are no part of the work.
+    pub own_files: Vec<PathBuf>,
+    /// Variables for checks and scripts, which are not part of any key.
+    pub variables: Vec<(&'static str, String)>,
+    /// The output of each fingerprint command that has run here.
+    pub fingerprints: RefCell<HashMap<String, Digest>>,
+    files: RefCell<Option<(Sha, Files)>>,
+}
+
+impl<'a> Workplace<'a> {
+    /// In an `untrusted` checkout git is confined too, since its hooks and config may run anything.
+    pub fn new(
+        project: &'a Project,
+        checkout: Checkout,
+        confinement: Confinement,
+        untrusted: bool,
+        cancel: &CancellationToken,
+    ) -> Self {
+        Self {
+            git: Git::new(&checkout.root)
+                .confined(untrusted.then(|| confinement.clone()))
+                .cancelled_by(cancel),
+            project,
+            checkout,
+            confinement,
+            cancel: cancel.clone(),
+            own_files: Vec::new(),
+            variables: Vec::new(),
+            fingerprints: RefCell::default(),
+            files: RefCell::default(),
+        }
+    }
+
+    pub fn litter(&self) -> Result<Litter> {
+        Litter::load(&self.project.state, &self.checkout)
+    }
+
+    /// The status without wade's own files and what checks and setup left.
+    pub async fn status(&self) -> Result<Status> {
+        let mut status = self.git.status().await?;
+        if !status.untracked.is_empty() {
+            let litter = self.litter()?;
+            status.untracked.retain(|path| {
+                !litter.holds(path) && !self.own_files.iter().any(|own| path.starts_with(own))
+            });
+        }
+        Ok(status)
+    }
+
+    /// The tree that the checkout shows, given its status. It never holds wade's own files.
+    pub async fn tree(&self, status: &Status) -> Result<Sha> {
+        let staged_own = status
+            .changed
+            .iter()
+            .filter(|path| self.own_files.iter().any(|own| path.starts_with(own)));
+        self.checkout
+            .working_tree(
+                &self.project.repo,
+                &self.git,
+                status,
+                &staged_own.cloned().collect::<Vec<_>>(),
+            )
+            .await
+    }
+
+    /// Every file of `tree`, listed once for all the checks that ask.
+    pub fn files(&self, tree: Sha) -> Result<Files> {
+        let mut last = self.files.borrow_mut();
+        match &*last {
+            Some((listed, files)) if *listed == tree => Ok(files.clone()),
+            _ => Ok(last.insert((tree, Rc::new(self.project.repo.files(tree)?))).1.clone()),
+        }
+    }
+}
+
+/// Takes the untracked files that are new in `after` out of it, and returns them.
+pub fn take_created(before: &Status, after: &mut Status) -> Vec<PathBuf> {
+    let known: HashSet<_> = before.paths().collect();
+    after.untracked.extract_if(.., |path| !known.contains(path)).collect()
+}

@@ -1,0 +1,32 @@
+//! wade takes tasks to reviewed pull requests through git worktrees and AI coding agents.
+//!
+//! Commands call the lifecycle, the lifecycle calls the adapters, and nothing calls upward.
+
+mod agents;
+mod commands;
+mod config;
+mod error;
+mod files;
+mod git;
+mod globs;
+mod lifecycle;
+mod output;
+mod process;
+mod project;
+mod sandbox;
+mod state;
+mod tasks;
+mod text;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    // SAFETY: no other thread exists yet.
+    unsafe { sandbox::environment::leave_git_hook() };
+    commands::Cli::parse().run().unwrap_or_else(|error| {
+        output::note(output::error("error", &error));
+        ExitCode::from(error.kind.exit_code())
+    })
+}

@@ -1,0 +1,55 @@
+//! Durations, money and other people's text, as they are shown.
+
+use console::{Style, StyledObject};
+
+use crate::lifecycle::{Cost, NodeStatus};
+use crate::state::TaskStatus;
+
+/// One line of text that cannot move the cursor, set a colour or start a line of its own.
+pub fn literal(text: &str) -> String {
+    console::strip_ansi_codes(text).replace(char::is_control, " ")
+}
+
+pub fn duration(milliseconds: u64) -> String {
+    let seconds = milliseconds / 1000;
+    match seconds {
+        0 => format!("{milliseconds}ms"),
+        1..10 => format!("{:.1}s", milliseconds as f64 / 1000.0),
+        10..60 => format!("{seconds}s"),
+        60..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
+        _ => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+pub fn dollars(usd: f64) -> String {
+    if 0.0 < usd && usd < 0.005 { "<$0.01".into() } else { format!("${usd:.2}") }
+}
+
+/// A cost that some tools did not report is never shown as zero.
+pub fn cost(cost: Cost) -> String {
+    match (cost.usd > 0.0, cost.unknown_launches) {
+        (_, 0) => dollars(cost.usd),
+        (true, _) => format!("{}+?", dollars(cost.usd)),
+        (false, _) => "unknown".into(),
+    }
+}
+
+pub fn task_status(status: TaskStatus) -> StyledObject<TaskStatus> {
+    let style = match status {
+        TaskStatus::Done => Style::new().green(),
+        TaskStatus::Failed => Style::new().red(),
+        TaskStatus::Blocked | TaskStatus::Paused => Style::new().yellow(),
+        TaskStatus::Planned => Style::new().cyan(),
+    };
+    style.apply_to(status)
+}
+
+pub fn node_status(status: NodeStatus) -> StyledObject<&'static str> {
+    match status {
+        NodeStatus::Ran => Style::new().green().apply_to("ran"),
+        NodeStatus::Cached => Style::new().green().dim().apply_to("cached"),
+        NodeStatus::Failed => Style::new().red().apply_to("failed"),
+        NodeStatus::Skipped => Style::new().dim().apply_to("skipped"),
+        NodeStatus::Planned => Style::new().cyan().apply_to("planned"),
+    }
+}

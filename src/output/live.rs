@@ -1,0 +1,163 @@
+//! The live view: one line for each task, with its node, time and cost.
+
+use std::time::Instant;
+
+use console::{Term, style};
+use indexmap::IndexMap;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use super::Table;
+use super::format::{self, literal};
+use crate::lifecycle::{Event, NodeStatus};
+use crate::process::terminal;
+use crate::state::TaskStatus;
+
+const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
+
+#[derive(Default)]
+pub struct Live {
+    rows: IndexMap<String, Row>,
+    /// Lines to print above the view, held back while a child has the terminal.
+    pending: Vec<String>,
+    bar: Option<ProgressBar>,
+    frame: usize,
+}
+
+#[derive(Default)]
+struct Row {
+    title: String,
+    phase: Phase,
+    node: String,
+    began: Option<Instant>,
+    took_ms: Option<u64>,
+    usd: Option<f64>,
+}
+
+/// In the order in which rows are kept when not all of them fit.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Phase {
+    Working,
+    Failed,
+    #[default]
+    Waiting,
+    Stopped,
+    Done,
+}
+
+impl Live {
+    pub fn observe(&mut self, event: Event<'_>) {
+        match event {
+            Event::Began { headline, rows } => {
+                self.pending.extend((!headline.is_empty()).then(|| literal(&headline)));
+                let row = |title: String| Row {
+                    title: literal(&title),
+                    node: "waiting".into(),
+                    ..Row::default()
+                };
+                self.rows = rows.into_iter().map(|(name, title)| (name, row(title))).collect();
+            }
+            Event::Warning(warning) => self.pending.push(super::warning(warning)),
+            Event::Waiting { row, node } => {
+                self.set(row, Phase::Waiting, format!("{node} (queued)"))
+            }
+            Event::Working { row, node, .. } => self.set(row, Phase::Working, node.into()),
+            Event::Spent { row, usd } => *self.rows[row].usd.get_or_insert(0.0) += usd,
+            Event::NodeEnded { row, report } if report.task.is_none() => {
+                let phase =
+                    if report.status == NodeStatus::Failed { Phase::Failed } else { Phase::Done };
+                self.set(
+                    row,
+                    phase,
+                    console::strip_ansi_codes(&format::node_status(report.status).to_string())
+                        .into(),
+                );
+            }
+            Event::NodeEnded { row, report } if report.status == NodeStatus::Failed => {
+                let reason = report.reason.as_deref().unwrap_or_default();
+                self.pending.push(
+                    style(literal(&format!("{row} {}: {reason}", report.label)))
+                        .for_stderr()
+                        .dim()
+                        .to_string(),
+                );
+            }
+            Event::NodeEnded { .. } => {}
+            Event::TaskEnded(task) => {
+                let phase = match task.status {
+                    TaskStatus::Done | TaskStatus::Planned => Phase::Done,
+                    TaskStatus::Failed => Phase::Failed,
+                    TaskStatus::Blocked | TaskStatus::Paused => Phase::Stopped,
+                };
+                self.set(task.id.as_str(), phase, task.status.to_string());
+            }
+        }
+    }
+
+    fn set(&mut self, row: &str, phase: Phase, node: String) {
+        let row = &mut self.rows[row];
+        (row.phase, row.node) = (phase, node);
+        match phase {
+            Phase::Working => drop(row.began.get_or_insert_with(Instant::now)),
+            Phase::Waiting => {}
+            _ => row.took_ms = row.began.map(|began| began.elapsed().as_millis() as u64),
+        }
+    }
+
+    pub fn draw(&mut self) {
+        if terminal::is_lent() {
+            // The lines stay where they are, since clearing them could take a prompt with them.
+            self.bar.take().inspect(|bar| bar.set_draw_target(ProgressDrawTarget::hidden()));
+            return;
+        }
+        self.frame += 1;
+        let view = self.view();
+        let bar = self.bar.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template("{msg}").expect("the template is valid");
+            ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr()).with_style(style)
+        });
+        self.pending.drain(..).for_each(|line| bar.println(line));
+        bar.set_message(view);
+    }
+
+    pub fn close(&mut self) {
+        self.bar.take().inspect(|bar| bar.finish_and_clear());
+        self.pending.drain(..).for_each(super::note);
+    }
+
+    fn view(&self) -> String {
+        let (height, width) = Term::stderr().size();
+        let room = usize::from(height).saturating_sub(3).max(1);
+        let mut shown: Vec<usize> = (0..self.rows.len()).collect();
+        shown.sort_by_key(|&at| self.rows[at].phase);
+        let hidden = shown.split_off(room.min(shown.len()));
+        shown.sort_unstable();
+
+        let mut table = Table::default();
+        for (name, row) in shown.into_iter().filter_map(|at| self.rows.get_index(at)) {
+            let mark = match row.phase {
+                Phase::Working => style(SPINNER[self.frame % SPINNER.len()]).cyan(),
+                Phase::Waiting => style("·").dim(),
+                Phase::Done => style("✓").green(),
+                Phase::Failed => style("✗").red(),
+                Phase::Stopped => style("‖").yellow(),
+            };
+            let running = || row.began.map(|began| began.elapsed().as_secs() * 1000);
+            let time = row.took_ms.or_else(running).map(|ms| {
+                if ms < 10_000 { format!("{}s", ms / 1000) } else { format::duration(ms) }
+            });
+            table.row([
+                format!("{} {}", mark.for_stderr(), literal(name)),
+                format!("{:<19}", literal(&row.node)),
+                format!("{:>6}", time.unwrap_or_default()),
+                format!("{:>6}", row.usd.map(format::dollars).unwrap_or_default()),
+                style(&row.title).for_stderr().dim().to_string(),
+            ]);
+        }
+        let mut view = table.render(Some(usize::from(width).saturating_sub(1)));
+        if !hidden.is_empty() {
+            let done = hidden.iter().filter(|&&at| self.rows[at].phase == Phase::Done).count();
+            view += &format!("\n  and {} more, {done} of them done", hidden.len());
+        }
+        view
+    }
+}

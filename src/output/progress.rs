@@ -1,0 +1,86 @@
+//! A run as it goes: a live line for each task on a terminal, and plain lines elsewhere.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use console::Term;
+
+use super::format::{self, literal};
+use super::live::Live;
+use crate::lifecycle::{Event, NodeKind, NodeStatus};
+
+const FRAME: Duration = Duration::from_millis(100);
+
+pub enum Progress {
+    Live(RefCell<Live>),
+    Plain,
+    /// Warnings only, for a command whose result is all that matters.
+    Quiet,
+}
+
+impl Progress {
+    pub fn new(quiet: bool) -> Self {
+        let can_draw =
+            Term::stderr().is_term() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
+        match (quiet, can_draw) {
+            (true, _) => Self::Quiet,
+            (false, true) => Self::Live(RefCell::default()),
+            (false, false) => Self::Plain,
+        }
+    }
+
+    pub fn observe(&self, event: Event<'_>) {
+        match (self, event) {
+            (Self::Live(live), event) => live.borrow_mut().observe(event),
+            (_, Event::Warning(warning)) => super::note(super::warning(warning)),
+            (Self::Plain, event) => plain(event).iter().for_each(|line| super::note(literal(line))),
+            (Self::Quiet, _) => {}
+        }
+    }
+
+    /// Keeps the view moving while `work` runs, and takes it away afterwards.
+    pub async fn show<T>(&self, work: impl Future<Output = T>) -> T {
+        let Self::Live(live) = self else { return work.await };
+        let mut work = std::pin::pin!(work);
+        loop {
+            match tokio::time::timeout(FRAME, &mut work).await {
+                Ok(result) => {
+                    live.borrow_mut().close();
+                    return result;
+                }
+                Err(_) => live.borrow_mut().draw(),
+            }
+        }
+    }
+}
+
+fn plain(event: Event<'_>) -> Option<String> {
+    match event {
+        Event::Began { headline, .. } => Some(headline).filter(|headline| !headline.is_empty()),
+        Event::Working { row, node, detail: "" }
+            if node.starts_with("check") || node.starts_with("setup") =>
+        {
+            Some(format!("[{row}] {node} started"))
+        }
+        Event::Working { row, node, detail } if !detail.is_empty() => {
+            Some(format!("[{row}] {node} started: {detail}"))
+        }
+        Event::NodeEnded { row, report } => match report.status {
+            NodeStatus::Ran if !matches!(report.kind, NodeKind::Task | NodeKind::Hooks) => {
+                Some(format!(
+                    "[{row}] {} done in {}",
+                    report.label,
+                    format::duration(report.duration_ms)
+                ))
+            }
+            NodeStatus::Failed => Some(format!(
+                "[{row}] {} failed: {}",
+                report.label,
+                report.reason.as_deref().unwrap_or_default()
+            )),
+            _ => None,
+        },
+        Event::TaskEnded(task) => Some(format!("[{}] {}", task.id, task.status)),
+        _ => None,
+    }
+}

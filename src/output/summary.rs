@@ -1,0 +1,108 @@
+//! The end of a run: a table, what was reused, and each failure with its next step.
+
+use indexmap::IndexMap;
+
+use super::format::{self, literal};
+use super::{Table, data, note};
+use crate::error::Error;
+use crate::lifecycle::{NodeKind, NodeReport, NodeStatus, Summary};
+use crate::text;
+
+pub fn print(summary: &Summary) {
+    let mut table;
+    if summary.tasks.is_empty() {
+        table = Table::new(&["CHECK", "STATUS", "TIME"]);
+        for node in &summary.nodes {
+            let name = literal(node.name.as_deref().unwrap_or_default());
+            table.row([name, format::node_status(node.status).to_string(), time(node.duration_ms)]);
+        }
+    } else {
+        table = Table::new(&["TASK", "STATUS", "TIME", "COST", "BRANCH"]);
+        for task in &summary.tasks {
+            let result = if task.error.is_none() && !task.result.is_empty() {
+                format!(", {}", task.result)
+            } else {
+                String::new()
+            };
+            let cost =
+                if task.cost == Default::default() { "-".into() } else { format::cost(task.cost) };
+            let status = format!("{}{result}", format::task_status(task.status));
+            table.row([
+                task.id.to_string(),
+                status,
+                time(task.duration_ms),
+                cost,
+                literal(&task.branch),
+            ]);
+        }
+    }
+    data(format!("{}\n\n{}", table.render(super::width()), totals(summary)));
+}
+
+fn time(milliseconds: u64) -> String {
+    if milliseconds == 0 { "-".into() } else { format::duration(milliseconds) }
+}
+
+/// The costly nodes that have `status`, in words.
+pub fn tally(nodes: &[NodeReport], status: NodeStatus) -> Option<String> {
+    let kinds: [(&[NodeKind], &str); 3] = [
+        (&[NodeKind::Launch, NodeKind::Fix], "agent run"),
+        (&[NodeKind::Check], "check"),
+        (&[NodeKind::Review], "review"),
+    ];
+    let counted = kinds.into_iter().filter_map(|(kinds, noun)| {
+        let number =
+            nodes.iter().filter(|node| node.status == status && kinds.contains(&node.kind)).count();
+        (number > 0).then(|| text::count(number, noun))
+    });
+    Some(counted.collect::<Vec<_>>().join(", ")).filter(|words| !words.is_empty())
+}
+
+fn totals(summary: &Summary) -> String {
+    let mut text = format!("Took {}", format::duration(summary.duration_ms));
+    text += &match summary.cost {
+        cost if cost == Default::default() => ".".into(),
+        cost if cost.usd == 0.0 => "; the tool reported no cost.".into(),
+        cost => format!(" and cost {}.", format::cost(cost)),
+    };
+    if let Some(reused) = tally(&summary.nodes, NodeStatus::Cached) {
+        let money = if summary.saved.usd > 0.0 {
+            format!(" and {}", format::dollars(summary.saved.usd))
+        } else {
+            String::new()
+        };
+        text += &format!(
+            "\nReused {reused}, which saved {}{money}.",
+            format::duration(summary.saved.duration_ms)
+        );
+    }
+    text
+}
+
+/// Each failure once, with all the tasks that it stopped.
+pub fn print_failures(summary: &Summary) {
+    let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
+    for (task, error) in summary.tasks.iter().filter_map(|task| Some((task, task.error.as_ref()?)))
+    {
+        groups
+            .entry((&error.message, &error.detail, &error.hint, &error.next))
+            .or_default()
+            .push((task, error));
+    }
+    for group in groups.values() {
+        let (first, error) = group[0];
+        let ids = group.iter().map(|(task, _)| task.id.as_str()).collect::<Vec<_>>().join(" ");
+        // The usual next step is the same command, which then serves the whole group.
+        let together = || {
+            first
+                .next
+                .as_ref()
+                .map(|next| next.replacen(&format!(" {}", first.id), &format!(" {ids}"), 1))
+        };
+        let error = Error { next: error.next.clone().or_else(together), ..error.clone() };
+        note(format!("\n{}", super::error(&format!("{ids} {}", first.status), &error)));
+    }
+    for error in &summary.errors {
+        note(format!("\n{}", super::error("error", error)));
+    }
+}

@@ -1,0 +1,306 @@
+//! Starts a child, streams its output, and ends it on timeout or cancellation.
+
+use std::ffi::OsStr;
+use std::ops::ControlFlow;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+use std::{fmt, future, io};
+
+use rustix::process::{Pid, Signal};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, ChildStderr, ChildStdout, Command};
+use tokio::time::{sleep, timeout};
+use wade_graph::CancellationToken;
+
+use super::stop::{self, MARKER};
+use super::terminal::{self, Loan};
+use super::{Log, reaper};
+use crate::error::{Context, Result};
+
+/// How long a child has to end by itself after SIGTERM.
+const GRACE: Duration = Duration::from_secs(3);
+/// How long to wait for more output once a child is gone. A daemon that it left may hold the pipe.
+const LINGER: Duration = Duration::from_millis(200);
+
+/// What kind of program a child is, which decides how it is tied to wade.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nature {
+    /// A brief query. It ends by itself, so it is spared the cost of being watched.
+    Query,
+    /// A git command that may have to ask for a passphrase. It gets the terminal when it does, and
+    /// helpers that it leaves, such as a credential cache, live on.
+    Interactive,
+    /// A setup script. It has no terminal, and only a service that detaches itself lives on.
+    Script,
+    /// An agent or a check. It has no terminal, and nothing that it started outlives it.
+    Unattended,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Out,
+    Err,
+}
+
+/// How a child ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    TimedOut(Duration),
+    Cancelled,
+    /// The reader of its output had seen enough.
+    Stopped,
+}
+
+impl Exit {
+    pub fn success(self) -> bool {
+        self == Self::Code(0)
+    }
+}
+
+impl From<ExitStatus> for Exit {
+    fn from(status: ExitStatus) -> Self {
+        status.code().map_or_else(|| Self::Signal(status.signal().unwrap_or(0)), Self::Code)
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exited with status {code}"),
+            Self::Signal(signal) => write!(f, "was killed by signal {signal}"),
+            Self::TimedOut(limit) => write!(f, "timed out after {} s", limit.as_secs()),
+            Self::Cancelled => f.write_str("was interrupted"),
+            Self::Stopped => f.write_str("was stopped"),
+        }
+    }
+}
+
+/// A child that has ended, with all that it printed.
+pub struct Captured {
+    pub exit: Exit,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+/// A child that is about to start, in a process group of its own.
+pub struct Launch {
+    pub command: Command,
+    nature: Nature,
+    stdin: Option<Vec<u8>>,
+    timeout: Option<Duration>,
+    cancel: CancellationToken,
+}
+
+impl Launch {
+    pub fn new(program: impl AsRef<OsStr>, directory: &Path, nature: Nature) -> Self {
+        let mut command = Command::new(program);
+        // Some tools trust `PWD` over their real directory.
+        command.current_dir(directory).env("PWD", directory);
+        Self { command, nature, stdin: None, timeout: None, cancel: CancellationToken::new() }
+    }
+
+    pub fn shell(script: &str, directory: &Path, nature: Nature) -> Self {
+        let mut launch = Self::new("/bin/sh", directory, nature);
+        launch.command.args(["-c", script]);
+        launch
+    }
+
+    pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.stdin = Some(bytes.into());
+        self
+    }
+
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.timeout = Some(limit);
+        self
+    }
+
+    pub fn cancelled_by(mut self, token: &CancellationToken) -> Self {
+        self.cancel = token.clone();
+        self
+    }
+
+    /// Runs the child and keeps its output in memory. It is stopped past `limit` bytes.
+    pub async fn capture(self, limit: usize) -> Result<Captured> {
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        let keep = |stream, bytes: &[u8]| {
+            if stream == Stream::Out { &mut stdout } else { &mut stderr }.extend_from_slice(bytes);
+            if stdout.len() + stderr.len() > limit {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        };
+        let exit = self.stream(keep).await?;
+        Ok(Captured { exit, stdout, stderr })
+    }
+
+    /// Runs the child with its output going to `log`.
+    pub async fn log(self, log: &mut Log) -> Result<Exit> {
+        self.stream(|_, bytes| {
+            log.write(bytes);
+            ControlFlow::Continue(())
+        })
+        .await
+    }
+
+    /// Runs the child and gives `reader` its output as it comes. An error means it never started.
+    pub async fn stream(
+        mut self,
+        mut reader: impl FnMut(Stream, &[u8]) -> ControlFlow<()>,
+    ) -> Result<Exit> {
+        if self.cancel.is_cancelled() {
+            return Ok(Exit::Cancelled);
+        }
+        let program = self.command.as_std().get_program().display().to_string();
+        let may_borrow_terminal = self.nature == Nature::Interactive && terminal::can_lend();
+        let marker = (self.nature == Nature::Unattended).then(stop::new_marker);
+        let mut child = self
+            .spawn(may_borrow_terminal, marker.as_deref())
+            .could_not(format_args!("start `{program}`"))?;
+        let group =
+            child.id().and_then(|id| Pid::from_raw(id as i32)).expect("a new child has an id");
+        let mut pipes = Pipes::of(&mut child);
+
+        let mut loan = None;
+        let mut exit = {
+            let (stdin, input) = (child.stdin.take(), self.stdin.take());
+            let feed = async {
+                if let (Some(mut stdin), Some(input)) = (stdin, input) {
+                    // A child that exits without reading its input is judged by its exit.
+                    stdin.write_all(&input).await.ok();
+                }
+                future::pending().await
+            };
+            let lend = async {
+                if may_borrow_terminal {
+                    terminal::lend_on_demand(group, &mut loan).await;
+                }
+                future::pending().await
+            };
+            let read = async {
+                if pipes.pump(&mut reader).await.is_continue() {
+                    future::pending::<()>().await;
+                }
+            };
+            let limit = self.timeout.unwrap_or(Duration::MAX);
+            tokio::select! {
+                biased;
+                () = self.cancel.cancelled() => Exit::Cancelled,
+                status = child.wait() => status.could_not(format_args!("wait for `{program}`"))?.into(),
+                () = sleep(limit) => Exit::TimedOut(limit),
+                () = read => Exit::Stopped,
+                () = feed => unreachable!("feeding never ends"),
+                () = lend => unreachable!("lending never ends"),
+            }
+        };
+
+        let cut_short = !matches!(exit, Exit::Code(_) | Exit::Signal(_));
+        if cut_short {
+            stop::ask(group);
+            let read = async {
+                let _ = pipes.pump(&mut reader).await;
+            };
+            timeout(GRACE, async { tokio::join!(child.wait(), read) }).await.ok();
+        }
+        if cut_short || matches!(self.nature, Nature::Script | Nature::Unattended) {
+            stop::kill(group);
+            child.wait().await.ok();
+        }
+        if let Some(marker) = &marker {
+            stop::kill_marked(marker);
+        }
+        if self.nature != Nature::Query {
+            reaper::forget(group);
+        }
+        if loan.is_some_and(|_: Loan| exit == Exit::Signal(Signal::INT.as_raw())) {
+            // Ctrl-C went to the child, which had the terminal, and was meant for the whole run.
+            rustix::process::kill_process(rustix::process::getpid(), Signal::INT).ok();
+            exit = Exit::Cancelled;
+        }
+        if pipes.drain(&mut reader).await.is_break() && !cut_short {
+            exit = Exit::Stopped;
+        }
+        Ok(exit)
+    }
+
+    fn spawn(&mut self, may_borrow_terminal: bool, marker: Option<&str>) -> io::Result<Child> {
+        let stdin = if self.stdin.is_some() { Stdio::piped() } else { Stdio::null() };
+        self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        self.command.envs(marker.map(|marker| (MARKER, marker)));
+        if self.nature == Nature::Query {
+            return self.command.process_group(0).spawn();
+        }
+        let watch = reaper::watch()?;
+        // SAFETY: between fork and exec the closure only makes system calls and allocates nothing.
+        unsafe {
+            self.command.pre_exec(move || {
+                if may_borrow_terminal {
+                    rustix::process::setpgid(None, None)?;
+                } else {
+                    // A session has no terminal, so a prompt fails at once instead of hanging.
+                    rustix::process::setsid()?;
+                }
+                watch.announce_self()
+            });
+        }
+        self.command.spawn()
+    }
+}
+
+/// A child's output pipes, each `None` once it has ended.
+struct Pipes {
+    stdout: Option<ChildStdout>,
+    stderr: Option<ChildStderr>,
+    buffers: [Vec<u8>; 2],
+}
+
+impl Pipes {
+    fn of(child: &mut Child) -> Self {
+        let buffers = [32 << 10, 4 << 10].map(Vec::with_capacity);
+        Self { stdout: child.stdout.take(), stderr: child.stderr.take(), buffers }
+    }
+
+    /// Reads until both pipes end or the reader breaks. Dropping the future loses nothing.
+    async fn pump(
+        &mut self,
+        reader: &mut impl FnMut(Stream, &[u8]) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        async fn read(pipe: &mut Option<impl AsyncReadExt + Unpin>, buffer: &mut Vec<u8>) {
+            buffer.clear();
+            if let Some(open) = pipe
+                && open.read_buf(buffer).await.unwrap_or(0) == 0
+            {
+                *pipe = None;
+            }
+        }
+        let [out, err] = &mut self.buffers;
+        loop {
+            let (out_open, err_open) = (self.stdout.is_some(), self.stderr.is_some());
+            tokio::select! {
+                biased;
+                () = read(&mut self.stderr, err), if err_open => reader(Stream::Err, err)?,
+                () = read(&mut self.stdout, out), if out_open => reader(Stream::Out, out)?,
+                else => return ControlFlow::Continue(()),
+            }
+        }
+    }
+
+    /// Reads what a child that is gone left in its pipes.
+    async fn drain(
+        &mut self,
+        reader: &mut impl FnMut(Stream, &[u8]) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        // Twice, since a busy runtime can let the first wait pass before it has polled the pipes.
+        for _ in 0..2 {
+            if let Ok(flow) = timeout(LINGER / 2, self.pump(reader)).await {
+                return flow;
+            }
+        }
+        ControlFlow::Continue(())
+    }
+}

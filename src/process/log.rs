@@ -1,0 +1,55 @@
+//! Where a child's output goes: all of it to a file, and its end to memory.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::PathBuf;
+
+/// How much of the end is kept in memory.
+const TAIL: usize = 64 << 10;
+
+/// The output of one node. The file is made on the first write.
+pub struct Log {
+    name: Option<Box<dyn FnOnce() -> PathBuf>>,
+    file: Option<File>,
+    tail: Vec<u8>,
+}
+
+impl Log {
+    /// A log in the file that `name` will choose.
+    pub fn new(name: impl FnOnce() -> PathBuf + 'static) -> Self {
+        Self { name: Some(Box::new(name)), file: None, tail: Vec::new() }
+    }
+
+    /// Appends output. A log that cannot be written is no reason to end an agent's paid work.
+    pub fn write(&mut self, bytes: &[u8]) {
+        if bytes.is_empty() {
+            return;
+        }
+        if let Some(name) = self.name.take() {
+            let path = name();
+            path.parent().map(fs::create_dir_all);
+            self.file = File::create(path).ok();
+        }
+        if let Some(file) = &mut self.file {
+            file.write_all(bytes).ok();
+        }
+        self.tail.extend_from_slice(bytes);
+        if self.tail.len() > 2 * TAIL {
+            self.tail.drain(..self.tail.len() - TAIL);
+        }
+    }
+
+    pub fn line(&mut self, text: impl AsRef<str>) {
+        let gap = if self.tail.last().is_some_and(|&byte| byte != b'\n') { "\n" } else { "" };
+        self.write(format!("{gap}{}\n", text.as_ref()).as_bytes());
+    }
+
+    /// The end of what was written since the last call, without colour codes.
+    pub fn take_tail(&mut self) -> String {
+        let tail = std::mem::take(&mut self.tail);
+        console::strip_ansi_codes(&String::from_utf8_lossy(
+            &tail[tail.len().saturating_sub(TAIL)..],
+        ))
+        .into_owned()
+    }
+}

@@ -1,0 +1,10 @@
+//! The one launcher for every child process, and what keeps children from outliving wade.
+
+mod launch;
+mod log;
+pub mod reaper;
+mod stop;
+pub mod terminal;
+
+pub use launch::{Captured, Exit, Launch, Nature, Stream};
+pub use log::Log;

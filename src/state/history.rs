@@ -1,0 +1,88 @@
+//! What happened to a task on this machine, for `status` and `explain`. Nothing depends on it
+//! being right, except that an unfinished run leads the next to look for stale locks.
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use wade_cache::{Change, Manifest};
+
+use super::State;
+use crate::agents::Usage;
+use crate::error::Result;
+use crate::files;
+use crate::git::Sha;
+use crate::tasks::TaskId;
+
+const FILE: &str = "history.json";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct History {
+    pub title: String,
+    /// The node at work. It is still set after a run that was killed.
+    pub working: Option<String>,
+    pub ending: Option<Ending>,
+    /// The last time that each step ran, whichever round it was in.
+    pub nodes: IndexMap<String, NodeHistory>,
+    pub spent: Vec<Spend>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TaskStatus {
+    Done,
+    Failed,
+    Blocked,
+    Paused,
+    Planned,
+}
+
+/// How the last run left the task.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ending {
+    /// The target of that run, such as `implement`.
+    pub target: String,
+    pub status: TaskStatus,
+    pub reason: Option<String>,
+    pub next: Option<String>,
+    pub head: Option<Sha>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NodeHistory {
+    pub manifest: Manifest,
+    /// Why it ran, in words.
+    pub why: String,
+    /// How its manifest differed from the one before.
+    pub changes: Vec<Change>,
+    /// For a check, the tree that it ran on.
+    pub tree: Option<Sha>,
+    pub failed: bool,
+    /// Whether the last run found it cached.
+    pub reused: bool,
+}
+
+/// One launch of an agent, finished or not.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Spend {
+    pub node: String,
+    pub tool: String,
+    pub usage: Usage,
+}
+
+impl History {
+    pub fn load(state: &State, id: &TaskId) -> Result<Self> {
+        Ok(files::read_json(&state.task_file(id, FILE))?.unwrap_or_default())
+    }
+
+    pub fn save(&self, state: &State, id: &TaskId) -> Result<()> {
+        files::write_json(&state.task_file(id, FILE), self)
+    }
+}
+
+impl fmt::Display for TaskStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}

@@ -1,0 +1,146 @@
+//! A task's signed record of what agents did and what reviewers refused.
+
+use serde::{Deserialize, Serialize};
+use wade_cache::{Digest, Manifest, Receipt};
+
+use crate::agents::{Finding, Reply, Verdict};
+use crate::error::{Context, Error, Result};
+use crate::git::{FileChange, Repo, Sha};
+use crate::project::Project;
+use crate::tasks::TaskId;
+
+/// How far back a rewritten branch is searched for an entry's change.
+const REWRITE_DEPTH: usize = 200;
+
+/// The output of an agent's receipt.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Work {
+    pub from: Sha,
+    pub to: Sha,
+    /// The digest of what `to` changes against its base.
+    pub change: Digest,
+    pub reply: Reply,
+}
+
+impl Work {
+    pub fn of(receipt: &Receipt) -> Option<Self> {
+        Self::deserialize(&receipt.output).ok()
+    }
+
+    pub fn into_receipt(self, manifest: Manifest) -> Receipt {
+        Receipt::new(manifest, serde_json::to_value(self).expect("work has only string keys"))
+    }
+
+    /// Whether the branch holds this work: the commit itself, or the same change amended or rebased.
+    fn is_in(&self, repo: &Repo, base: Sha, tip: Sha) -> Result<bool> {
+        if repo.contains(tip, self.to)? {
+            return Ok(true);
+        }
+        for commit in repo.commits_between(base, tip)?.into_iter().take(REWRITE_DEPTH) {
+            if FileChange::digest(&repo.change_since(base, commit)?) == self.change {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// Entries are `launch`, `fix` and `sync` work, `review` rejections, and `reset` marks.
+#[derive(Default)]
+pub struct Journal {
+    entries: Vec<Receipt>,
+}
+
+/// The kind of entry from which fix rounds are counted afresh.
+const RESET: &str = "reset";
+
+fn file(project: &Project, id: &TaskId) -> wade_cache::Journal {
+    wade_cache::Journal::new(project.state.task_file(id, "journal"))
+}
+
+impl Journal {
+    /// Reads the journal. With `salvage`, damaged entries are set aside instead of being an error.
+    pub fn load(project: &Project, id: &TaskId, salvage: bool) -> Result<Self> {
+        let (file, keyring) = (file(project, id), project.keyring()?);
+        if salvage && file.read(keyring).is_err() {
+            file.salvage(keyring).could_not("repair the journal")?;
+        }
+        let entries = file.read(keyring).map_err(|cause| {
+            Error::failed(format!("the journal of task {id} cannot be read ({cause}); `--redo launch` starts it afresh"))
+                .hint(format!("`{}` says which agents have been paid; the branch keeps their work", file.path().display()))
+                .next(format!("wade run implement {id} --redo launch"))
+        })?;
+        Ok(Self { entries })
+    }
+
+    pub fn append(&mut self, project: &Project, id: &TaskId, receipt: Receipt) -> Result<()> {
+        file(project, id).append(&receipt, project.keyring()?).could_not("write the journal")?;
+        self.entries.push(receipt);
+        Ok(())
+    }
+
+    /// Gives the task all its fix rounds again.
+    pub fn reset_rounds(&mut self, project: &Project, id: &TaskId, why: &str) -> Result<()> {
+        if self.since(&["launch", RESET]).is_empty() {
+            return Ok(());
+        }
+        self.append(project, id, Receipt::new(Manifest::new(RESET).with("why", why), ()))
+    }
+
+    /// The entries after the last one of any of `kinds`.
+    fn since(&self, kinds: &[&str]) -> &[Receipt] {
+        let last = self.entries.iter().rposition(|entry| kinds.contains(&entry.manifest.kind()));
+        &self.entries[last.map_or(0, |at| at + 1)..]
+    }
+
+    fn of_kind<'a>(
+        entries: &'a [Receipt],
+        kind: &'a str,
+    ) -> impl DoubleEndedIterator<Item = (&'a Receipt, Work)> {
+        entries
+            .iter()
+            .filter(move |entry| entry.manifest.kind() == kind)
+            .filter_map(|entry| Some((entry, Work::of(entry)?)))
+    }
+
+    /// The latest launch whose work the branch holds.
+    pub fn launch(&self, repo: &Repo, base: Sha, tip: Sha) -> Result<Option<&Receipt>> {
+        for (entry, work) in Self::of_kind(&self.entries, "launch").rev() {
+            if work.is_in(repo, base, tip)? {
+                return Ok(Some(entry));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The tool of the latest launch.
+    pub fn implementer(&self) -> Option<&str> {
+        self.entries.iter().rfind(|entry| entry.manifest.kind() == "launch")?.manifest.get("tool")
+    }
+
+    /// The fixes that count against `run.fix_rounds`.
+    pub fn fixes(&self, repo: &Repo, base: Sha, tip: Sha) -> Result<Vec<&Receipt>> {
+        let mut fixes = Vec::new();
+        for (entry, work) in Self::of_kind(self.since(&["launch", RESET]), "fix") {
+            fixes.extend(work.is_in(repo, base, tip)?.then_some(entry));
+        }
+        Ok(fixes)
+    }
+
+    /// What followed the latest launch, and would have to be paid again without the journal.
+    pub fn after_launch(&self) -> &[Receipt] {
+        self.since(&["launch"])
+    }
+
+    /// The rejection of exactly this review.
+    pub fn rejection(&self, review: &Manifest) -> Option<&Receipt> {
+        self.entries.iter().rfind(|entry| entry.manifest == *review)
+    }
+
+    /// What reviewers have asked for since the latest launch.
+    pub fn findings(&self) -> Vec<Finding> {
+        let verdicts = Self::of_kind(self.after_launch(), "review")
+            .filter_map(|(_, work)| Verdict::from_answer(&work.reply.answer?));
+        verdicts.flat_map(|verdict| verdict.findings).collect()
+    }
+}

@@ -1,0 +1,111 @@
+//! Untracked files that checks and setup scripts created, which are never committed or keyed.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::State;
+use crate::error::Result;
+use crate::files;
+use crate::git::Checkout;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Maker {
+    Check,
+    Setup,
+}
+
+/// Size and time of change, which tell a file as its maker left it from one edited since.
+type Stamp = (u64, i64, i64);
+
+/// The litter of one checkout.
+pub struct Litter {
+    root: PathBuf,
+    file: PathBuf,
+    entries: BTreeMap<String, (Maker, Stamp)>,
+}
+
+impl Litter {
+    pub fn load(state: &State, checkout: &Checkout) -> Result<Self> {
+        let file = state.checkout_file(checkout, "litter.json");
+        Ok(Self {
+            root: checkout.root.clone(),
+            entries: files::read_json(&file)?.unwrap_or_default(),
+            file,
+        })
+    }
+
+    fn stamp(&self, path: &Path) -> Option<Stamp> {
+        fs::symlink_metadata(self.root.join(path))
+            .ok()
+            .map(|it| (it.len(), it.ctime(), it.ctime_nsec()))
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.entries.keys().map(Path::new)
+    }
+
+    /// Whether `path` has ever been litter.
+    pub fn knows(&self, path: &Path) -> bool {
+        self.entries.contains_key(&*path.to_string_lossy())
+    }
+
+    /// Whether `path` is litter that nobody has touched since.
+    pub fn holds(&self, path: &Path) -> bool {
+        self.entries
+            .get(&*path.to_string_lossy())
+            .is_some_and(|(_, stamp)| self.stamp(path) == Some(*stamp))
+    }
+
+    /// Files that a check made and that someone else has changed since.
+    pub fn edited(&self) -> Vec<PathBuf> {
+        let by_checks = self
+            .entries
+            .iter()
+            .filter(|(_, (maker, _))| *maker == Maker::Check)
+            .map(|(path, _)| Path::new(path));
+        by_checks
+            .filter(|path| self.stamp(path).is_some() && !self.holds(path))
+            .map(Path::to_owned)
+            .collect()
+    }
+
+    /// The stamp of every file that was ever litter, to give to [`Litter::update`] after a run.
+    pub fn stamps(&self) -> Vec<Option<Stamp>> {
+        self.paths().map(|path| self.stamp(path)).collect()
+    }
+
+    /// Records the files that a run created, and the known ones that it wrote again.
+    pub fn update(
+        &mut self,
+        before: &[Option<Stamp>],
+        created: &[PathBuf],
+        maker: Maker,
+    ) -> Result<()> {
+        let rewritten = self
+            .paths()
+            .zip(before)
+            .filter(|(path, before)| self.stamp(path) != **before)
+            .map(|(path, _)| path);
+        let touched: Vec<PathBuf> =
+            rewritten.map(Path::to_owned).chain(created.iter().cloned()).collect();
+        for path in &touched {
+            let name = path.to_string_lossy().into_owned();
+            match self.stamp(path) {
+                Some(stamp) => self.entries.entry(name).or_insert((maker, stamp)).1 = stamp,
+                None => drop(self.entries.remove(&name)),
+            }
+        }
+        if touched.is_empty() { Ok(()) } else { files::write_json(&self.file, &self.entries) }
+    }
+
+    /// Starts afresh, for a worktree that has just been made.
+    pub fn clear(&mut self) -> Result<()> {
+        self.entries.clear();
+        files::remove(&self.file)
+    }
+}

@@ -1,0 +1,72 @@
+//! wade's own files under `<git common dir>/wade/v1/`, which all worktrees share.
+
+mod history;
+mod journal;
+mod litter;
+mod lock;
+pub mod logs;
+mod ports;
+mod record;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+pub use history::{Ending, History, NodeHistory, Spend, TaskStatus};
+pub use journal::{Journal, Work};
+pub use litter::{Litter, Maker};
+pub use lock::Lock;
+pub use record::{Attempt, Merge, Record, Trouble};
+
+use crate::error::Result;
+use crate::git::Checkout;
+use crate::tasks::TaskId;
+
+pub struct State {
+    root: PathBuf,
+    /// Keeps this process's tasks apart, so that only one at a time waits for the file lock.
+    turn: tokio::sync::Mutex<()>,
+}
+
+impl State {
+    pub fn new(common: &Path) -> Self {
+        Self { root: common.join("wade/v1"), turn: tokio::sync::Mutex::new(()) }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The file `name` of a task.
+    pub fn task_file(&self, id: &TaskId, name: &str) -> PathBuf {
+        self.root.join("tasks").join(id.as_str()).join(name)
+    }
+
+    /// The file `name` of a checkout, whether or not it is a task's.
+    pub fn checkout_file(&self, checkout: &Checkout, name: &str) -> PathBuf {
+        let linked =
+            checkout.git_dir.file_name().filter(|_| !self.root.starts_with(&checkout.git_dir));
+        linked
+            .map_or(self.root.join("main"), |linked| self.root.join("worktrees").join(linked))
+            .join(name)
+    }
+
+    /// The tasks that have state, numbers in their natural order.
+    pub fn task_ids(&self) -> Vec<TaskId> {
+        let entries = fs::read_dir(self.root.join("tasks")).into_iter().flatten().flatten();
+        let mut ids: Vec<TaskId> =
+            entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+        ids.sort_by_key(|id| (id.as_str().len(), id.clone()));
+        ids
+    }
+
+    /// The task whose worktree `checkout` is.
+    pub fn task_at(&self, checkout: &Checkout) -> Result<Option<(TaskId, Record)>> {
+        let owner = crate::files::read(&self.checkout_file(checkout, "task"))?;
+        let Some(id) = owner.and_then(|id| String::from_utf8(id).ok()?.parse().ok()) else {
+            return Ok(None);
+        };
+        Ok(Record::load(self, &id)?
+            .filter(|record| record.worktree == checkout.root)
+            .map(|record| (id, record)))
+    }
+}

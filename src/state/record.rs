@@ -1,0 +1,82 @@
+//! What this machine knows of a task's branch and worktree, and of steps that were cut short.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use wade_cache::Manifest;
+
+use super::State;
+use crate::agents::Reply;
+use crate::error::Result;
+use crate::files;
+use crate::git::Sha;
+use crate::tasks::TaskId;
+
+const FILE: &str = "record.json";
+
+/// A record that is lost is made again from git, as for a branch that wade has never seen.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    pub branch: String,
+    /// The base that `--base` chose. Without one the task follows the main branch.
+    pub base: Option<String>,
+    /// Where the base stood in the last run.
+    pub base_commit: Option<Sha>,
+    pub worktree: PathBuf,
+    /// wade is making the worktree, so what it lacks is not a change.
+    pub filling: bool,
+    /// The first of the task's ten ports.
+    pub port: Option<u16>,
+    /// The branch holds an agent's work, so its hooks and scripts run confined.
+    pub untrusted: bool,
+    /// The setup that this worktree has had.
+    pub setup: Option<Manifest>,
+    /// An agent whose work is not in the journal yet.
+    pub attempt: Option<Attempt>,
+    /// A merge that is not committed yet.
+    pub merge: Option<Merge>,
+    /// What wade last pushed.
+    pub pushed: Option<Sha>,
+    /// The last commit of someone else's that was merged from the remote branch.
+    pub theirs: Option<Sha>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub manifest: Manifest,
+    pub from: Sha,
+    /// For a fix, what it was asked to fix.
+    pub troubles: Vec<Trouble>,
+    /// Set once the agent has succeeded, so that only committing is left and it is not paid again.
+    pub reply: Option<Reply>,
+    pub duration_ms: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Merge {
+    pub commit: Sha,
+    /// What is being merged, in words.
+    pub name: String,
+    pub conflicts: Vec<PathBuf>,
+}
+
+/// A reason for which work goes back to its agent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trouble {
+    /// Such as "check `test` exited with status 1".
+    pub headline: String,
+    /// The findings, or the end of the output.
+    pub evidence: String,
+}
+
+impl Record {
+    pub fn load(state: &State, id: &TaskId) -> Result<Option<Self>> {
+        Ok(files::read_json(&state.task_file(id, FILE))?
+            .filter(|record: &Self| !record.branch.is_empty()))
+    }
+
+    pub fn save(&self, state: &State, id: &TaskId) -> Result<()> {
+        files::write_json(&state.task_file(id, FILE), self)
+    }
+}

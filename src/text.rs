@@ -1,0 +1,64 @@
+//! Small pieces of wording that messages share.
+
+use std::fmt::Display;
+use std::path::Path;
+
+/// `1 task`, `2 tasks`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The first few items in backticks, and how many more there are.
+pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    const SHOWN: usize = 8;
+    let mut items = items.into_iter();
+    let shown: Vec<_> = items.by_ref().take(SHOWN).map(|item| format!("`{item}`")).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// Like [`list`], for paths.
+pub fn paths<'a>(paths: impl IntoIterator<Item = &'a (impl AsRef<Path> + 'a + ?Sized)>) -> String {
+    list(paths.into_iter().map(|path| path.as_ref().display()))
+}
+
+/// "did you mean …?" for a name that looks like a typing mistake, else the valid names.
+pub fn suggest(name: &str, valid: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let valid: Vec<String> = valid.into_iter().map(|name| name.as_ref().to_owned()).collect();
+    let name = name.to_lowercase();
+    let scored =
+        valid.iter().map(|other| (strsim::jaro_winkler(&name, &other.to_lowercase()), other));
+    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((score, nearest)) if score > 0.8 => format!("did you mean `{nearest}`?"),
+        Some(_) => format!("expected one of {}", list(&valid)),
+        None => "none is defined".into(),
+    }
+}
+
+/// The last `count` lines that are not blank.
+pub fn last_lines(text: &str, count: usize) -> String {
+    let mut lines: Vec<_> =
+        text.lines().rev().filter(|line| !line.trim().is_empty()).take(count).collect();
+    lines.reverse();
+    lines.join("\n")
+}
+
+/// The end of `text`, at most `bytes` long.
+pub fn end_of(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// The start of `text`, with an ellipsis if it is longer than `bytes`.
+pub fn start_of(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.to_owned();
+    }
+    format!("{}…", &text[..text.floor_char_boundary(bytes)])
+}
+
+/// A path as one word of a shell command.
+pub fn shell_word(path: impl AsRef<Path>) -> String {
+    shlex::try_quote(&path.as_ref().to_string_lossy()).expect("a path holds no NUL").into_owned()
+}
