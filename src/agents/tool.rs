@@ -18,6 +18,8 @@ pub enum Role {
     Fix,
     /// A merge conflict.
     Resolve,
+    /// The unresolved threads of a pull request.
+    Address,
     Review,
 }
 
@@ -28,6 +30,7 @@ impl Role {
             Self::Implement => "implement",
             Self::Fix => "fix",
             Self::Resolve => "resolve",
+            Self::Address => "address",
             Self::Review => "review",
         }
     }

@@ -1,13 +1,24 @@
 //! The command line. Each command parses its arguments, calls the logic and prints the result.
 
 mod cache;
+mod check_config;
+mod completion;
+mod deinit;
+mod doctor;
 mod explain;
 mod git_hook;
 mod graph;
+mod hook;
+mod init;
+mod knowledge;
 mod logs;
 mod run;
 mod runtime;
+mod session;
+mod shell_init;
+mod skills;
 mod status;
+mod update;
 
 use std::process::ExitCode;
 
@@ -42,6 +53,29 @@ enum Command {
     /// Manage receipts and the signing key
     #[command(subcommand)]
     Cache(cache::Cache),
+    /// Check git, the sandbox, the AI tools, the forge and the config
+    Doctor(doctor::Doctor),
+    /// Answer an AI tool's hook
+    #[command(hide = true)]
+    Hook(hook::Hook),
+    /// Read and extend what the project has learnt
+    Knowledge(knowledge::Knowledge),
+    /// List and check the skills that agents are given
+    Skills(skills::Skills),
+    /// Describe or refresh the skills of the current worktree
+    Session(session::Session),
+    /// Write a wade.toml for this project
+    Init(init::Init),
+    /// Upgrade wade and migrate the config
+    Update(update::Update),
+    /// Remove wade's config and files from this project
+    Deinit(deinit::Deinit),
+    /// Check the config strictly
+    CheckConfig(check_config::CheckConfig),
+    /// Print the shell function that lets `wade cd` change directory
+    ShellInit(shell_init::ShellInit),
+    /// Print a completion script for a shell
+    Completion(completion::Completion),
     #[command(hide = true)]
     GitHook(git_hook::GitHook),
     #[command(hide = true, name = reaper::SUBCOMMAND)]
@@ -57,6 +91,17 @@ impl Cli {
             Command::Explain(command) => command.run()?,
             Command::Graph(command) => command.run()?,
             Command::Cache(command) => command.run()?,
+            Command::Doctor(command) => return command.run(),
+            Command::Hook(command) => return command.run(),
+            Command::Knowledge(command) => return command.run(),
+            Command::Skills(command) => return command.run(),
+            Command::Session(command) => return command.run(),
+            Command::Init(command) => return command.run(),
+            Command::Update(command) => return command.run(),
+            Command::Deinit(command) => return command.run(),
+            Command::CheckConfig(command) => return command.run(),
+            Command::ShellInit(command) => return command.run(),
+            Command::Completion(command) => return command.run(),
             Command::GitHook(command) => command.run()?,
             Command::Reaper { run } => reaper::serve(&run),
         }

@@ -11,17 +11,8 @@ use crate::error::{Error, Result};
 use crate::files::{TextFile, line_at};
 use crate::text;
 
-/// Keys that wade-cli accepts and that have no effect here. Only `.wade.yml` may hold them quietly.
-const WADE_CLI_ONLY: &[&str] = &[
-    "knowledge",
-    "skills",
-    "sessions",
-    "delegations",
-    "github_projects",
-    "hooks.pre_commit",
-    "hooks.commit_msg",
-    "hooks.post_tool_use",
-];
+/// A key of later wade-cli versions that has no effect here. Only `.wade.yml` may hold it quietly.
+const WADE_CLI_ONLY: &[&str] = &["github_projects"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Format {

@@ -29,6 +29,11 @@ pub struct Config {
     pub hooks: Hooks,
     pub done: Done,
     pub bot_review: BotReview,
+    pub knowledge: Knowledge,
+    pub skills: Skills,
+    pub sessions: Sessions,
+    pub delegations: Delegations,
+    pub terminal: Terminal,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -215,6 +220,8 @@ pub struct Permissions {
     /// Unattended, nobody can be asked, so these are denied.
     pub ask: Vec<String>,
     pub deny: Vec<String>,
+    /// A program that sees each tool call first. Exit 2 denies the call; it can never allow one.
+    pub hook: Option<PathBuf>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -242,6 +249,62 @@ pub struct Hooks {
     pub setup_timeout: Option<NonZeroU64>,
     /// Untracked files, such as `.env`, to copy into each worktree. They are never committed.
     pub copy_to_worktree: Vec<PathBuf>,
+    pub pre_commit: PreCommit,
+    pub commit_msg: CommitMsg,
+    pub post_tool_use: PostToolUse,
+}
+
+/// Commands that must pass before each commit in a task's worktree.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct PreCommit {
+    pub lint: Option<String>,
+    pub test: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct CommitMsg {
+    /// Whether each commit in a task's worktree needs a conventional subject.
+    pub conventional: bool,
+}
+
+/// A linter that runs after each edit of an agent's.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct PostToolUse {
+    pub enabled: bool,
+    /// Run without a shell, with the edited path appended. By default, `pre_commit.lint`.
+    pub lint_cmd: Option<String>,
+    /// Seconds that it may take. By default, 10.
+    pub timeout: Option<NonZeroU64>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Knowledge {
+    pub enabled: bool,
+    /// The knowledge file, inside the project. By default, `KNOWLEDGE.md`.
+    pub path: Option<PathBuf>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Skills {}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Sessions {}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Delegations {}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Terminal {
+    /// The program and arguments that open a terminal window, to which the command is appended.
+    pub command: Vec<String>,
 }
 
 /// What the gate asks for.

@@ -45,7 +45,7 @@ pub async fn admit(cx: &mut Cx<'_>, role: Role, agent: &Agent) -> Result<()> {
             cx.task.ticket.take().unwrap_or_else(|| pools.agents.ticket(cx.priority))
         }
         // Work that is nearly done goes before work that has not started.
-        Role::Fix | Role::Resolve => pools.agents.ticket(Priority::FIRST),
+        Role::Fix | Role::Resolve | Role::Address => pools.agents.ticket(Priority::FIRST),
     };
     cx.enter(ticket).await?;
     if role != Role::Review {
@@ -179,7 +179,11 @@ impl Ended {
             None if self.exit.success() => return Ok(()),
             None => return Err(self.failure(cx, role, self.exit.to_string())),
             Some(Failure::Other(why)) => {
-                return Err(self.failure(cx, role, format!("failed: {}", text::start_of(why, 300))));
+                return Err(self.failure(
+                    cx,
+                    role,
+                    format!("failed: {}", text::start_of(why, 300)),
+                ));
             }
             Some(Failure::Quota(why)) => Error::paused(format!("{tool} is out of quota: {why}")),
             Some(Failure::Login(why)) => Error::failed(format!("{tool} is not logged in: {why}"))

@@ -47,6 +47,10 @@ pub struct Options {
     /// Let confined agents and checks write here too
     #[arg(long, value_name = "PATH")]
     pub writable: Vec<PathBuf>,
+    /// For a repository or task that you do not trust yet: confined, never yolo, none of the
+    /// repository's agent settings or setup, and nothing pushed or posted
+    #[arg(long, conflicts_with_all = ["no_sandbox", "yolo"])]
+    pub safe: bool,
     #[command(flatten)]
     pub profile: ProfileFlags,
 }

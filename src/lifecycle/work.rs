@@ -28,9 +28,11 @@ pub async fn perform(
 ) -> Result<Work> {
     let earlier =
         cx.task.record.attempt.take().filter(|attempt| attempt.manifest.kind() == manifest.kind());
-    let from = earlier.map_or(cx.task.head(), |attempt| attempt.from);
+    let from = earlier.as_ref().map_or(cx.task.head(), |attempt| attempt.from);
+    let conversation =
+        earlier.filter(|it| it.manifest == manifest && !cx.redo()).and_then(|it| it.conversation);
     cx.task.record.attempt =
-        Some(Attempt { manifest, from, troubles, reply: None, duration_ms: 0 });
+        Some(Attempt { manifest, from, troubles, reply: None, duration_ms: 0, conversation });
     let ended = turn(cx, role, agent, values).await?;
     let duration_ms = cx.began.map_or(0, |began| began.elapsed().as_millis() as u64);
     if let Some(attempt) = &mut cx.task.record.attempt {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use wade_cache::Manifest;
 
 use super::State;
-use crate::agents::Reply;
+use crate::agents::{Reply, Usage};
 use crate::error::Result;
 use crate::files;
 use crate::git::Sha;
@@ -51,6 +51,17 @@ pub struct Attempt {
     /// Set once the agent has succeeded, so that only committing is left and it is not paid again.
     pub reply: Option<Reply>,
     pub duration_ms: u64,
+    /// The conversation of an agent that stopped short, for the next one to continue.
+    #[serde(default)]
+    pub conversation: Option<Conversation>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Conversation {
+    pub tool: String,
+    pub session: String,
+    /// What it has used so far, which some tools count again after a resume.
+    pub usage: Usage,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -46,8 +46,8 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 }
 
 fn hook_set(cx: &Cx<'_>) -> Result<HookSet> {
-    let own: &[&str] = if cx.config.done.pre_push_backstop { &["pre-push"] } else { &[] };
-    HookSet::new(&cx.run.hooks_dir.borrow(), &cx.repo.main.root, &cx.task.record.worktree, own)
+    let own = crate::guard::git_hooks::enabled(cx.config);
+    HookSet::new(&cx.run.hooks_dir.borrow(), &cx.repo.main.root, &cx.task.record.worktree, &own)
 }
 
 /// Where the hooks are, and the settings that make the worktree use them.
