@@ -14,6 +14,7 @@ mod guard;
 mod knowledge;
 mod lifecycle;
 mod output;
+mod plans;
 mod process;
 mod project;
 mod sandbox;

@@ -40,7 +40,7 @@ pub fn review_digest() -> Digest {
 }
 
 /// Marks `text` as data. The tag holds a hash of the text, so the text cannot hold the closing tag.
-fn fence(label: &str, text: &str) -> String {
+pub fn fence(label: &str, text: &str) -> String {
     let tag = format!("{label}-{:.16}", Digest::of(text));
     format!("<{tag}>\n{}\n</{tag}>", text.trim_end())
 }

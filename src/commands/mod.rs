@@ -1,5 +1,6 @@
 //! The command line. Each command parses its arguments, calls the logic and prints the result.
 
+mod ask;
 mod cache;
 mod check_config;
 mod completion;

@@ -15,7 +15,7 @@ mod node;
 mod nodes;
 mod options;
 mod plan;
-mod policy;
+pub mod policy;
 mod pusher;
 mod run;
 pub mod standing;

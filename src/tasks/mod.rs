@@ -3,7 +3,7 @@
 pub mod blocks;
 mod markdown;
 pub mod naming;
-mod outline;
+pub mod outline;
 mod task;
 
 pub use markdown::Markdown;

@@ -66,7 +66,7 @@ pub enum Complexity {
 
 impl Complexity {
     /// The tier that `text` starts with.
-    fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         let text = text
             .trim_start_matches(|c: char| !c.is_alphabetic())
             .to_lowercase()
