@@ -1,0 +1,5 @@
+//! Small helpers for text.
+
+pub mod slug;
+pub mod truncate;
+pub mod wrap;
