@@ -1,10 +1,75 @@
-//! `wade hook`.
+//! `wade hook`: an AI tool's payload on stdin, the reply on stdout, and exit 0 either way.
 
-#[derive(clap::Args)]
-pub struct Hook {}
+use std::ffi::OsString;
+use std::io;
+use std::process::ExitCode;
+
+use clap::error::ErrorKind;
+use clap::{Args, Parser, ValueEnum};
+
+use crate::error::{Error, Result};
+use crate::guard::{Dialect, Event, Phase, Reply, Session, write_guard};
+use crate::output;
+
+/// The arguments are parsed in a second step: a usage error exits 2, which tools take as "block".
+#[derive(Args)]
+#[command(disable_help_flag = true)]
+pub struct Hook {
+    #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+    arguments: Vec<OsString>,
+}
+
+/// Answer an AI tool's hook
+#[derive(Parser)]
+#[command(name = "wade hook", no_binary_name = true, args_override_self = true)]
+struct Request {
+    event: Event,
+    #[command(flatten)]
+    session: Session,
+    /// wade-cli's name for the guard. `plan` and `plan-complete` stand for `--phase plan`
+    #[arg(long)]
+    guard: Option<String>,
+}
 
 impl Hook {
-    pub fn run(self) -> crate::error::Result<std::process::ExitCode> {
-        Err(crate::error::Error::usage("this command is not built yet"))
+    pub fn run(self) -> Result<ExitCode> {
+        let (dialect, event, reply) = match Request::try_parse_from(&self.arguments) {
+            Ok(request) => (Dialect::of(&request.session.tool), request.event, request.answer()),
+            Err(help) if help.kind() == ErrorKind::DisplayHelp => help.exit(),
+            Err(mistake) => self.answer_mistake(&mistake),
+        };
+        if let Some(reply) = dialect.render(event, reply) {
+            output::data(reply.to_string());
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// Only the write guard fails closed, in whichever dialect the arguments still show.
+    fn answer_mistake(&self, mistake: &clap::Error) -> (Dialect, Event, Reply) {
+        let mistake = mistake.to_string();
+        output::note(&mistake);
+        let words =
+            || self.arguments.iter().filter_map(|it| it.to_str()).flat_map(|it| it.split('='));
+        let tool = words().skip_while(|&word| word != "--tool").nth(1);
+        let event = words().find_map(|word| Event::from_str(word, true).ok());
+        let reply = match event {
+            Some(Event::PreToolUse) => write_guard::undecided(
+                &Error::usage("the hook's arguments are wrong").detail(mistake),
+            ),
+            _ => Reply::Nothing,
+        };
+        (Dialect::of(tool.unwrap_or_default()), event.unwrap_or(Event::Stop), reply)
+    }
+}
+
+impl Request {
+    fn answer(mut self) -> Reply {
+        if self.guard.is_some_and(|guard| guard.starts_with("plan")) {
+            self.session.phase = Phase::Plan;
+        }
+        match self.event {
+            Event::PreToolUse => write_guard::judge(self.session, io::stdin()),
+            _ => Reply::Nothing,
+        }
     }
 }

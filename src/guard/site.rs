@@ -1,0 +1,57 @@
+//! A worktree's place in its repository, found without starting libgit2.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::config::{self, Config};
+use crate::error::{Context, Result};
+use crate::git::Repo;
+use crate::{agents, files};
+
+pub struct Site {
+    pub root: PathBuf,
+    /// The main checkout. Outside a repository, the root itself.
+    pub main: PathBuf,
+    /// The git directory that all worktrees share.
+    pub common: PathBuf,
+    /// The main checkout's, since a branch must not choose its own rules.
+    pub config: Config,
+}
+
+impl Site {
+    pub fn find(root: &Path) -> Result<Self> {
+        let root = root.canonicalize().could_not(format_args!("find `{}`", root.display()))?;
+        let (main, common) = match common_dir(&root) {
+            None if !root.join(".git").is_file() => (root.clone(), root.join(".git")),
+            Some(common) if is_in_checkout(&common) => (common.with_file_name(""), common),
+            _ => Repo::discover(&root).map(|repo| (repo.main.root, repo.common))?,
+        };
+        let config = config::load(&main, &agents::built_in_names())?.config;
+        Ok(Self { root, main, common, config })
+    }
+
+    /// Every directory that is the repository's: its checkouts, and where wade makes more.
+    pub fn repository(&self) -> Vec<PathBuf> {
+        let listed = fs::read_dir(self.common.join("worktrees")).into_iter().flatten().flatten();
+        let linked = listed
+            .filter_map(|entry| Some(pointer(&entry.path(), "gitdir", "")?.parent()?.to_owned()));
+        let future = files::resolve(&self.main, &self.config.project.worktrees_dir)
+            .join(self.main.file_name().unwrap_or_default());
+        linked.chain([self.root.clone(), self.main.clone(), self.common.clone(), future]).collect()
+    }
+}
+
+fn common_dir(root: &Path) -> Option<PathBuf> {
+    pointer(&pointer(root, ".git", "gitdir: ")?, "commondir", "")
+}
+
+/// Whether `common` is the `.git` of the usual layout, and not that of a bare repository.
+fn is_in_checkout(common: &Path) -> bool {
+    common.ends_with(".git") && common.join("index").exists()
+}
+
+/// The path that git keeps in the file `name` of `directory`.
+fn pointer(directory: &Path, name: &str, prefix: &str) -> Option<PathBuf> {
+    let text = fs::read_to_string(directory.join(name)).ok()?;
+    directory.join(text.strip_prefix(prefix)?.trim_end_matches(['\n', '\r'])).canonicalize().ok()
+}

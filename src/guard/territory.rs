@@ -1,0 +1,119 @@
+//! Where a session may write.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use super::shell::{Purpose, UNKNOWN, Write};
+use super::site::Site;
+use super::{Phase, Session, wildcard};
+use crate::files;
+
+#[rustfmt::skip]
+const DEVICES: &[&str] = &[
+    "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/stdout",
+    "/dev/stderr", "/dev/stdin", "/dev/fd", "/proc/self/fd", "/dev/tcp", "/dev/udp",
+];
+
+/// What a planning session may write at the root of its worktree, and the directories below it.
+const PLAN_FILES: &[&str] =
+    &["PLAN.md", "PLAN-*.md", "prompt.txt", ".transcript", ".commit-msg", "PR-SUMMARY.md"];
+const PLAN_DIRECTORIES: &[&str] = &[".wade/plans", ".claude/plans"];
+
+pub struct Territory<'a> {
+    pub session: &'a Session,
+    pub site: &'a Site,
+}
+
+impl Territory<'_> {
+    /// Why the write is refused, if it is.
+    pub fn objection(&self, write: &Write) -> Option<String> {
+        let (path, root) = (&write.path, &self.site.root);
+        let shown = path.to_string_lossy().replace(UNKNOWN, "*");
+        let Ok(inside) = path.strip_prefix(root) else {
+            let allowed = DEVICES.iter().any(|device| path.starts_with(device))
+                || self.is_granted(path)
+                || self.is_scratch(path);
+            return (!allowed).then(|| {
+                format!(
+                    "`{shown}` is outside this session's worktree. Write under `{}`, or in `{}` \
+                     for scratch files. The user can add a path to `sandbox.writable`.",
+                    root.display(),
+                    env::temp_dir().display(),
+                )
+            });
+        };
+        if inside.starts_with(".git") {
+            return Some(format!(
+                "`{shown}` ties the worktree to its repository. Leave it to git."
+            ));
+        }
+        let is_planning = self.session.phase == Phase::Plan && write.purpose == Purpose::Edit;
+        (is_planning && !is_plan_artifact(inside)).then(|| {
+            format!(
+                "this session only plans, so it may not change `{shown}`. Write the plan to `{}`.",
+                root.join(".wade/plans/PLAN.md").display()
+            )
+        })
+    }
+
+    fn is_granted(&self, path: &Path) -> bool {
+        let configured = self.site.config.sandbox.writable.iter().filter(|_| !self.session.safe);
+        let mut grants = configured.chain(&self.session.writable).cloned().chain(self.memory());
+        grants.any(|grant| path.starts_with(files::resolve(&self.site.main, grant)))
+    }
+
+    /// Where the tool keeps notes and plans. The rest of its directory holds its hook settings.
+    fn memory(&self) -> Vec<PathBuf> {
+        let home = |variable: &str, default: &str| {
+            PathBuf::from(
+                env::var_os(variable).filter(|it| !it.is_empty()).unwrap_or(default.into()),
+            )
+        };
+        let encoded = |path: &Path| {
+            let path = path.to_string_lossy();
+            path.trim_end_matches('/').replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+        };
+        let (root, main) = (encoded(&self.site.root), encoded(&self.site.main));
+        let (home, places) = match self.session.tool.as_str() {
+            "claude" => (
+                home("CLAUDE_CONFIG_DIR", "~/.claude"),
+                format!("projects/{root}/memory projects/{main}/memory plans"),
+            ),
+            "codex" => (home("CODEX_HOME", "~/.codex"), "sessions memories".into()),
+            "copilot" => (home("COPILOT_HOME", "~/.copilot"), "session-state".into()),
+            "opencode" => (home("XDG_DATA_HOME", "~/.local/share"), "opencode/plans".into()),
+            "cursor" => {
+                let words: Vec<_> = root.split('-').filter(|word| !word.is_empty()).collect();
+                ("~/.cursor".into(), format!("projects/{root} projects/{} plans", words.join("-")))
+            }
+            "antigravity-cli" => ("~/.gemini/antigravity-cli".into(), "brain".into()),
+            _ => return Vec::new(),
+        };
+        places.split(' ').map(|place| home.join(place)).collect()
+    }
+
+    /// Whether `path` is in a temp directory, and clear of a repository or home that lives there.
+    fn is_scratch(&self, path: &Path) -> bool {
+        let temps = [env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
+        let mut holding = temps.iter().map(|it| files::real(it)).filter(|it| path.starts_with(it));
+        holding.any(|temp| {
+            let home = env::home_dir().map(|home| files::real(&home));
+            let mut kept = self.site.repository().into_iter().chain(home.filter(|it| *it != temp));
+            path != temp && !kept.any(|kept| kept.starts_with(&temp) && overlaps(path, &kept))
+        })
+    }
+}
+
+/// Whether one of the paths holds the other. `pattern` may have a `*` in any name.
+fn overlaps(pattern: &Path, path: &Path) -> bool {
+    let mut names = pattern.iter().zip(path);
+    names.all(|(pattern, name)| {
+        wildcard::matches(&pattern.to_string_lossy(), &name.to_string_lossy())
+    })
+}
+
+fn is_plan_artifact(path: &Path) -> bool {
+    let name = path.to_string_lossy();
+    PLAN_DIRECTORIES.iter().any(|directory| path.starts_with(directory))
+        || (!name.contains('/') && PLAN_FILES.iter().any(|it| wildcard::matches(it, &name)))
+}
