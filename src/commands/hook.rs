@@ -7,9 +7,11 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{Args, Parser, ValueEnum};
 
-use crate::error::{Error, Result};
-use crate::guard::{Dialect, Event, Phase, Reply, Session, write_guard};
+use crate::error::{Context, Error, Result};
+use crate::guard::{Dialect, Event, Phase, Reply, Session, briefing, lint, nudge, write_guard};
+use crate::lifecycle::policy;
 use crate::output;
+use crate::project::Project;
 
 /// The arguments are parsed in a second step: a usage error exits 2, which tools take as "block".
 #[derive(Args)]
@@ -69,7 +71,30 @@ impl Request {
         }
         match self.event {
             Event::PreToolUse => write_guard::judge(self.session, io::stdin()),
-            _ => Reply::Nothing,
+            event => std::panic::catch_unwind(|| advise(event, self.session))
+                .unwrap_or(Ok(Reply::Nothing))
+                .unwrap_or_else(|error| {
+                    output::note(output::error("warning", &error));
+                    Reply::Nothing
+                }),
         }
     }
+}
+
+/// The hooks that only advise, and so fail open.
+fn advise(event: Event, mut session: Session) -> Result<Reply> {
+    let payload = write_guard::read_payload(io::stdin())?.unwrap_or_default();
+    session.root = session.root.canonicalize().could_not("find the worktree")?;
+    if event == Event::PostToolUse {
+        return lint::after_edit(&session, &payload);
+    }
+    // Copilot starts its hooks elsewhere.
+    std::env::set_current_dir(&session.root).could_not("enter the worktree")?;
+    let project = session.root.join(".git").exists().then(Project::open).transpose()?;
+    if event == Event::SessionStart {
+        return briefing::on_start(&session, project.as_ref());
+    }
+    nudge::on_stop(&session, &payload, project.as_ref(), |project, commit| {
+        matches!(project.receipt(&policy::gate_manifest(&project.config, commit)), Ok(Some(_)))
+    })
 }

@@ -14,7 +14,8 @@ case " $own " in *" $name "*)
         "$wade" git-hook "$name" "$@" <&3 || exit
         exec 3<&-
     else
-        "$wade" git-hook "$name" "$@" || exit
+        # wade drops git's variables on starting, and a linter needs this one.
+        WADE_INDEX_FILE=${GIT_INDEX_FILE-} "$wade" git-hook "$name" "$@" || exit
     fi
     ;;
 esac

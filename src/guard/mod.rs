@@ -1,9 +1,12 @@
 //! The guards that AI tools and git call through their hooks.
 
+pub mod briefing;
 mod call;
 mod child;
 mod dialect;
 pub mod git_hooks;
+pub mod lint;
+pub mod nudge;
 mod patch;
 mod paths;
 mod rules;
@@ -17,6 +20,9 @@ use std::path::PathBuf;
 
 pub use dialect::{Dialect, Event, Reply};
 pub use rules::ALWAYS_DENIED;
+
+use crate::error::Result;
+use crate::git::{Repo, Sha};
 
 /// The session that a hook serves, as its command line describes it.
 #[derive(Clone, Debug, clap::Args)]
@@ -48,4 +54,21 @@ pub enum Phase {
     /// Addressing the comments on a pull request
     Review,
     Plan,
+}
+
+impl Phase {
+    /// The command that takes the session's commits through the gate. A plan makes none.
+    fn done_command(self) -> Option<&'static str> {
+        match self {
+            Self::Implement => Some("wade implementation-session done"),
+            Self::Review => Some("wade review-pr-comments-session done"),
+            Self::Plan => None,
+        }
+    }
+}
+
+/// The commit that the linked worktree in which wade was started has checked out.
+pub fn head(repo: &Repo) -> Result<Option<Sha>> {
+    let name = repo.here.git_dir.file_name().unwrap_or_default();
+    repo.commit(&format!("worktrees/{}/HEAD", name.display()))
 }

@@ -17,7 +17,7 @@ const DEVICES: &[&str] = &[
 /// What a planning session may write at the root of its worktree, and the directories below it.
 const PLAN_FILES: &[&str] =
     &["PLAN.md", "PLAN-*.md", "prompt.txt", ".transcript", ".commit-msg", "PR-SUMMARY.md"];
-const PLAN_DIRECTORIES: &[&str] = &[".wade/plans", ".claude/plans"];
+const PLAN_DIRECTORIES: &[&str] = &[crate::plans::DIRECTORY, ".claude/plans"];
 
 pub struct Territory<'a> {
     pub session: &'a Session,

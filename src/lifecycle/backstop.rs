@@ -46,10 +46,7 @@ fn needs_gate(repo: &Repo, record: &Record, commit: Sha, remote_ref: &str) -> Re
     if repo.contains(base, commit)? {
         return Ok(false);
     }
-    let here = repo.commit(&format!(
-        "worktrees/{}/HEAD",
-        repo.here.git_dir.file_name().unwrap_or_default().display()
-    ))?;
+    let here = crate::guard::head(repo)?;
     let holds_task_s_work =
         repo.merge_base(commit, tip).is_ok_and(|fork| !repo.contains(base, fork).unwrap_or(false));
     let mut is_other_branch = false;

@@ -1,0 +1,60 @@
+//! What an agent is told whenever its session starts, resumes or is compacted.
+
+use std::fs;
+
+use super::{Reply, Session};
+use crate::error::Result;
+use crate::project::Project;
+use crate::state::{History, Record};
+use crate::tasks::TaskId;
+use crate::{plans, text};
+
+/// With the other lines, this keeps the whole under 800 characters.
+const TITLE_LIMIT: usize = 300;
+
+pub fn on_start(session: &Session, project: Option<&Project>) -> Result<Reply> {
+    let mut lines = Vec::new();
+    if let Some(project) = project
+        && let Some((id, record)) = project.state.task_at(&project.repo.here)?
+    {
+        lines.extend(behind_base(session, project, &record).ok().flatten());
+        let task = format!("Issue #{id} — {}", title(project, &id));
+        lines.push(text::start_of(task.trim_end_matches([' ', '—']), TITLE_LIMIT));
+    }
+    lines.push(match session.phase.done_command() {
+        None => format!(
+            "This session only plans. Write each plan to `{}/PLAN*.md`, and change nothing else.",
+            plans::DIRECTORY
+        ),
+        Some(_) if session.unattended => {
+            "Work in this worktree only, and commit. wade then checks, reviews and pushes.".into()
+        }
+        Some(done) => format!(
+            "Work in this worktree only. When all is committed, run `{done}`, which checks and pushes."
+        ),
+    });
+    Ok(Reply::Context(format!("[wade] {}", lines.join("\n"))))
+}
+
+fn behind_base(session: &Session, project: &Project, record: &Record) -> Result<Option<String>> {
+    let repo = &project.repo;
+    let (Some(base), Some(head)) = (record.base_commit, super::head(repo)?) else {
+        return Ok(None);
+    };
+    let behind = repo.commits_between(head, base)?.len();
+    let advice = match session.phase.done_command().filter(|_| !session.unattended) {
+        Some(done) => format!(" Run `{}` first.", done.replace(" done", " sync")),
+        None => String::new(),
+    };
+    let count = text::count(behind, "commit");
+    Ok((behind > 0).then(|| format!("Warning: this branch is {count} behind its base.{advice}")))
+}
+
+fn title(project: &Project, id: &TaskId) -> String {
+    let remembered = History::load(&project.state, id).ok().map(|history| history.title);
+    let planned = || {
+        let plan = fs::read_to_string(project.repo.here.root.join("PLAN.md")).ok()?;
+        Some(plan.lines().next()?.strip_prefix(&format!("# Issue #{id}: "))?.to_owned())
+    };
+    remembered.filter(|title| !title.is_empty()).or_else(planned).unwrap_or_default()
+}
