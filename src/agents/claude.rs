@@ -1,30 +1,24 @@
-//! Claude Code, headless.
+//! Claude Code.
 
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use serde_json::{Value, json};
-use tokio::process::Command;
-use wade_cache::Digest;
 
-use super::tool::Reader;
-use super::{Failure, Reply, Request, Role, Tool, Usage, Verdict};
-use crate::config::{Permission, Profile};
-use crate::process::{Exit, Log};
-use crate::{files, text};
+use super::hooks::Event;
+use super::invocation::{Invocation, Mode};
+use super::reply::Reading;
+use super::settings::{self, Watched};
+use super::tool::{Abilities, Ignores, Interface, Resuming, WorktreeFile};
+use super::{Failure, Hooks, Login, Presence, Tool, Usage, Verdict, fit};
+use crate::config::{Effort, Permission, Profile};
+use crate::error::Result;
 
 const MODEL_ALIASES: &[&str] = &["default", "best", "haiku", "sonnet", "opus", "fable"];
 
 pub struct Claude;
 
 fn home() -> PathBuf {
-    files::resolve(
-        Path::new("/"),
-        env::var_os("CLAUDE_CONFIG_DIR")
-            .filter(|path| !path.is_empty())
-            .unwrap_or("~/.claude".into()),
-    )
+    settings::directory("CLAUDE_CONFIG_DIR", "~/.claude")
 }
 
 impl Tool for Claude {
@@ -36,19 +30,28 @@ impl Tool for Claude {
         Path::new("claude")
     }
 
-    fn adapt(&self, profile: &mut Profile) -> Vec<String> {
-        let mut warnings = Vec::new();
-        match &mut profile.model {
-            // Claude spells versions with dashes. Cloud providers' ids have dots of their own.
-            Some(model) if model.starts_with("claude-") => *model = model.replace('.', "-"),
-            Some(model) if model.contains("claude") || model.starts_with("arn:") => {}
-            Some(model) if MODEL_ALIASES.iter().any(|alias| model.starts_with(alias)) => {}
-            Some(model) => {
-                warnings
-                    .push(format!("claude cannot run the model `{model}`, and uses its default"));
-                profile.model = None;
-            }
-            None => {}
+    fn abilities(&self, _presence: Presence) -> Abilities {
+        Abilities {
+            interface: Interface::Events,
+            plan_mode: true,
+            resuming: Resuming::CountsAllLaunches,
+            highest_effort: Some(Effort::Max),
+            tiers: &[Permission::AcceptEdits, Permission::Auto, Permission::Yolo],
+            reports_dollars: true,
+            ignores: Ignores::Everything,
+            markers: &["CLAUDECODE", "CLAUDE_CODE", "CLAUDE_CODE_ENTRYPOINT"],
+        }
+    }
+
+    fn adapt(&self, profile: &mut Profile, _presence: Presence) -> Vec<String> {
+        let mut warnings = fit::drop_foreign_model(profile, |model| {
+            model.contains("claude")
+                || model.starts_with("arn:")
+                || MODEL_ALIASES.iter().any(|alias| model.starts_with(alias))
+        });
+        // Claude spells versions with dashes. Cloud providers' ids have dots of their own.
+        if let Some(model) = profile.model.as_mut().filter(|model| model.starts_with("claude-")) {
+            *model = model.replace('.', "-");
         }
         if profile.permission == Permission::Yolo && rustix::process::geteuid().is_root() {
             warnings.push("claude refuses yolo as root, and gets accept-edits".into());
@@ -61,219 +64,231 @@ impl Tool for Claude {
         vec![home()]
     }
 
-    fn hook_settings(&self) -> Option<(PathBuf, Digest)> {
-        let path = home().join("settings.json");
-        let settings: Value = fs::read(&path)
-            .ok()
-            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
-            .unwrap_or_default();
-        Some((
-            path,
-            Digest::of_parts(["hooks", "disableAllHooks"].map(|key| settings[key].to_string())),
-        ))
+    fn hook_settings(&self) -> Vec<Watched> {
+        vec![Watched::keys(home().join("settings.json"), &["hooks", "disableAllHooks"])]
     }
 
-    fn headless(&self, request: &Request<'_>, command: &mut Command) {
-        let profile = request.profile;
-        command.args(["-p", "--output-format", "stream-json", "--verbose"]);
-        command.args(profile.model.iter().map(|model| format!("--model={model}")));
-        command.args(profile.effort.iter().map(|effort| format!("--effort={effort}")));
-        if request.role == Role::Review {
-            // No shell, since none is read-only, and no settings, hooks or instructions from the branch.
-            command.args([
-                "--permission-mode",
-                "dontAsk",
-                "--tools",
-                "Read,Grep,Glob",
-                "--setting-sources",
-                "user",
-            ]);
-            command.args([
-                "--strict-mcp-config",
-                "--no-session-persistence",
-                "--json-schema",
-                &Verdict::schema().to_string(),
-            ]);
-            return;
+    fn login(&self) -> Login {
+        Login::Ask(&["auth", "status"])
+    }
+
+    fn login_advice(&self) -> String {
+        "run `claude auth login`, or set `ANTHROPIC_API_KEY`".into()
+    }
+
+    fn prepare(&self, call: &mut Invocation<'_>) -> Result<()> {
+        let (request, profile) = (call.request, call.request.profile);
+        if !call.is_attended() {
+            call.args(["-p", "--output-format", "stream-json", "--verbose"]);
+            call.option(
+                "--max-budget-usd",
+                request.budget_usd.map(|usd| format!("{:.4}", usd.max(0.0001))),
+            );
         }
-        command.arg(match profile.permission {
-            Permission::Default | Permission::AcceptEdits => "--permission-mode=acceptEdits",
-            Permission::Auto => "--permission-mode=auto",
-            Permission::Yolo => "--dangerously-skip-permissions",
+        call.option("--model", profile.model.as_ref());
+        call.option("--effort", profile.effort.map(|effort| effort.to_string()));
+        call.args([match (call.mode, profile.permission) {
+            (Mode::Reading, _) => "--permission-mode=dontAsk",
+            (Mode::Planning, _) => "--permission-mode=plan",
+            // With no flag, an interactive Claude starts in auto mode.
+            (_, Permission::Default) => "--permission-mode=manual",
+            (_, Permission::AcceptEdits) => "--permission-mode=acceptEdits",
+            (_, Permission::Auto) => "--permission-mode=auto",
+            (_, Permission::Yolo) => "--dangerously-skip-permissions",
+        }]);
+        if call.mode == Mode::Reading {
+            // No shell, since none is read-only.
+            call.args(["--tools", "Read,Grep,Glob", "--no-session-persistence"]);
+        } else if let Some(session) = call.resume {
+            call.args(["--resume", session]);
+        } else {
+            let session = call.new_session();
+            call.args(["--session-id", &session]);
+        }
+        call.option("--json-schema", call.wants_verdict().then(|| Verdict::schema().to_string()));
+        if call.is_isolated() {
+            call.args(["--setting-sources", "user", "--strict-mcp-config"]);
+        }
+
+        let rules = |patterns: &[String]| -> Value {
+            patterns.iter().map(|pattern| format!("Bash({pattern})")).collect()
+        };
+        let allow = match call.mode {
+            Mode::Reading => json!([]),
+            _ if call.has_free_shell() => json!(["Bash", "Read", "WebFetch", "WebSearch"]),
+            _ => rules(&request.allowed),
+        };
+        let mut settings = json!({
+            "permissions": {"allow": allow, "deny": rules(&request.denied)},
+            // Claude's own sandbox cannot start inside wade's, and is not wanted without it.
+            "sandbox": {"enabled": false},
         });
-        let rules = |patterns: &[String]| {
-            patterns.iter().map(|pattern| format!("Bash({pattern})")).collect::<Vec<_>>()
-        };
-        let mut settings = json!({"permissions": {"allow": rules(&request.allowed), "deny": rules(&request.denied)}});
-        if profile.sandbox {
-            settings["permissions"]["allow"] = json!(["Bash", "Read", "WebFetch", "WebSearch"]);
-            // Claude's own sandbox cannot start inside wade's.
-            settings["sandbox"] = json!({"enabled": false});
+        if let Some(hooks) = &request.hooks {
+            settings["hooks"] = hook_table(hooks);
+            // Otherwise the repository's settings could switch them off.
+            settings["disableAllHooks"] = false.into();
         }
-        command.arg("--settings").arg(settings.to_string());
+        call.args(["--settings", &settings.to_string()]);
+        call.option("--", call.opening());
+        Ok(())
     }
 
-    fn reader(&self) -> Box<dyn Reader> {
-        Box::new(Events::default())
-    }
-}
-
-/// Reads `stream-json` output, and logs it for people.
-#[derive(Default)]
-struct Events {
-    reply: Reply,
-    finished: bool,
-}
-
-impl Reader for Events {
-    fn is_plain(&self) -> bool {
-        false
+    fn hook_file(&self, hooks: &Hooks) -> Option<WorktreeFile> {
+        let settings = json!({"hooks": hook_table(&hooks.by_hand()), "disableAllHooks": false});
+        Some((".claude/settings.local.json".into(), format!("{settings:#}\n").into()))
     }
 
-    fn line(&mut self, line: &str, log: &mut Log) -> ControlFlow<()> {
-        let Ok(event) = serde_json::from_str::<Value>(line) else {
-            if !line.is_empty() {
-                log.line(line);
-            }
-            return ControlFlow::Continue(());
-        };
-        if let Some(session) = event["session_id"].as_str() {
-            self.reply.session = Some(session.to_owned());
-        }
+    fn read(&self, event: &Value, reading: &mut Reading<'_>) {
+        reading.session(&event["session_id"]);
         match (event["type"].as_str(), event["subtype"].as_str()) {
             (Some("system"), Some("init")) => {
-                self.reply.usage.model = event["model"].as_str().map(str::to_owned)
+                reading.reply.usage.model = event["model"].as_str().map(str::to_owned);
             }
-            (Some("system"), Some("api_retry")) => return self.retry(&event, log),
-            (Some("assistant" | "user"), _) => {
-                event["message"]["content"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .filter_map(describe)
-                    .for_each(|line| log.line(line));
+            (Some("system"), Some("api_retry")) => retry(event, reading),
+            // Claude words its own errors as messages of the model's.
+            (Some("assistant"), _) if event["message"]["model"] == "<synthetic>" => {}
+            (Some(speaker @ ("assistant" | "user")), _) => {
+                for block in event["message"]["content"].as_array().into_iter().flatten() {
+                    match block["type"].as_str() {
+                        Some("text") if speaker == "assistant" => reading.said(&block["text"]),
+                        Some("tool_use") => {
+                            reading.called(block["name"].as_str().unwrap_or("?"), &block["input"]);
+                        }
+                        Some("tool_result") => {
+                            let content = &block["content"];
+                            reading.returned(content[0].get("text").unwrap_or(content));
+                        }
+                        _ => {}
+                    }
+                }
             }
-            (Some("result"), _) => self.result(&event),
+            (Some("result"), _) => result(event, reading),
             _ => {}
         }
-        ControlFlow::Continue(())
     }
 
-    fn finish(mut self: Box<Self>, exit: Exit) -> Reply {
-        if !self.finished && exit.success() {
-            self.reply.failure.get_or_insert(Failure::Other("it ended without a result".into()));
-        }
-        self.reply
-    }
-}
-
-impl Events {
-    /// Claude retries for minutes. A short rate limit is worth that; a bad login is not.
-    fn retry(&mut self, event: &Value, log: &mut Log) -> ControlFlow<()> {
-        let error = event["error"].as_str().unwrap_or("error");
-        log.line(format!("API {error} ({}), retrying", event["error_status"]));
-        let long_wait = event["retry_delay_ms"].as_f64().is_some_and(|delay| delay > 60_000.0);
-        self.reply.failure = match error {
-            // One retry, since that is how an expired login is refreshed.
-            "authentication_failed" if event["attempt"] != 1 => {
-                Some(Failure::Login("the API refused its credentials".into()))
-            }
-            "rate_limit" if long_wait => {
-                Some(Failure::Quota("the API asks for a wait of over a minute".into()))
-            }
-            _ => return ControlFlow::Continue(()),
-        };
-        ControlFlow::Break(())
-    }
-
-    fn result(&mut self, event: &Value) {
-        let tokens = |name: &str| event["usage"][name].as_u64();
-        let text =
-            event["result"].as_str().or(event["errors"][0].as_str()).unwrap_or_default().to_owned();
-        self.finished = true;
-        self.reply.usage = Usage {
-            usd: event["total_cost_usd"].as_f64(),
-            model: self.reply.usage.model.take(),
-            input_tokens: tokens("input_tokens")
-                .map(|fresh| fresh + tokens("cache_creation_input_tokens").unwrap_or(0)),
-            output_tokens: tokens("output_tokens"),
-            cached_tokens: tokens("cache_read_input_tokens"),
-        };
-        self.reply.answer = event.get("structured_output").cloned();
-        // An API failure still has the subtype `success`.
-        if event["is_error"] != true {
-            self.reply.summary = text;
+    fn conclude(&self, call: &Invocation<'_>, reading: &mut Reading<'_>) {
+        let reply = &mut reading.reply;
+        let Some(session) = reply.session.as_ref().filter(|_| reply.usage.usd.is_none()) else {
             return;
+        };
+        let projects = settings::entries(&home().join("projects"));
+        let transcripts = projects.iter().map(|project| project.join(format!("{session}.jsonl")));
+        let lines = transcripts.flat_map(|path| settings::lines_with(&path, "\"cost-state\""));
+        // A launch that was killed adds no line, and the one before it is not its own.
+        let earlier = call.request.resume.as_ref().and_then(|resume| resume.usage.usd);
+        let is_new = |line: &Value| line["totalCostUSD"].as_f64() > earlier.map(|usd| usd + 1e-9);
+        if let Some(line) = lines.filter(|line| line["type"] == "cost-state").last().filter(is_new)
+        {
+            reply.usage = reply.usage.plus(&totals(&line["totalCostUSD"], &line["modelUsage"]));
         }
-        let says = |words: &[&str]| words.iter().any(|word| text.to_lowercase().contains(word));
-        self.reply.failure = Some(match event["api_error_status"].as_u64() {
-            Some(429) => Failure::Quota(text),
-            Some(401) => Failure::Login(text),
-            _ if says(&["credit balance", "usage limit", "hit your limit"]) => Failure::Quota(text),
-            _ if says(&["not logged in", "/login"]) => Failure::Login(text),
-            _ => Failure::Other(text),
-        });
     }
 }
 
-/// One block of a message as a line of the log.
-fn describe(block: &Value) -> Option<String> {
-    match block["type"].as_str()? {
-        "text" => block["text"].as_str().map(str::to_owned),
-        "tool_use" => {
-            let input = &block["input"];
-            let subject = ["command", "file_path", "pattern", "url"]
-                .iter()
-                .find_map(|key| input[key].as_str());
-            let subject = subject.map_or_else(|| input.to_string(), str::to_owned);
-            Some(format!("> {} {}", block["name"].as_str()?, text::start_of(&subject, 2000)))
+fn hook_table(hooks: &Hooks) -> Value {
+    hooks.table("claude", |hook| {
+        let mut handler =
+            json!({"type": "command", "command": hook.command, "timeout": hook.timeout});
+        if hook.fails_closed() {
+            handler["onFailure"] = "block".into();
         }
-        "tool_result" => {
-            let content = block["content"].as_str().or(block["content"][0]["text"].as_str())?;
-            let end = text::last_lines(text::end_of(content, 4000), 20);
-            (!end.is_empty()).then(|| format!("  {}", end.replace('\n', "\n  ")))
+        let matcher = if hook.event == Event::PostToolUse {
+            "Write|Edit|MultiEdit|NotebookEdit"
+        } else {
+            ".*"
+        };
+        Some((hook.event.name(), json!([{"matcher": matcher, "hooks": [handler]}])))
+    })
+}
+
+/// Claude retries for minutes. A short rate limit is worth that; a bad login is not.
+fn retry(event: &Value, reading: &mut Reading<'_>) {
+    let error = event["error"].as_str().unwrap_or("error");
+    reading.log.line(format!("API {error} ({}), retrying", event["error_status"]));
+    let long_wait = event["retry_delay_ms"].as_f64().is_some_and(|delay| delay > 60_000.0);
+    match error {
+        // One retry, since that is how an expired login is refreshed.
+        "authentication_failed" if event["attempt"] != 1 => {
+            reading.give_up(Failure::Login("the API refused its credentials".into()));
         }
-        _ => None,
+        "rate_limit" if long_wait => {
+            reading.give_up(Failure::Quota("the API asks for a wait of over a minute".into()));
+        }
+        "billing_error" => reading.give_up(Failure::Quota("the account has no credit".into())),
+        _ => {}
+    }
+}
+
+fn result(event: &Value, reading: &mut Reading<'_>) {
+    let text = event["result"].as_str().or(event["errors"][0].as_str()).unwrap_or_default();
+    let reply = &mut reading.reply;
+    let totals = totals(&event["total_cost_usd"], &event["modelUsage"]);
+    reply.usage = Usage { model: reply.usage.model.take().or(totals.model), ..totals };
+    reply.answer = event.get("structured_output").filter(|answer| !answer.is_null()).cloned();
+    // An API failure still has the subtype `success`.
+    if event["is_error"] != true {
+        text.clone_into(&mut reply.summary);
+        reading.finished = true;
+        return;
+    }
+    reading.log.line(text);
+    reading.fail(match event["subtype"].as_str() {
+        Some("error_max_budget_usd") => Failure::Budget(text.into()),
+        _ => Failure::of(event["api_error_status"].as_u64(), text),
+    });
+}
+
+/// The conversation's running totals. They cover subagents, which the result's `usage` does not.
+fn totals(usd: &Value, models: &Value) -> Usage {
+    let models = || models.as_object().into_iter().flatten();
+    let sum = |key: &str| models().filter_map(|(_, used)| used[key].as_u64()).reduce(|a, b| a + b);
+    let busiest = models().max_by_key(|(_, used)| used["outputTokens"].as_u64());
+    Usage {
+        usd: usd.as_f64(),
+        model: busiest.map(|(model, _)| model.clone()),
+        input_tokens: sum("inputTokens")
+            .map(|it| it + sum("cacheCreationInputTokens").unwrap_or(0)),
+        output_tokens: sum("outputTokens"),
+        cached_tokens: sum("cacheReadInputTokens"),
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::agents::reply::of_events;
 
-    fn read(events: &[Value]) -> Reply {
-        let directory = tempfile::tempdir().unwrap();
-        let path = directory.path().join("log");
-        let (mut reader, mut log) = (Claude.reader(), Log::new(|| path));
-        let _ = events.iter().try_for_each(|event| reader.line(&event.to_string(), &mut log));
-        reader.finish(Exit::Code(0))
-    }
-
-    fn failed(status: Value, text: &str) -> Option<Failure> {
-        read(&[json!({"type": "result", "subtype": "success", "is_error": true, "api_error_status": status, "result": text})]).failure
+    fn failed(subtype: &str, status: Option<u64>, text: &str) -> Option<Failure> {
+        let event = json!({"type": "result", "subtype": subtype, "is_error": true, "api_error_status": status, "result": text});
+        of_events(&Claude, &[event]).0.failure
     }
 
     #[test]
-    fn quota_login_and_crash_are_told_apart() {
-        assert!(matches!(failed(json!(429), "Rate limit"), Some(Failure::Quota(_))));
-        assert!(matches!(failed(json!(400), "Credit balance is too low"), Some(Failure::Quota(_))));
-        assert!(matches!(failed(json!(null), "Not logged in"), Some(Failure::Login(_))));
-        assert!(matches!(failed(json!(500), "Overloaded"), Some(Failure::Other(_))));
-        assert!(matches!(read(&[]).failure, Some(Failure::Other(_))));
+    fn quota_budget_login_and_crash_are_told_apart() {
+        use Failure::*;
+        assert!(matches!(failed("success", Some(429), "Slow down"), Some(Quota(_))));
+        assert!(matches!(
+            failed("success", Some(400), "Credit balance is too low"),
+            Some(Quota(_))
+        ));
+        assert!(matches!(failed("success", Some(400), "Prompt is too long"), Some(TooLong(_))));
+        assert!(matches!(failed("success", None, "Not logged in"), Some(Login(_))));
+        assert!(matches!(failed("success", Some(500), "Overloaded"), Some(Other(_))));
+        assert!(matches!(failed("error_max_budget_usd", None, ""), Some(Budget(_))));
         let retry = json!({"type": "system", "subtype": "api_retry", "attempt": 2, "error": "authentication_failed"});
-        assert!(matches!(read(&[retry]).failure, Some(Failure::Login(_))));
+        assert!(matches!(of_events(&Claude, &[retry]).0.failure, Some(Login(_))));
     }
 
     #[test]
     fn a_result_gives_cost_and_answer() {
-        let reply = read(&[json!({
+        let event = json!({
             "type": "result", "is_error": false, "result": "Done.", "total_cost_usd": 0.5,
-            "usage": {"input_tokens": 3, "cache_creation_input_tokens": 4}, "structured_output": {"verdict": "approve"},
-        })]);
-        assert_eq!(
-            (reply.usage.usd, reply.usage.input_tokens, reply.failure),
-            (Some(0.5), Some(7), None)
-        );
+            "modelUsage": {"a": {"inputTokens": 3, "cacheCreationInputTokens": 4}, "b": {"inputTokens": 1}},
+            "structured_output": {"verdict": "approve"},
+        });
+        let (reply, finished) = of_events(&Claude, &[event]);
+        assert!(finished);
+        assert_eq!((reply.usage.usd, reply.usage.input_tokens), (Some(0.5), Some(8)));
         assert_eq!(
             (reply.summary.as_str(), reply.answer),
             ("Done.", Some(json!({"verdict": "approve"})))

@@ -1,16 +1,17 @@
 //! Any program as an agent: the prompt on stdin, and a JSON object as the last line of stdout.
 
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use tokio::process::Command;
 use wade_cache::Digest;
 
-use super::tool::Reader;
-use super::{Failure, Reply, Request, Tool, Usage};
+use super::invocation::Invocation;
+use super::reply::Reading;
+use super::tool::{Abilities, Ignores, Interface, Resuming};
+use super::{Failure, Presence, Tool};
+use crate::config::{Effort, Permission};
+use crate::error::Result;
 use crate::files;
-use crate::process::{Exit, Log};
 
 /// `EX_TEMPFAIL`: the tool is out of quota.
 const OUT_OF_QUOTA: i32 = 75;
@@ -54,45 +55,43 @@ impl Tool for Custom {
         Some(self.definition)
     }
 
-    fn headless(&self, _request: &Request<'_>, command: &mut Command) {
-        command.args(&self.words[1..]);
-    }
-
-    fn reader(&self) -> Box<dyn Reader> {
-        Box::new(LastLine(String::new()))
-    }
-}
-
-struct LastLine(String);
-
-impl Reader for LastLine {
-    fn is_plain(&self) -> bool {
-        true
-    }
-
-    fn line(&mut self, line: &str, _log: &mut Log) -> ControlFlow<()> {
-        if !line.is_empty() {
-            line.clone_into(&mut self.0);
+    fn abilities(&self, _presence: Presence) -> Abilities {
+        Abilities {
+            interface: Interface::Plain,
+            plan_mode: false,
+            resuming: Resuming::No,
+            highest_effort: Some(Effort::Max),
+            tiers: &[Permission::AcceptEdits, Permission::Auto, Permission::Yolo],
+            reports_dollars: true,
+            // What it loads is its author's choice, and it always starts in the worktree.
+            ignores: Ignores::Everything,
+            markers: &[],
         }
-        ControlFlow::Continue(())
     }
 
-    fn finish(self: Box<Self>, exit: Exit) -> Reply {
-        let answer = serde_json::from_str(&self.0).ok().filter(Value::is_object);
-        let field = |name| answer.as_ref().and_then(|answer| answer.get(name));
-        Reply {
-            usage: Usage {
-                usd: field("cost_usd").and_then(Value::as_f64).filter(|usd| *usd >= 0.0),
-                ..Usage::default()
-            },
-            summary: match answer {
-                Some(_) => field("summary").and_then(Value::as_str).unwrap_or_default().to_owned(),
-                None => self.0,
-            },
-            failure: (exit == Exit::Code(OUT_OF_QUOTA))
-                .then(|| Failure::Quota(format!("it {exit}"))),
-            answer,
-            session: None,
+    fn prepare(&self, call: &mut Invocation<'_>) -> Result<()> {
+        let profile = call.request.profile;
+        call.args(&self.words[1..]);
+        call.env("WADE_MODEL_EFFORT", profile.effort.map(|it| it.to_string()).unwrap_or_default());
+        call.env("WADE_PERMISSION_MODE", profile.permission.to_string());
+        call.prompt_on_stdin = true;
+        Ok(())
+    }
+
+    fn conclude(&self, _call: &Invocation<'_>, reading: &mut Reading<'_>) {
+        let reply = &mut reading.reply;
+        let output = std::mem::take(&mut reply.summary);
+        let (before, last) = output.rsplit_once('\n').unwrap_or(("", &output));
+        reply.answer = serde_json::from_str(last).ok().filter(Value::is_object);
+        reply.summary = match &reply.answer {
+            Some(answer) => {
+                reply.usage.usd = answer["cost_usd"].as_f64().filter(|usd| *usd >= 0.0);
+                answer["summary"].as_str().unwrap_or(before).to_owned()
+            }
+            None => output.clone(),
+        };
+        if reading.code == Some(OUT_OF_QUOTA) {
+            reading.fail(Failure::Quota(format!("it exited with status {OUT_OF_QUOTA}")));
         }
     }
 }

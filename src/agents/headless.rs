@@ -1,55 +1,170 @@
 //! The one path by which any tool is run without a person.
 
 use std::ops::ControlFlow;
+use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use wade_graph::CancellationToken;
 
-use super::{Failure, Tool, Usage};
-use crate::error::Result;
-use crate::process::{Exit, Launch, Log, Stream};
+use super::invocation::{Invocation, Mode};
+use super::reply::Reading;
+use super::settings::Watched;
+use super::tool::Interface;
+use super::{Failure, Presence, Product, Reply, Request, Tool, answer};
+use crate::error::{Error, Result};
+use crate::process::{Exit, Log, Nature, Stream};
+use crate::sandbox::Confinement;
+use crate::text;
 
 /// A longer line of stdout is not read, so that any amount of output takes constant memory.
 const MAX_LINE: usize = 8 << 20;
+/// How much of the end of stderr is searched for the cause of a failure.
+const MAX_STDERR: usize = 4 << 10;
 
-/// What a tool said at its end.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Reply {
-    pub usage: Usage,
-    /// Its last message.
-    pub summary: String,
-    /// Its structured answer, such as a verdict.
-    pub answer: Option<Value>,
-    /// The id of its conversation.
-    pub session: Option<String>,
-    #[serde(skip)]
-    pub failure: Option<Failure>,
+/// A launch that has ended, well or not.
+pub struct Outcome {
+    pub exit: Exit,
+    pub reply: Reply,
+    pub confinement: Confinement,
+    /// Whether it continued the conversation that it was asked to.
+    pub resumed: bool,
+    /// Set if the user's own hook settings for the tool changed meanwhile.
+    pub tampering: Option<Error>,
+    acted: bool,
 }
 
-/// Runs `launch`, which starts `tool`, and reads its output.
-pub async fn run(tool: &dyn Tool, launch: Launch, log: &mut Log) -> Result<(Exit, Reply)> {
-    let (mut reader, mut line) = (tool.reader(), Vec::new());
-    let exit = launch
-        .stream(|stream, bytes| {
-            if stream == Stream::Err || reader.is_plain() {
-                log.write(bytes);
-            }
-            for part in
-                bytes.split_inclusive(|&byte| byte == b'\n').filter(|_| stream == Stream::Out)
-            {
-                if line.len() < MAX_LINE {
-                    line.extend_from_slice(part);
+/// Runs `tool` and reads its output. A conversation that the tool no longer knows starts afresh.
+///
+/// `on_session` hears the conversation's id as soon as it is known, since wade may not see its end.
+pub async fn run(
+    tool: &dyn Tool,
+    request: &Request<'_>,
+    timeout: Duration,
+    cancel: &CancellationToken,
+    log: &mut Log,
+    on_session: &mut dyn FnMut(&str),
+) -> Result<Outcome> {
+    let mode = if request.product == Product::Changes { Mode::Working } else { Mode::Reading };
+    let watched = tool.hook_settings();
+    let before: Vec<_> = watched.iter().map(Watched::digest).collect();
+    let mut resume = true;
+    let mut outcome = loop {
+        let call = Invocation::new(tool, request, mode, resume)?;
+        let outcome = once(tool, call, timeout, cancel, log, on_session).await?;
+        let refused = matches!(outcome.exit, Exit::Code(_))
+            && !outcome.acted
+            && matches!(outcome.reply.failure, Some(Failure::Other(_) | Failure::TooLong(_)));
+        if !(outcome.resumed && refused) {
+            break outcome;
+        }
+        log.line("wade: the conversation cannot be continued, so a new one starts");
+        resume = false;
+    };
+    let changed = watched.iter().zip(before).find(|(it, before)| it.digest() != *before);
+    outcome.tampering = changed.map(|(Watched { path, .. }, _)| {
+        let (path, who) = (path.display(), request.role.noun());
+        Error::failed(format!("the hook settings in `{path}` changed while {who} ran")).hint(
+            "hooks run outside the sandbox in your own sessions, so read that file before you go on",
+        )
+    });
+    Ok(outcome)
+}
+
+async fn once(
+    tool: &dyn Tool,
+    mut call: Invocation<'_>,
+    timeout: Duration,
+    cancel: &CancellationToken,
+    log: &mut Log,
+    on_session: &mut dyn FnMut(&str),
+) -> Result<Outcome> {
+    if let Some(error) = call.place_files().await.pop() {
+        let tool = &call.request.profile.tool;
+        return Err(error.hint(format!(
+            "{tool} can be guarded only through that file; untrack it, or choose another tool with `--ai`"
+        )));
+    }
+    let (launch, confinement) = call.launch(tool, Nature::Unattended)?;
+    call.session.as_deref().map(&mut *on_session);
+
+    let plain = tool.abilities(Presence::Headless).interface == Interface::Plain;
+    let free_text = call.request.product == Product::Text;
+    let (mut reading, mut line, mut stderr) = (Reading::new(log), Vec::new(), Vec::new());
+    let mut read = |line: &[u8], reading: &mut Reading<'_>| {
+        let (line, known) = (String::from_utf8_lossy(line), reading.reply.session.is_some());
+        match line.trim() {
+            "" => {}
+            // Free text is all of stdout. Otherwise only the last line means anything.
+            _ if plain && free_text => {
+                let text = &mut reading.reply.summary;
+                if text.len() < MAX_LINE {
+                    text.extend([if text.is_empty() { "" } else { "\n" }, line.trim_end()]);
                 }
-                if part.ends_with(b"\n") {
-                    let flow = reader.line(String::from_utf8_lossy(&line).trim(), log);
-                    line.clear();
-                    flow?;
-                }
             }
+            line if plain => line.clone_into(&mut reading.reply.summary),
+            line => match serde_json::from_str(line) {
+                Ok(event) => tool.read(&event, reading),
+                Err(_) => reading.log.line(line),
+            },
+        }
+        reading.reply.session.as_deref().filter(|_| !known).map(&mut *on_session);
+    };
+    let follow = |stream, bytes: &[u8]| {
+        if stream == Stream::Err || plain {
+            reading.log.write(bytes);
+        }
+        if stream == Stream::Err {
+            stderr.extend_from_slice(bytes);
+            stderr.drain(..stderr.len().saturating_sub(MAX_STDERR));
+            return ControlFlow::Continue(());
+        }
+        let hopeless = reading.hopeless;
+        for part in bytes.split_inclusive(|&byte| byte == b'\n') {
+            if line.len() < MAX_LINE {
+                line.extend_from_slice(part);
+            }
+            if part.ends_with(b"\n") {
+                read(&line, &mut reading);
+                line.clear();
+            }
+        }
+        // Only once, so that what the tool says as it ends is still read.
+        if reading.hopeless && !hopeless {
+            ControlFlow::Break(())
+        } else {
             ControlFlow::Continue(())
-        })
-        .await?;
-    let _ = reader.line(String::from_utf8_lossy(&line).trim(), log);
-    Ok((exit, reader.finish(exit)))
+        }
+    };
+    let exit = launch.timeout(timeout).cancelled_by(cancel).stream(follow).await?;
+    read(&line, &mut reading);
+    if let Exit::Code(code) = exit {
+        reading.code = Some(code);
+    }
+
+    let mut reply = call.conclude(tool, &mut reading);
+    if matches!(exit, Exit::TimedOut(_)) {
+        // That is only how it took being ended.
+        reply.failure.take_if(|failure| matches!(failure, Failure::Other(_)));
+    }
+    if !plain && !reading.finished && reply.failure.is_none() {
+        reply.failure = unfinished(exit, &String::from_utf8_lossy(&stderr));
+    }
+    if !plain && call.wants_verdict() && reply.answer.is_none() {
+        reply.answer = answer::verdict_in(&reply.summary, &call.prompt);
+    }
+    let (resumed, acted) = (call.resume.is_some(), reading.acted);
+    Ok(Outcome { exit, reply, confinement, resumed, tampering: None, acted })
+}
+
+/// Why a tool ended by itself with no event that says so.
+fn unfinished(exit: Exit, stderr: &str) -> Option<Failure> {
+    match exit {
+        Exit::Code(0) => Some(Failure::Other("it ended before it had finished its turn".into())),
+        Exit::Code(_) => {
+            let lines = text::last_lines(stderr, 20);
+            let mut causes = lines.lines().map(|line| Failure::of(None, line));
+            let cause = causes.find(|cause| !matches!(cause, Failure::Other(_)));
+            Some(cause.unwrap_or_else(|| Failure::Other(format!("it {exit}"))))
+        }
+        _ => None,
+    }
 }

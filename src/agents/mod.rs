@@ -1,26 +1,58 @@
 //! AI tools: how each is launched, how its output is read, and what it is told.
 
+mod answer;
+mod antigravity;
+mod antigravity_cli;
+pub mod attended;
 mod claude;
+mod codex;
+mod copilot;
+mod cursor;
 mod custom;
-mod headless;
+mod failure;
+mod fit;
+pub mod headless;
+mod hooks;
+mod invocation;
+mod opencode;
+mod placed;
 pub mod prompt;
+mod reply;
+mod request;
+mod settings;
 mod tool;
+mod usage;
 mod verdict;
+mod vscode;
 
 use std::path::Path;
 use std::rc::Rc;
 
-pub use headless::{Reply, run};
-pub use tool::{Failure, Request, Role, Tool, Usage};
+pub use failure::Failure;
+pub use fit::{Job, fit};
+pub use hooks::Hooks;
+pub use reply::Reply;
+pub use request::{Product, Request, Resume, Role};
+pub use tool::{Interface, Login, Presence, Tool};
+pub use usage::Usage;
 pub use verdict::{Decision, Finding, Verdict};
 
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::text;
 
-/// The tools that need no definition. The first that is installed is the default.
-fn built_in() -> [Rc<dyn Tool>; 1] {
-    [Rc::new(claude::Claude)]
+/// The tools that need no definition. The first that is installed and can do a job is its default.
+pub fn built_in() -> Vec<Rc<dyn Tool>> {
+    vec![
+        Rc::new(antigravity::Antigravity),
+        Rc::new(antigravity_cli::AntigravityCli),
+        Rc::new(claude::Claude),
+        Rc::new(codex::Codex),
+        Rc::new(copilot::Copilot),
+        Rc::new(cursor::Cursor),
+        Rc::new(opencode::OpenCode),
+        Rc::new(vscode::VsCode),
+    ]
 }
 
 pub fn built_in_names() -> Vec<&'static str> {
@@ -40,16 +72,19 @@ pub fn find(name: &str, config: &Config, main: &Path) -> Result<Rc<dyn Tool>> {
     })
 }
 
-/// The tool to use where nothing names one.
-pub fn default_name(config: &Config) -> Result<String> {
-    let installed = || {
-        built_in().into_iter().find(|tool| which::which(tool.program()).is_ok())?.built_in_name()
-    };
+/// The tool for a job for which nothing names one.
+pub fn default_name(config: &Config, job: Job) -> Result<String> {
+    let mut able = built_in();
+    able.retain(|tool| job.check("", &**tool).is_ok());
+    let installed =
+        || able.iter().find(|tool| which::which(tool.program()).is_ok())?.built_in_name();
     config.ai.default_tool.as_deref().or_else(installed).map(str::to_owned).ok_or_else(|| {
-        Error::usage("no AI tool is configured, and none is installed").hint(format!(
-            "install {}, or name a tool from `[tools]` in `ai.default_tool`",
-            text::list(built_in_names())
-        ))
+        Error::usage("no AI tool is configured, and none is installed that can do this").hint(
+            format!(
+                "install one of {}, or name a tool from `[tools]` in `ai.default_tool`",
+                text::list(able.iter().filter_map(|tool| tool.built_in_name()))
+            ),
+        )
     })
 }
 

@@ -1,76 +1,90 @@
 //! What wade needs from an AI tool.
 
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-use tokio::process::Command;
+use serde_json::Value;
 use wade_cache::Digest;
 
-use super::Reply;
-use crate::config::Profile;
-use crate::process::{Exit, Log};
+use super::hooks::Hooks;
+use super::invocation::Invocation;
+use super::reply::Reading;
+use super::settings::Watched;
+use crate::config::{Effort, Permission, Profile};
+use crate::error::Result;
 
-/// What an agent is started for.
+/// Whether a person is at the tool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Implement,
-    Fix,
-    /// A merge conflict.
-    Resolve,
-    /// The unresolved threads of a pull request.
-    Address,
-    Review,
+pub enum Presence {
+    Attended,
+    Headless,
 }
 
-impl Role {
-    /// The value of `WADE_ROLE`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Implement => "implement",
-            Self::Fix => "fix",
-            Self::Resolve => "resolve",
-            Self::Address => "address",
-            Self::Review => "review",
-        }
-    }
-
-    pub fn noun(self) -> &'static str {
-        if self == Self::Review { "the reviewer" } else { "the agent" }
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interface {
+    /// A terminal program whose headless output is one JSON event to a line.
+    Events,
+    /// A program whose output is for people as it is.
+    Plain,
+    /// A window. It takes no prompt and never says when it is done.
+    Editor,
 }
 
-/// One headless launch.
-pub struct Request<'a> {
-    pub role: Role,
-    pub profile: &'a Profile,
-    /// Shell patterns that the agent may run where no boundary lets it run everything.
-    pub allowed: Vec<String>,
-    /// Shell patterns that it may never run.
-    pub denied: Vec<String>,
+/// Whether a conversation can be continued, and what its figures then cover.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resuming {
+    No,
+    CountsThisLaunch,
+    CountsAllLaunches,
 }
 
-/// What a launch used. A figure that the tool does not report is unknown, not zero.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    pub usd: Option<f64>,
-    /// The model that did the work, as the tool names it.
-    pub model: Option<String>,
-    /// Without the cached ones.
-    pub input_tokens: Option<u64>,
-    pub output_tokens: Option<u64>,
-    pub cached_tokens: Option<u64>,
+/// What of a repository's instructions and settings a tool can be made to ignore.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ignores {
+    Everything,
+    AllButSkills,
+    Nothing,
 }
 
-/// Why a tool did not finish, in its own words.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Failure {
-    /// Out of quota or rate-limited: the same launch will work later.
-    Quota(String),
-    Login(String),
-    Other(String),
+/// What a tool can do.
+#[derive(Clone, Copy, Debug)]
+pub struct Abilities {
+    pub interface: Interface,
+    pub plan_mode: bool,
+    pub resuming: Resuming,
+    pub highest_effort: Option<Effort>,
+    /// Its permission tiers above `default`.
+    pub tiers: &'static [Permission],
+    /// Whether it says what a launch cost in dollars, without which no budget can count it.
+    pub reports_dollars: bool,
+    pub ignores: Ignores,
+    /// Variables that it sets for the commands that it runs.
+    pub markers: &'static [&'static str],
 }
+
+impl Abilities {
+    pub const EDITOR: Self = Self {
+        interface: Interface::Editor,
+        plan_mode: false,
+        resuming: Resuming::No,
+        highest_effort: None,
+        tiers: &[],
+        reports_dollars: false,
+        ignores: Ignores::Nothing,
+        markers: &[],
+    };
+}
+
+/// How to learn whether a tool is logged in, without calling a model.
+pub enum Login {
+    /// The tool exits 0 on these arguments if it is.
+    Ask(&'static [&'static str]),
+    /// It has credentials from this source.
+    Found(String),
+    Unknown,
+}
+
+/// A file in a worktree: its path from the root, and its bytes.
+pub type WorktreeFile = (PathBuf, Vec<u8>);
 
 pub trait Tool {
     /// The id of a tool that needs no definition.
@@ -85,34 +99,42 @@ pub trait Tool {
         None
     }
 
-    /// Changes the profile to what the tool will really get, and returns a warning for each change.
-    fn adapt(&self, _profile: &mut Profile) -> Vec<String> {
+    fn abilities(&self, presence: Presence) -> Abilities;
+
+    /// Makes the changes to a profile that [`Abilities`] cannot express, with a warning for each.
+    fn adapt(&self, _profile: &mut Profile, _presence: Presence) -> Vec<String> {
         Vec::new()
     }
 
-    /// What the tool must be able to write, such as its login.
+    /// The directories that the tool must be able to write, such as the one with its login.
     fn state(&self) -> Vec<PathBuf> {
         Vec::new()
     }
 
     /// The user's hook settings for the tool, which a confined agent could reach and must not change.
-    fn hook_settings(&self) -> Option<(PathBuf, Digest)> {
+    fn hook_settings(&self) -> Vec<Watched> {
+        Vec::new()
+    }
+
+    fn login(&self) -> Login {
+        Login::Unknown
+    }
+
+    fn login_advice(&self) -> String {
+        format!("start `{}` once and log in", self.program().display())
+    }
+
+    /// Adds the arguments, variables and files of one launch.
+    fn prepare(&self, call: &mut Invocation<'_>) -> Result<()>;
+
+    /// The file from which the tool loads `hooks` when a person starts it by hand.
+    fn hook_file(&self, _hooks: &Hooks) -> Option<WorktreeFile> {
         None
     }
 
-    /// Adds the arguments for a headless launch that reads its prompt from stdin.
-    fn headless(&self, request: &Request<'_>, command: &mut Command);
+    /// Reads one event of a headless launch.
+    fn read(&self, _event: &Value, _reading: &mut Reading<'_>) {}
 
-    fn reader(&self) -> Box<dyn Reader>;
-}
-
-/// Follows the stdout of one launch.
-pub trait Reader {
-    /// Whether stdout is for people as it is. Otherwise [`Reader::line`] writes the log.
-    fn is_plain(&self) -> bool;
-
-    /// Reads one line. Breaking ends the launch, when waiting for it is pointless.
-    fn line(&mut self, line: &str, log: &mut Log) -> ControlFlow<()>;
-
-    fn finish(self: Box<Self>, exit: Exit) -> Reply;
+    /// Adds what can be learnt only once the tool has ended, such as the usage in its transcript.
+    fn conclude(&self, _call: &Invocation<'_>, _reading: &mut Reading<'_>) {}
 }

@@ -141,13 +141,14 @@ impl Profile {
         flags.ai.as_deref().or(command.settings(config).1.tool.as_deref())
     }
 
+    /// Whether the flags or the config ask for a sandbox, if they say.
+    pub fn chosen_sandbox(config: &Config, command: Command, flags: &ProfileFlags) -> Option<bool> {
+        flags.confined().or(command.settings(config).1.sandbox).or(config.ai.sandbox)
+    }
+
     /// Whether an unattended command is confined.
     pub fn confined(config: &Config, command: Command, flags: &ProfileFlags) -> bool {
-        flags
-            .confined()
-            .or(command.settings(config).1.sandbox)
-            .or(config.ai.sandbox)
-            .unwrap_or(true)
+        Self::chosen_sandbox(config, command, flags).unwrap_or(true)
     }
 
     /// The profile for an unattended `command` on `tool`.

@@ -1,1 +1,101 @@
+//! Whether this machine and this project are ready for wade, with a fix for each problem.
 
+mod system;
+mod tools;
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::config::{self, Config};
+use crate::error::Error;
+use crate::git::Repo;
+use crate::{agents, text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Health {
+    Ok,
+    /// Something may not work, or could not be found out.
+    Warning,
+    /// Something that wade would use will not work.
+    Problem,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Diagnosis {
+    pub subject: String,
+    pub health: Health,
+    pub message: String,
+    pub fix: Option<String>,
+}
+
+impl Diagnosis {
+    pub fn ok(subject: &str, message: impl Into<String>) -> Self {
+        Self { subject: subject.into(), health: Health::Ok, message: message.into(), fix: None }
+    }
+
+    pub fn warning(subject: &str, message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { health: Health::Warning, fix: Some(fix.into()), ..Self::ok(subject, message) }
+    }
+
+    pub fn problem(subject: &str, message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { health: Health::Problem, ..Self::warning(subject, message, fix) }
+    }
+
+    /// The problem that `error` describes. `fix` serves if it has no advice of its own.
+    pub fn of_error(subject: &str, error: Error, fix: &str) -> Self {
+        let message = error.to_string();
+        Self::problem(subject, message, error.next.or(error.hint).unwrap_or(fix.into()))
+    }
+}
+
+/// Examines everything that can be examined from `start`, which need not be in a repository.
+pub async fn examine(start: &Path) -> Vec<Diagnosis> {
+    let repo = Repo::discover(start);
+    // Policy is the main checkout's, wherever wade was started.
+    let (main, policy) = match &repo {
+        Ok(repo) => {
+            let inside = start.strip_prefix(&repo.here.root).unwrap_or(Path::new(""));
+            (repo.main.root.clone(), repo.main.root.join(inside))
+        }
+        Err(_) => (start.to_owned(), start.to_owned()),
+    };
+    let (config, of_config) = read_config(&policy);
+    let repository = match &repo {
+        Ok(_) => Diagnosis::ok("repository", main.display().to_string()),
+        Err(error) => {
+            Diagnosis::warning("repository", &error.message, "run wade inside your project's clone")
+        }
+    };
+    // One entry for each subject, in the order shown.
+    let subjects = [
+        system::git(&main).await,
+        vec![repository],
+        of_config,
+        system::boundary(&config),
+        tools::examine(&config, &main).await,
+    ];
+    subjects.into_iter().flatten().collect()
+}
+
+/// A config that is broken counts as the defaults, so that the rest can still be examined.
+fn read_config(start: &Path) -> (Config, Vec<Diagnosis>) {
+    let loaded = match config::load(start, &agents::built_in_names()) {
+        Ok(loaded) => loaded,
+        Err(error) => {
+            let problem = Diagnosis::of_error("config", error, "correct the file");
+            return (Config::default(), vec![problem]);
+        }
+    };
+    let checks = text::count(loaded.config.checks.len(), "check");
+    let found = match &loaded.path {
+        Some(path) => Diagnosis::ok("config", format!("{}, {checks}", path.display())),
+        None => {
+            Diagnosis::warning("config", "there is no wade.toml, so no tests will run", "wade init")
+        }
+    };
+    let odd = loaded.warnings.iter().map(|it| Diagnosis::warning("config", it, "correct the file"));
+    let diagnoses = [found].into_iter().chain(odd).collect();
+    (loaded.config, diagnoses)
+}

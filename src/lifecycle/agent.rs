@@ -1,31 +1,30 @@
 //! Starting an agent for a task, in any role: the slot, the budget, the limits and the bill.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use wade_cache::Digest;
 use wade_graph::Priority;
 
 use super::Event;
 use super::context::Cx;
 use super::crew::Agent;
 use super::task_run::SUMMARY_FILE;
-use crate::agents::{self, Failure, Reply, Request, Role};
+use crate::agents::{self, Failure, Hooks, Product, Reply, Request, Resume, Role, Usage, headless};
 use crate::error::{Error, Result};
-use crate::process::{Exit, Launch, Nature};
-use crate::sandbox::environment::INSIDE_AGENT;
-use crate::sandbox::{Boundary, Confinement, Grants};
-use crate::state::Spend;
-use crate::text;
+use crate::git::worktrees;
+use crate::guard::ALWAYS_DENIED;
+use crate::process::{Exit, Log};
+use crate::sandbox::{Boundary, Confinement};
+use crate::state::{Conversation, Spend};
+use crate::{files, text};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(2 * 3600);
 
-/// wade pushes and writes to the forge. Logins for SSH and `gh` outlive the removal of tokens.
-#[rustfmt::skip]
-const ALWAYS_DENIED: &[&str] = &[
-    "git push", "git push *", "gh pr create*", "gh pr merge*", "gh pr edit*", "gh pr close*", "gh pr comment*",
-    "gh pr review*", "gh pr ready*", "gh issue create*", "gh issue edit*", "gh issue close*", "gh issue comment*",
-    "gh issue delete*", "gh release create*", "gh repo delete*", "gh workflow run*", "gh api *",
-];
+/// What an agent may run where no boundary frees its shell, besides the checks.
+const COMMITTING: &[&str] =
+    &["git add *", "git commit *", "git merge *", "git status*", "git diff*", "git log*"];
 
 /// A launch that ended by itself or ran out of time.
 pub struct Ended {
@@ -40,15 +39,15 @@ pub struct Ended {
 pub async fn admit(cx: &mut Cx<'_>, role: Role, agent: &Agent) -> Result<()> {
     let pools = &cx.run.pools;
     let ticket = match role {
-        Role::Review => pools.reviews.ticket(cx.priority),
-        Role::Implement => {
+        Role::Review | Role::Deps => pools.reviews.ticket(cx.priority),
+        Role::Implement | Role::Plan => {
             cx.task.ticket.take().unwrap_or_else(|| pools.agents.ticket(cx.priority))
         }
         // Work that is nearly done goes before work that has not started.
         Role::Fix | Role::Resolve | Role::Address => pools.agents.ticket(Priority::FIRST),
     };
     cx.enter(ticket).await?;
-    if role != Role::Review {
+    if role.product() == Product::Changes {
         let ask = || async { cx.repo.git().query(["var", "GIT_COMMITTER_IDENT"]).run().await };
         cx.run.identity.get_or_init(ask).await.clone().map_err(|_| {
             Error::failed(
@@ -60,12 +59,18 @@ pub async fn admit(cx: &mut Cx<'_>, role: Role, agent: &Agent) -> Result<()> {
     if let Some(error) = cx.run.unusable_tools.borrow().get(&agent.profile.tool) {
         return Err(error.clone());
     }
-    match cx.run.options.budget_usd.or(cx.config.run.budget_usd) {
-        Some(budget) if cx.run.spent_usd.get() >= budget => {
-            Err(Error::paused(format!("the budget of ${budget:.2} is spent")))
-        }
+    match budget(cx) {
+        Some(budget) if cx.run.spent_usd.get() >= budget => Err(budget_spent(budget)),
         _ => cx.begin(&agent.profile.to_string()),
     }
+}
+
+fn budget(cx: &Cx<'_>) -> Option<f64> {
+    cx.run.options.budget_usd.or(cx.config.run.budget_usd)
+}
+
+fn budget_spent(budget: f64) -> Error {
+    Error::paused(format!("the budget of ${budget:.2} is spent"))
 }
 
 /// The values that every prompt has, joined with `own`.
@@ -102,60 +107,116 @@ pub async fn launch(
     prompt: String,
     timeout: Option<Duration>,
 ) -> Result<Ended> {
-    let (tool, profile, permissions) = (&*agent.tool, &agent.profile, &cx.config.permissions);
-    let committing =
-        ["git add *", "git commit *", "git merge *", "git status*", "git diff*", "git log*"]
-            .map(str::to_owned);
-    let checks = cx.config.checks.values().map(|check| check.run.clone());
-    let request = Request {
-        role,
-        profile,
-        allowed: committing
-            .into_iter()
-            .chain(checks)
-            .chain(permissions.allowed_commands.iter().cloned())
-            .collect(),
-        denied: ALWAYS_DENIED
-            .iter()
-            .map(|&it| it.to_owned())
-            .chain(permissions.deny.iter().chain(&permissions.ask).cloned())
-            .collect(),
-    };
-    let confinement = match role {
-        Role::Review => cx.run.limits.unattended(&cx.run.world.settings, profile.sandbox)?,
-        _ => cx.confinement(profile.sandbox)?,
-    };
-    tool.state().iter().for_each(|path| Grants::prepare(path));
-    let confinement = confinement.granting(tool.state());
+    let (tool, profile) = (&*agent.tool, &agent.profile);
+    let writes = role.product() == Product::Changes;
+    let doomed = (!writes).then(|| doomed_marker(cx, agent, &prompt));
+    if let Some(why) =
+        doomed.as_deref().filter(|_| !cx.redo()).map(files::read).transpose()?.flatten()
+    {
+        return Err(too_long(role, agent, &String::from_utf8_lossy(&why)));
+    }
+    let root = cx.task.checkout().root.clone();
+    let request = request(cx, Request::new(role, profile, &root, &cx.repo.main.root, &prompt))?;
+    let earlier = request.resume.clone().unwrap_or_default();
 
-    let mut launch = Launch::new(tool.program(), &cx.task.checkout().root, Nature::Unattended)
-        .stdin(prompt)
-        .timeout(timeout.or(profile.timeout).unwrap_or(DEFAULT_TIMEOUT))
-        .cancelled_by(&cx.run.cancel);
-    let own = [
-        ("WADE_ROLE", role.name()),
-        ("WADE_MODEL", profile.model.as_deref().unwrap_or_default()),
-        (INSIDE_AGENT, "1"),
-    ];
-    launch.command.envs(cx.variables()).envs(own);
-    tool.headless(&request, &mut launch.command);
-    confinement.apply(&mut launch.command, true)?;
-
-    let hooks_before = tool.hook_settings();
     cx.log.line(format!("wade: starting {profile}"));
     cx.log.take_tail();
-    let (exit, reply) = agents::run(tool, launch, &mut cx.log).await?;
+    let (limit, cancel) = (timeout.or(profile.timeout).unwrap_or(DEFAULT_TIMEOUT), &cx.run.cancel);
+    let mut log = std::mem::replace(&mut cx.log, Log::new(PathBuf::new));
+    let mut on_session = |session: &str| {
+        let usage =
+            if session == earlier.session { earlier.usage.clone() } else { Usage::default() };
+        // Losing this costs only a fresh start, which is no reason to end paid work.
+        if writes && remember(cx, agent, Some(session), usage) {
+            cx.save().ok();
+        }
+    };
+    let outcome = headless::run(tool, &request, limit, cancel, &mut log, &mut on_session).await;
+    cx.log = log;
+    let headless::Outcome { exit, reply, confinement, resumed, tampering, .. } = outcome?;
+
     book(cx, agent, &reply);
-    if let Some((path, _)) =
-        tool.hook_settings().filter(|after| Some(after) != hooks_before.as_ref())
-    {
-        return Err(Error::failed(format!("the hook settings in `{}` changed while {} ran", path.display(), role.noun()))
-            .hint("hooks run outside the sandbox in your own sessions, so read that file before you go on"));
+    if writes {
+        // A conversation that went wrong by itself would only go wrong again.
+        let stopped_short = matches!(exit, Exit::Cancelled | Exit::TimedOut(_))
+            || matches!(
+                reply.failure,
+                Some(Failure::Quota(_) | Failure::Budget(_) | Failure::Login(_))
+            );
+        let usage = if resumed { earlier.usage.plus(&reply.usage) } else { reply.usage.clone() };
+        remember(cx, agent, reply.session.as_deref().filter(|_| stopped_short), usage);
+    }
+    match (&doomed, &reply.failure) {
+        (Some(marker), Some(Failure::TooLong(why))) => drop(files::ensure(marker, why.as_bytes())?),
+        (Some(marker), _) => files::remove(marker)?,
+        _ => {}
+    }
+    if let Some(error) = tampering {
+        return Err(error);
     }
     if exit == Exit::Cancelled {
         return Err(Error::interrupted());
     }
     Ok(Ended { exit, reply, output: cx.log.take_tail(), confinement })
+}
+
+/// `bare` with the task's limits, rules and hooks, and the conversation that it has to continue.
+fn request<'a>(cx: &Cx<'_>, bare: Request<'a>) -> Result<Request<'a>> {
+    let (options, permissions, profile) = (cx.run.options, &cx.config.permissions, bare.profile);
+    let writes = bare.product == Product::Changes;
+    let owned = |patterns: &'static [&str]| patterns.iter().map(|&pattern| pattern.to_owned());
+    let checks = cx.config.checks.values().map(|check| check.run.clone());
+    let here = std::env::current_dir().unwrap_or_default();
+    let hooks = Hooks::unattended(cx.config, bare.directory)?
+        .writable(options.writable.iter().map(|path| files::resolve(&here, path)))
+        .safe(options.safe);
+    let conversation = cx.task.record.attempt.as_ref().and_then(|it| it.conversation.clone());
+    Ok(Request {
+        resume: conversation
+            .filter(|conversation| writes && conversation.tool == profile.tool)
+            .map(|Conversation { session, usage, .. }| Resume { session, usage }),
+        variables: cx.variables(),
+        hooks: Some(hooks),
+        confinement: Some(if writes {
+            cx.confinement(profile.sandbox)?
+        } else {
+            cx.run.limits.unattended(&cx.run.world.settings, profile.sandbox)?
+        }),
+        git_dirs: worktrees::git_grants(cx.repo, cx.task.checkout(), &cx.task.record.branch)
+            .into_iter()
+            .collect(),
+        allowed: owned(COMMITTING)
+            .chain(checks)
+            .chain(permissions.allowed_commands.clone())
+            .collect(),
+        denied: owned(ALWAYS_DENIED)
+            .chain(permissions.deny.iter().chain(&permissions.ask).cloned())
+            .collect(),
+        budget_usd: budget(cx).map(|budget| budget - cx.run.spent_usd.get()),
+        safe: options.safe,
+        ..bare
+    })
+}
+
+/// Notes the conversation for a later launch to continue, and says whether there was a place for it.
+fn remember(cx: &mut Cx<'_>, agent: &Agent, session: Option<&str>, usage: Usage) -> bool {
+    let Some(attempt) = &mut cx.task.record.attempt else { return false };
+    let tool = agent.profile.tool.clone();
+    attempt.conversation =
+        session.map(|session| Conversation { tool, session: session.into(), usage });
+    true
+}
+
+/// The file that exists once this very request has proved too long for this model.
+fn doomed_marker(cx: &Cx<'_>, agent: &Agent, prompt: &str) -> PathBuf {
+    let request = Digest::of_parts([&agent.profile.to_string(), prompt]);
+    cx.project.state.task_file(cx.id(), &format!("too-long-{request:.16}"))
+}
+
+fn too_long(role: Role, agent: &Agent, why: &str) -> Error {
+    let (who, tool, why) = (role.noun(), &agent.profile.tool, text::start_of(why, 300));
+    Error::failed(format!("{who} was given more than {tool} can take: {why}"))
+        .hint("asking again will not help; split the task, or choose a model with a larger context")
 }
 
 fn book(cx: &mut Cx<'_>, agent: &Agent, reply: &Reply) {
@@ -185,9 +246,13 @@ impl Ended {
                     format!("failed: {}", text::start_of(why, 300)),
                 ));
             }
+            Some(Failure::TooLong(why)) => return Err(too_long(role, agent, why)),
+            Some(Failure::Budget(why)) => {
+                return Err(budget(cx).map_or_else(|| Error::paused(why), budget_spent));
+            }
             Some(Failure::Quota(why)) => Error::paused(format!("{tool} is out of quota: {why}")),
             Some(Failure::Login(why)) => Error::failed(format!("{tool} is not logged in: {why}"))
-                .hint(format!("start `{tool}` once and log in")),
+                .hint(agent.tool.login_advice()),
         };
         cx.run.unusable_tools.borrow_mut().insert(tool.clone(), unusable.clone());
         Err(unusable)
@@ -195,14 +260,13 @@ impl Ended {
 
     /// The error for an agent that `did` the wrong thing, or for the boundary if that was why.
     pub fn failure(&self, cx: &Cx<'_>, role: Role, did: String) -> Error {
-        let refused = self
-            .confinement
-            .refused_path(&self.output)
-            .filter(|path| role != Role::Review || !path.starts_with(&cx.task.record.worktree));
+        let refused = self.confinement.refused_path(&self.output).filter(|path| {
+            role.product() == Product::Changes || !path.starts_with(&cx.task.record.worktree)
+        });
         match refused {
             Some(path) => Boundary::refusal(&format!("{} {did}: it", role.noun()), &path),
             None => Error::failed(format!("{} {did}", role.noun()))
-                .detail(text::last_lines(text::end_of(&self.output, 2000), 8))
+                .detail(text::last_lines(text::end_of(&self.output, 4000), 20))
                 .hint(format!(
                     "`wade logs {} {}` has all that it printed",
                     cx.id(),

@@ -20,7 +20,7 @@ use super::{Log, reaper};
 use crate::error::{Context, Result};
 
 /// How long a child has to end by itself after SIGTERM.
-const GRACE: Duration = Duration::from_secs(3);
+pub(super) const GRACE: Duration = Duration::from_secs(3);
 /// How long to wait for more output once a child is gone. A daemon that it left may hold the pipe.
 const LINGER: Duration = Duration::from_millis(200);
 
@@ -90,9 +90,9 @@ pub struct Captured {
 pub struct Launch {
     pub command: Command,
     nature: Nature,
-    stdin: Option<Vec<u8>>,
+    pub(super) stdin: Option<Vec<u8>>,
     timeout: Option<Duration>,
-    cancel: CancellationToken,
+    pub(super) cancel: CancellationToken,
 }
 
 impl Launch {

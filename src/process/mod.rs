@@ -1,5 +1,6 @@
 //! The one launcher for every child process, and what keeps children from outliving wade.
 
+mod foreground;
 mod launch;
 mod log;
 pub mod reaper;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::sync::LazyLock;
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, getpgrp, kill_process_group, waitid};
-use rustix::termios::{tcgetpgrp, tcsetpgrp};
+use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr, tcsetpgrp};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Mutex, MutexGuard};
 
@@ -46,6 +46,50 @@ pub(super) async fn lend_on_demand(group: Pid, loan: &mut Option<Loan>) {
             kill_process_group(group, Signal::CONT).ok();
         }
         children.recv().await;
+    }
+}
+
+/// The terminal, held for a child that has it from start to end.
+///
+/// Dropping this takes it back in the modes that it had, which a child that crashed leaves raw.
+pub(super) struct Foreground {
+    modes: Termios,
+    _loan: Loan,
+}
+
+impl Foreground {
+    /// `None` where wade has no terminal to give.
+    pub(super) async fn claim() -> Option<Self> {
+        let terminal = TERMINAL.as_ref().filter(|_| can_lend())?;
+        let loan = Loan { _turn: BORROWER.lock().await };
+        Some(Self { modes: tcgetattr(terminal).ok()?, _loan: loan })
+    }
+
+    /// Makes the caller's group the foreground job. Safe between fork and exec, after a claim.
+    pub(super) fn take() {
+        give_to(getpgrp());
+    }
+
+    /// Passes Ctrl-Z on: when `group` stops wade stops too, and both continue together.
+    pub(super) async fn follow_suspensions(&self, group: Pid) {
+        let Ok(mut children) = signal(SignalKind::child()) else { return };
+        loop {
+            let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG;
+            if let Ok(Some(_)) = waitid(WaitId::Pid(group), options) {
+                Self::take();
+                kill_process_group(getpgrp(), Signal::TSTP).ok();
+                give_to(group);
+                kill_process_group(group, Signal::CONT).ok();
+            }
+            children.recv().await;
+        }
+    }
+}
+
+impl Drop for Foreground {
+    fn drop(&mut self) {
+        Self::take();
+        TERMINAL.as_ref().map(|terminal| tcsetattr(terminal, OptionalActions::Now, &self.modes));
     }
 }
 

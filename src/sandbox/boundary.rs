@@ -7,7 +7,8 @@ use regex_lite::Regex;
 use rustix::fs::Access;
 use tokio::process::Command;
 
-use super::platform;
+use super::parent::Parent;
+use super::{platform, seatbelt};
 use crate::error::{Error, Result};
 use crate::files;
 
@@ -18,20 +19,29 @@ pub struct Boundary {
 }
 
 impl Boundary {
+    /// What enforces a boundary on this system.
+    pub const NAME: &str = if cfg!(target_os = "macos") { "Seatbelt" } else { "Landlock" };
+
     /// Fails where the system cannot enforce a boundary.
     pub fn probe() -> Result<()> {
-        Self::default().restrict(&mut Command::new("true")).map_err(Error::into_usage)
+        let probe = if cfg!(target_os = "macos") {
+            seatbelt::probe()
+        } else {
+            platform::restrict(&mut Command::new("true"), &[])
+        };
+        probe.map_err(|cause| unavailable(cause).into_usage())
     }
 
     pub fn with(&self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
         Self { writable: self.writable.iter().cloned().chain(paths).collect() }
     }
 
-    pub fn restrict(&self, command: &mut Command) -> Result<()> {
-        platform::restrict(command, &self.writable).map_err(|cause| {
-            Error::failed(format!("agents and checks cannot be confined here: {cause}"))
-                .hint("pass `--no-sandbox` to run them without a boundary")
-        })
+    pub(super) fn restrict(&self, command: &mut Command, inherits_environment: bool) -> Result<()> {
+        if cfg!(target_os = "macos") {
+            seatbelt::restrict(command, &self.writable, inherits_environment);
+            return Ok(());
+        }
+        platform::restrict(command, &self.writable).map_err(unavailable)
     }
 
     /// A path that `output` says could not be written, and that only this boundary forbids.
@@ -76,6 +86,17 @@ impl Boundary {
             path.display()
         ))
     }
+}
+
+fn unavailable(cause: std::io::Error) -> Error {
+    Error::failed(format!("agents and checks cannot be confined here: {cause}")).hint(
+        match Parent::detect() {
+            Parent::Sandboxed(_) => {
+                "wade is inside a sandbox already; pass `--no-sandbox` to rely on that one"
+            }
+            _ => "pass `--no-sandbox` to run them without a boundary",
+        },
+    )
 }
 
 /// The absolute paths in a line of output: in quotes, before a colon, or as a bare word.

@@ -29,7 +29,7 @@ impl Confinement {
         }
     }
 
-    /// Applies the limits. Call it last, after any change to the command's environment.
+    /// Applies the limits. Call it last, after any change to the command's arguments or environment.
     pub fn apply(&self, command: &mut Command, inherits_environment: bool) -> Result<()> {
         for secret in &self.secrets {
             command.env_remove(secret);
@@ -45,7 +45,9 @@ impl Confinement {
             }
             command.env("GIT_CONFIG_COUNT", (first + self.git_config.len()).to_string());
         }
-        self.boundary.as_ref().map_or(Ok(()), |boundary| boundary.restrict(command))
+        self.boundary
+            .as_ref()
+            .map_or(Ok(()), |boundary| boundary.restrict(command, inherits_environment))
     }
 
     /// The path behind a failure that the boundary caused.

@@ -81,7 +81,10 @@ impl Grants {
             }
             path
         });
-        let usual = fixed.chain(caches).chain([temp]).filter(safe);
+        // macOS keeps each user's caches, which the keychain and compilers need, beside their temp.
+        let beside_temp = (temp.starts_with("/private/var/folders") && temp.ends_with("T"))
+            .then(|| temp.with_file_name("C"));
+        let usual = fixed.chain(caches).chain(beside_temp).chain([temp]).filter(safe);
         extra.iter().for_each(|path| Self::prepare(path));
         let own =
             private_temp.iter().map(|temp| temp.path().to_owned()).chain(extra.iter().cloned());
@@ -91,6 +94,11 @@ impl Grants {
     /// Makes a directory that is to be granted, unless something is there.
     pub fn prepare(path: &Path) {
         DirBuilder::new().recursive(true).mode(0o700).create(path).ok();
+    }
+
+    /// Where macOS keeps logins. A tool that refreshes one and cannot save it logs the user out.
+    pub fn keychain() -> Option<PathBuf> {
+        cfg!(target_os = "macos").then(|| files::resolve(Path::new("/"), "~/Library/Keychains"))
     }
 
     pub fn private_temp(&self) -> Option<&Path> {

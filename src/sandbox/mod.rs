@@ -4,12 +4,14 @@ mod boundary;
 mod confinement;
 pub mod environment;
 mod grants;
+pub mod parent;
 #[cfg(target_os = "linux")]
 #[path = "landlock.rs"]
 mod platform;
 #[cfg(not(target_os = "linux"))]
 #[path = "unsupported.rs"]
 mod platform;
+mod seatbelt;
 
 pub use boundary::Boundary;
 pub use confinement::Confinement;

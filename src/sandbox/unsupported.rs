@@ -1,4 +1,4 @@
-//! Systems on which wade has no boundary to offer.
+//! Stands in for Landlock on other systems.
 
 use std::io;
 use std::path::PathBuf;

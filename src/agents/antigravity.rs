@@ -1,0 +1,29 @@
+//! The Antigravity editor. It loads its guards from the same file as `agy`.
+
+use std::path::Path;
+
+use super::invocation::Invocation;
+use super::tool::Abilities;
+use super::{Presence, Tool};
+use crate::error::Result;
+
+pub struct Antigravity;
+
+impl Tool for Antigravity {
+    fn built_in_name(&self) -> Option<&'static str> {
+        Some("antigravity")
+    }
+
+    fn program(&self) -> &Path {
+        Path::new("antigravity")
+    }
+
+    fn abilities(&self, _presence: Presence) -> Abilities {
+        Abilities::EDITOR
+    }
+
+    fn prepare(&self, call: &mut Invocation<'_>) -> Result<()> {
+        call.args([call.request.directory]);
+        Ok(())
+    }
+}

@@ -1,0 +1,149 @@
+//! The `wade hook` commands that a tool is to run.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use crate::config::Config;
+use crate::error::{Context, Result};
+use crate::text;
+
+/// Set in a launch that brings its own hooks, so that those left for a start by hand stand back.
+pub const INSTALLED: &str = "WADE_HOOKS_INSTALLED";
+
+/// Seconds that a hook may take, besides any linter that it runs.
+const TIMEOUT: u64 = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    PreToolUse,
+    PostToolUse,
+    Stop,
+    SessionStart,
+}
+
+impl Event {
+    /// Its name to `wade hook`.
+    pub fn argument(self) -> &'static str {
+        match self {
+            Self::PreToolUse => "pre-tool-use",
+            Self::PostToolUse => "post-tool-use",
+            Self::Stop => "stop",
+            Self::SessionStart => "session-start",
+        }
+    }
+
+    /// Its name to Claude, and to the tools that copy Claude's hooks.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::PreToolUse => "PreToolUse",
+            Self::PostToolUse => "PostToolUse",
+            Self::Stop => "Stop",
+            Self::SessionStart => "SessionStart",
+        }
+    }
+}
+
+/// The hooks of one session.
+#[derive(Clone, Debug)]
+pub struct Hooks {
+    wade: PathBuf,
+    events: Vec<Event>,
+    flags: Vec<String>,
+    lint_timeout: u64,
+    unattended: bool,
+    by_hand: bool,
+}
+
+/// One command for one event.
+pub struct Hook {
+    pub event: Event,
+    pub words: Vec<String>,
+    /// The words as a line of shell.
+    pub command: String,
+    pub timeout: u64,
+}
+
+impl Hooks {
+    /// All four hooks, for a person's session in `root`. `phase` is `implement`, `review` or `plan`.
+    pub fn attended(config: &Config, root: &Path, phase: &str) -> Result<Self> {
+        let events = vec![Event::PreToolUse, Event::PostToolUse, Event::Stop, Event::SessionStart];
+        Ok(Self::new(config, root, events)?.with(["--phase", phase]))
+    }
+
+    /// The guard and, where it is switched on, the linter.
+    pub fn unattended(config: &Config, root: &Path) -> Result<Self> {
+        let lint = config.hooks.post_tool_use.enabled.then_some(Event::PostToolUse);
+        let hooks = Self::new(config, root, [Event::PreToolUse].into_iter().chain(lint).collect())?;
+        Ok(Self { unattended: true, ..hooks.with(["--unattended"]) })
+    }
+
+    fn new(config: &Config, root: &Path, events: Vec<Event>) -> Result<Self> {
+        Ok(Self {
+            wade: std::env::current_exe().could_not("find wade's own program")?,
+            events,
+            flags: vec!["--root".into(), root.to_string_lossy().into_owned()],
+            lint_timeout: config.hooks.post_tool_use.timeout.map_or(10, |seconds| seconds.get()),
+            unattended: false,
+            by_hand: false,
+        })
+    }
+
+    /// Lets the agent write these paths too.
+    pub fn writable(self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        paths.into_iter().fold(self, |it, path| it.with(["--writable", &path.to_string_lossy()]))
+    }
+
+    /// If `safe`, makes the guard ignore what the config would let through or run.
+    pub fn safe(self, safe: bool) -> Self {
+        self.with(safe.then_some("--safe"))
+    }
+
+    fn with<'a>(mut self, flags: impl IntoIterator<Item = &'a str>) -> Self {
+        self.flags.extend(flags.into_iter().map(str::to_owned));
+        self
+    }
+
+    /// The same hooks, doing nothing in a launch that brings its own.
+    pub(super) fn by_hand(&self) -> Self {
+        Self { by_hand: true, ..self.clone() }
+    }
+
+    pub(super) fn is_unattended(&self) -> bool {
+        self.unattended
+    }
+
+    /// The commands that speak the dialect of `tool`.
+    pub(super) fn of(&self, tool: &str) -> Vec<Hook> {
+        let hook = |&event: &Event| {
+            let start = [&self.wade.to_string_lossy(), "hook", event.argument(), "--tool", tool]
+                .map(str::to_owned);
+            let words: Vec<_> = start.into_iter().chain(self.flags.iter().cloned()).collect();
+            let mut command = words.iter().map(text::shell_word).collect::<Vec<_>>().join(" ");
+            if self.by_hand {
+                command = format!("[ -n \"${INSTALLED}\" ] || {command}");
+            }
+            let lint = if event == Event::PostToolUse { self.lint_timeout } else { 0 };
+            Hook { event, words, command, timeout: TIMEOUT + lint }
+        };
+        self.events.iter().map(hook).collect()
+    }
+
+    /// A JSON object with the entry that `entry` makes of each hook.
+    pub(super) fn table(
+        &self,
+        tool: &str,
+        entry: impl Fn(&Hook) -> Option<(&'static str, Value)>,
+    ) -> Value {
+        let hooks = self.of(tool);
+        let entries = hooks.iter().filter_map(entry).map(|(name, value)| (name.to_owned(), value));
+        json!(entries.collect::<Map<_, _>>())
+    }
+}
+
+impl Hook {
+    /// Whether a crash of this hook must stop the tool call.
+    pub fn fails_closed(&self) -> bool {
+        self.event == Event::PreToolUse
+    }
+}

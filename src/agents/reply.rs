@@ -1,0 +1,102 @@
+//! What a tool said, and how that is gathered from its events.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Failure, Usage};
+use crate::process::Log;
+use crate::text;
+
+/// What a tool said at its end.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    /// Of this launch alone, even if it continued a conversation.
+    pub usage: Usage,
+    /// Its last message.
+    pub summary: String,
+    /// Its structured answer, such as a verdict.
+    pub answer: Option<Value>,
+    /// The id of its conversation.
+    pub session: Option<String>,
+    #[serde(skip)]
+    pub failure: Option<Failure>,
+}
+
+/// A reply in the making. What the agent does goes to the log as it happens, worded for people.
+pub struct Reading<'a> {
+    pub reply: Reply,
+    /// The tool said that it finished its turn. Its exit status does not show that.
+    pub finished: bool,
+    /// The model has said or done something.
+    pub acted: bool,
+    /// Waiting for the tool is pointless.
+    pub hopeless: bool,
+    /// Its exit status, once it has one.
+    pub code: Option<i32>,
+    pub log: &'a mut Log,
+}
+
+impl<'a> Reading<'a> {
+    pub fn new(log: &'a mut Log) -> Self {
+        let reply = Reply::default();
+        Self { reply, finished: false, acted: false, hopeless: false, code: None, log }
+    }
+
+    /// Takes the first id given as the conversation's. Later ones may be a subagent's.
+    pub fn session(&mut self, id: &Value) {
+        if self.reply.session.is_none() {
+            self.reply.session = id.as_str().map(str::to_owned);
+        }
+    }
+
+    /// A message of the agent's. The last one is its summary.
+    pub fn said(&mut self, message: &Value) {
+        if let Some(message) = message.as_str().filter(|message| !message.trim().is_empty()) {
+            self.log.line(message);
+            message.clone_into(&mut self.reply.summary);
+            self.acted = true;
+        }
+    }
+
+    /// A call of the tool `name`.
+    pub fn called(&mut self, name: &str, input: &Value) {
+        let subject = ["command", "file_path", "filePath", "path", "pattern", "url"]
+            .iter()
+            .find_map(|key| input[key].as_str())
+            .map_or_else(|| input.to_string(), str::to_owned);
+        self.log.line(format!("> {name} {}", text::start_of(&subject, 2000)));
+        self.acted = true;
+    }
+
+    /// What a call returned.
+    pub fn returned(&mut self, output: &Value) {
+        let end = text::last_lines(text::end_of(output.as_str().unwrap_or_default(), 4000), 20);
+        if !end.is_empty() {
+            self.log.line(format!("  {}", end.replace('\n', "\n  ")));
+        }
+    }
+
+    pub fn fail(&mut self, failure: Failure) {
+        if !self.hopeless {
+            self.reply.failure = Some(failure);
+        }
+    }
+
+    /// Ends the launch now.
+    pub fn give_up(&mut self, failure: Failure) {
+        self.fail(failure);
+        self.hopeless = true;
+    }
+}
+
+/// The reply and the `finished` flag that `tool` makes of `events`.
+#[cfg(test)]
+pub fn of_events(tool: &dyn super::Tool, events: &[Value]) -> (Reply, bool) {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("log");
+    let mut log = Log::new(|| path);
+    let mut reading = Reading::new(&mut log);
+    events.iter().for_each(|event| tool.read(event, &mut reading));
+    (reading.reply, reading.finished)
+}

@@ -1,0 +1,68 @@
+//! A tool's own files in the user's directories.
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use serde_json::Value;
+use wade_cache::Digest;
+
+use crate::files;
+
+/// The directory that `variable` names, or else `default`.
+pub fn directory(variable: &str, default: &str) -> PathBuf {
+    let moved = env::var_os(variable).filter(|path| !path.is_empty());
+    files::resolve(Path::new("/"), moved.unwrap_or(default.into()))
+}
+
+/// The first of these variables that has a value.
+pub fn first_set(variables: &[&'static str]) -> Option<&'static str> {
+    variables.iter().copied().find(|name| env::var_os(name).is_some_and(|value| !value.is_empty()))
+}
+
+/// What a directory holds, in order. One that cannot be read holds nothing.
+pub fn entries(directory: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// A JSON or TOML file. One that is missing or damaged is null.
+pub fn document(path: &Path) -> Value {
+    let text = fs::read_to_string(path).unwrap_or_default();
+    serde_json::from_str(&text).ok().or_else(|| toml::from_str(&text).ok()).unwrap_or_default()
+}
+
+/// The JSON lines of a transcript that hold `word`. The others are not parsed.
+pub fn lines_with(path: &Path, word: &'static str) -> impl Iterator<Item = Value> + use<> {
+    let lines = fs::File::open(path).into_iter().flat_map(|file| BufReader::new(file).lines());
+    let lines = lines.map_while(Result::ok).filter(move |line| line.contains(word));
+    lines.filter_map(|line| serde_json::from_str(&line).ok())
+}
+
+/// Settings through which a tool runs programs.
+pub struct Watched {
+    pub path: PathBuf,
+    /// The keys that matter. With none, all of the file or directory does.
+    keys: &'static [&'static str],
+}
+
+impl Watched {
+    pub fn keys(path: PathBuf, keys: &'static [&'static str]) -> Self {
+        Self { path, keys }
+    }
+
+    pub fn whole(path: PathBuf) -> Self {
+        Self { path, keys: &[] }
+    }
+
+    pub fn digest(&self) -> Digest {
+        if self.keys.is_empty() {
+            let files = entries(&self.path).into_iter().chain([self.path.clone()]);
+            return Digest::of_parts(files.filter_map(|file| fs::read(file).ok()));
+        }
+        let document = document(&self.path);
+        Digest::of_parts(self.keys.iter().map(|key| document[key].to_string()))
+    }
+}

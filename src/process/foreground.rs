@@ -1,0 +1,78 @@
+//! Children that a person works with: one that takes over the terminal, and one that opens a window.
+
+use std::future;
+use std::process::Stdio;
+
+use rustix::process::Pid;
+use tokio::io::AsyncWriteExt;
+use tokio::time::timeout;
+
+use super::launch::GRACE;
+use super::terminal::Foreground;
+use super::{Exit, Launch, reaper, stop};
+use crate::error::{Context, Result};
+
+impl Launch {
+    /// Runs the child on wade's own streams, as the terminal's foreground job if there is one.
+    ///
+    /// Ctrl-C is then the child's to answer. It does not outlive wade.
+    pub async fn foreground(mut self) -> Result<Exit> {
+        if self.cancel.is_cancelled() {
+            return Ok(Exit::Cancelled);
+        }
+        let start = format!("start `{}`", self.command.as_std().get_program().display());
+        let watch = reaper::watch().could_not(&start)?;
+        let terminal = Foreground::claim().await;
+        let has_terminal = terminal.is_some();
+        if self.stdin.is_some() {
+            self.command.stdin(Stdio::piped());
+        }
+        // SAFETY: between fork and exec the closure only makes system calls and allocates nothing.
+        unsafe {
+            self.command.pre_exec(move || {
+                if has_terminal {
+                    rustix::process::setpgid(None, None)?;
+                    // Here and not in wade, so that the child never runs in the background.
+                    Foreground::take();
+                } else {
+                    rustix::process::setsid()?;
+                }
+                watch.announce_self()
+            });
+        }
+        let mut child = self.command.spawn().could_not(&start)?;
+        let group =
+            child.id().and_then(|id| Pid::from_raw(id as i32)).expect("a new child has an id");
+        let (stdin, input) = (child.stdin.take(), self.stdin.take());
+        let attend = async {
+            if let (Some(mut stdin), Some(input)) = (stdin, input) {
+                stdin.write_all(&input).await.ok();
+            }
+            if let Some(terminal) = &terminal {
+                terminal.follow_suspensions(group).await;
+            }
+            future::pending().await
+        };
+        let exit = tokio::select! {
+            biased;
+            () = self.cancel.cancelled() => Exit::Cancelled,
+            status = child.wait() => status.could_not("wait for the tool")?.into(),
+            () = attend => unreachable!("attending never ends"),
+        };
+        if exit == Exit::Cancelled {
+            stop::ask(group);
+            timeout(GRACE, child.wait()).await.ok();
+            stop::kill(group);
+            child.wait().await.ok();
+        }
+        reaper::forget(group);
+        Ok(exit)
+    }
+
+    /// Starts the child and leaves it to live on after wade.
+    pub fn detach(mut self) -> Result<()> {
+        let start = format!("start `{}`", self.command.as_std().get_program().display());
+        self.command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        self.command.process_group(0).spawn().map(drop).could_not(start)
+    }
+}
