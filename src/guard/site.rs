@@ -41,8 +41,13 @@ impl Site {
     }
 }
 
-fn common_dir(root: &Path) -> Option<PathBuf> {
-    pointer(&pointer(root, ".git", "gitdir: ")?, "commondir", "")
+/// The git directory that is the linked worktree's alone.
+pub fn git_dir(root: &Path) -> Option<PathBuf> {
+    pointer(root, ".git", "gitdir: ")
+}
+
+pub fn common_dir(root: &Path) -> Option<PathBuf> {
+    pointer(&git_dir(root)?, "commondir", "")
 }
 
 /// Whether `common` is the `.git` of the usual layout, and not that of a bare repository.

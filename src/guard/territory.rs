@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::shell::{Purpose, UNKNOWN, Write};
-use super::site::Site;
+use super::site::{self, Site};
 use super::{Phase, Session, wildcard};
 use crate::files;
 
@@ -32,7 +32,8 @@ impl Territory<'_> {
         let Ok(inside) = path.strip_prefix(root) else {
             let allowed = DEVICES.iter().any(|device| path.starts_with(device))
                 || self.is_granted(path)
-                || self.is_scratch(path);
+                || self.is_scratch(path)
+                || self.is_own_git_state(path);
             return (!allowed).then(|| {
                 format!(
                     "`{shown}` is outside this session's worktree. Write under `{}`, or in `{}` \
@@ -60,6 +61,15 @@ impl Territory<'_> {
         let configured = self.site.config.sandbox.writable.iter().filter(|_| !self.session.safe);
         let mut grants = configured.chain(&self.session.writable).cloned().chain(self.memory());
         grants.any(|grant| path.starts_with(files::resolve(&self.site.main, grant)))
+    }
+
+    /// Such as a stale `index.lock`, and not the files that say where hooks and policy come from.
+    fn is_own_git_state(&self, path: &Path) -> bool {
+        let is_setting =
+            ["config.worktree", "commondir", "gitdir", "*"].iter().any(|it| path.ends_with(it));
+        !is_setting
+            && site::git_dir(&self.site.root)
+                .is_some_and(|own| path.starts_with(&own) && path != own)
     }
 
     /// Where the tool keeps notes and plans. The rest of its directory holds its hook settings.

@@ -2,6 +2,7 @@
 
 use super::{Arguments, Purpose, Shell, UNKNOWN, listed};
 use crate::error::Result;
+use crate::guard::site;
 
 /// Verbs that change the files, index or branch of their checkout.
 const CHANGING: &str = "add am apply checkout checkout-index cherry-pick clean commit filter-branch \
@@ -127,10 +128,13 @@ impl Shell {
     fn rev_parse(&self, arguments: &Arguments<'_>) -> String {
         let cwd = self.real(".");
         let top = cwd.ancestors().find(|directory| directory.join(".git").exists());
-        match top.filter(|_| arguments.has("--show-toplevel")) {
-            Some(top) => format!("{}\n", top.display()),
-            None => format!("{UNKNOWN}\n"),
-        }
+        let found = top.and_then(|top| match arguments {
+            _ if arguments.has("--show-toplevel") => Some(top.to_owned()),
+            _ if arguments.has("--git-dir --absolute-git-dir") => site::git_dir(top),
+            _ if arguments.has("--git-common-dir") => site::common_dir(top),
+            _ => None,
+        });
+        found.map_or(format!("{UNKNOWN}\n"), |path| format!("{}\n", path.display()))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Programs given on the command line or stdin to Python, Node, Ruby, Perl, PHP and awk.
+//! Programs given on the command line or stdin to Python, Node, Ruby, Perl, PHP, awk and sed.
 //!
 //! Only a well-known call with a literal path, or a variable set to one, is recognised.
 
@@ -44,6 +44,23 @@ impl Shell {
             "awk" | "gawk" | "mawk" => {
                 let arguments = Arguments::parse(words, &["-F -v -f -i"]);
                 return self.awk(&tokens(arguments.operands.first().unwrap_or(&"")));
+            }
+            "sed" | "gsed" => {
+                let arguments = Arguments::parse(words, &["-e --expression -f"]);
+                let scripts = arguments.values("-e --expression");
+                let first = arguments
+                    .operands
+                    .iter()
+                    .find(|it| !it.is_empty())
+                    .filter(|_| !arguments.has("-e --expression -f"));
+                for script in scripts.chain(first.copied()) {
+                    script
+                        .replace("\\\n", " ")
+                        .lines()
+                        .filter_map(sed_output)
+                        .for_each(|path| self.write(path));
+                }
+                return Ok(());
             }
             _ => return Ok(()),
         };
@@ -118,6 +135,29 @@ impl Shell {
         }
         Ok(())
     }
+}
+
+/// The file that a `w` command or flag on this line of a sed script writes.
+fn sed_output(line: &str) -> Option<&str> {
+    let mut letters = line.chars();
+    while let Some(letter) = letters.next() {
+        let (delimiter, parts) = match letter {
+            'w' | 'W' => return letters.as_str().strip_prefix(' ').map(str::trim),
+            '/' => ('/', 1),
+            '\\' => (letters.next()?, 1),
+            's' | 'y' => (letters.next()?, 2),
+            'g' | 'p' | 'd' | 'n' => continue,
+            // The rest is a label or text.
+            'a'..='z' | '#' | ':' => return None,
+            _ => continue,
+        };
+        for _ in 0..parts {
+            while letters.find(|&it| it == delimiter || it == '\\')? != delimiter {
+                letters.next();
+            }
+        }
+    }
+    None
 }
 
 /// The path that the tokens start with, and the tokens after it.

@@ -4,6 +4,7 @@ mod arguments;
 mod builtins;
 mod git;
 mod inline;
+mod parse;
 mod programs;
 mod special;
 mod stdout;
@@ -87,6 +88,7 @@ fn listed(list: &str, word: &str) -> bool {
 struct Shell {
     scope: Scope,
     links: Links,
+    documents: parse::Documents,
     effects: Effects,
     /// The functions that are being called.
     calling: Vec<String>,

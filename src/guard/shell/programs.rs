@@ -11,13 +11,14 @@ pub const USUAL_OUTPUTS: &str = "-o -out --out --output --outfile --out-file --o
     --out-dir --outDir --outFile --output-dir --output-directory --output-path --outputFile --dest \
     --destination --dest-dir --target-dir --build-dir --cache-dir --log-file --logfile --report-file \
     --junitxml --junit-xml --basetemp --coverageDirectory --export-json --export-markdown --result-file \
-    -coverprofile -cpuprofile -memprofile";
+    --cov-report -coverprofile -cpuprofile -memprofile";
 
 const INSTALLS: &str =
     "install i ci add remove rm uninstall update up upgrade link dedupe prune init";
 const NODE_DIRECTORY: &str = "--prefix -C --dir --cwd";
 const PIP_PLACES: &str = "-t --target --prefix --root -d --dest -w --wheel-dir";
 const COPY_VALUES: &str = "-S --suffix -m --mode -o --owner -g --group";
+const MAKES_NOTHING: &str = "-n --dry-run --just-print -q --version";
 const ONLY_CHECKS: &str = "--check --diff --check-only --dry-run";
 
 #[rustfmt::skip]
@@ -47,7 +48,8 @@ pub const PROGRAMS: &[Row] = &[
     row("docker podman kubectl", Copy).verbs("cp"),
     row("docker podman", Read).verbs("save export build").outputs("-o --output"),
     row("sort shuf tree base64 iconv", Read).outputs("-o --output"),
-    row("uniq xxd", Last).takes("-f -s -w -l -c -g"),
+    row("uniq", Last).takes("-f -s -w"),
+    row("xxd", Last).takes("-s -l -c -g -o"),
     row("split csplit", Last).takes("-l -b -n -a -C"),
     row("sqlite3 duckdb", First).when_given("insert update delete create drop alter vacuum .import"),
     row("crontab", At("/var/spool/cron")).unless("-l"),
@@ -82,21 +84,24 @@ pub const PROGRAMS: &[Row] = &[
     row("terraform tofu deno go", AllOrHere).verbs("fmt").unless("-check --check"),
 
     // Builds and packages
-    row("gcc g++ cc c++ clang clang++ ld as rustc swiftc nasm pandoc dot", Read).outputs("-o --output --out-dir"),
+    row("gcc g++ cc c++ clang clang++ ld as rustc swiftc nasm pandoc dot", Read).takes("-I -L -D -W -l -f -m -T")
+        .outputs("-o --output --out-dir"),
     row("javac babel", Read).outputs("-d --out-dir"),
     row("ffmpeg", Last).takes("-f -c -r -s -t -ss -vf").when("-i"),
     row("convert magick pdftotext wkhtmltopdf", Last),
     row("openssl", Read).outputs("-out -keyout"),
     row("ssh-keygen", Read).outputs("-f").unless("-l -y -F"),
-    row("make gmake ninja", Build).takes("-f -j").enters("-C --directory").unless("-n --dry-run --just-print -q --version"),
+    row("make gmake ninja", Build).takes("-f").enters("-C --directory").unless(MAKES_NOTHING),
+    row("make gmake ninja", Read).when_given("install uninstall").variables("DESTDIR PREFIX prefix").unless(MAKES_NOTHING),
     row("cmake", Build).takes("-S -G -D").instead("-B --build --prefix").unless("--version -E"),
     row("mvn mvnw gradle gradlew tox", Build).enters("-p --project-dir").unless("--version -v"),
     row("cargo", Build).verbs("build b check c test t run r bench doc clippy clean nextest")
-        .instead("--target-dir").beside("--manifest-path"),
+        .instead("--target-dir").variables("CARGO_TARGET_DIR").beside("--manifest-path"),
     row("cargo", Here).verbs("fmt fix add remove update").beside("--manifest-path").unless(ONLY_CHECKS),
     row("cargo uv poetry", FirstOrHere).verbs("new init").takes("--name --vcs --edition --python"),
     row("cargo", At("~/.cargo/bin")).verbs("install uninstall").instead("--root").unless("--list"),
     row("go", Build).verbs("build").enters("-C").instead("-o"),
+    row("go", Read).verbs("install").variables("GOBIN"),
     row("go", Here).verbs("get generate").enters("-C"),
     row("npm pnpm yarn bun", Build).verbs(INSTALLS).enters(NODE_DIRECTORY).unless("-g --global --dry-run"),
     row("npm pnpm yarn bun", Build).verbs("run build").enters(NODE_DIRECTORY).instead(USUAL_OUTPUTS),
@@ -110,5 +115,5 @@ pub const PROGRAMS: &[Row] = &[
     row("venv virtualenv", All).takes("-p --python --prompt"),
     row("apt apt-get dnf yum apk brew port snap", At("/usr")).verbs("install add remove purge uninstall upgrade")
         .unless("-s --simulate --dry-run"),
-    row("gh", Here).when_given("download").instead("-D --dir -O --output"),
+    row("gh", Here).verbs("run release").when_given("download").instead("-D --dir -O --output"),
 ];

@@ -1,6 +1,6 @@
 //! The rows of the table of programs, and what one means for a command.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::programs::{PROGRAMS, USUAL_OUTPUTS};
 use super::{Arguments, Purpose, Shell, UNKNOWN, listed, program_name};
@@ -44,6 +44,7 @@ pub struct Row {
     takes: &'static str,
     outputs: &'static str,
     instead: &'static str,
+    variables: &'static str,
     target: &'static str,
     enters: &'static str,
     beside: &'static str,
@@ -54,7 +55,7 @@ pub struct Row {
 pub const fn row(names: &'static str, operands: Operands) -> Row {
     Row {
         names, operands, skipped: 0, verbs: "", when: "", when_given: "", unless: "", takes: "", outputs: "",
-        instead: "", target: "", enters: "", beside: "", after_one_unless: "",
+        instead: "", variables: "", target: "", enters: "", beside: "", after_one_unless: "",
     }
 }
 
@@ -83,6 +84,8 @@ impl Row {
         outputs,
         /// Options whose value is written in place of the usual.
         instead,
+        /// Variables, assigned in the line, of which the first names the place that is written.
+        variables,
         /// Options that name the directory to copy or move into.
         target,
         /// Options that change directory.
@@ -134,12 +137,25 @@ impl Shell {
             }
         }
         if !is_known {
-            // A value such as `json` is a format.
-            let arguments = Arguments::parse(words, &[USUAL_OUTPUTS]);
-            for path in arguments.values(USUAL_OUTPUTS).filter(|it| it.contains('/') || *it == "..")
-            {
-                self.note(self.file_or_in(path), Purpose::Build);
-            }
+            self.usual_outputs(words);
+        }
+    }
+
+    fn usual_outputs(&mut self, words: &[String]) {
+        // `-info` need not be a cluster that ends in `-o`.
+        let is_plain = |word: &&String| {
+            let name = word.split(['=', '/']).next().unwrap_or_default();
+            !name.starts_with('-') || listed(USUAL_OUTPUTS, name)
+        };
+        let words: Vec<_> = words.iter().filter(is_plain).cloned().collect();
+        let arguments = Arguments::parse(&words, &[USUAL_OUTPUTS]);
+        // A value may be a format such as `json`, both as in `html:DIR`, or a URL.
+        for value in
+            arguments.values(USUAL_OUTPUTS).filter(|it| it.contains('/') && !it.contains("://"))
+        {
+            let path =
+                value.split_once(':').filter(|it| !it.0.contains('/')).map_or(value, |it| it.1);
+            self.note(self.file_or_in(path), Purpose::Build);
         }
     }
 
@@ -149,8 +165,20 @@ impl Shell {
         let purpose = if row.operands == Operands::Build { Purpose::Build } else { Purpose::Edit };
         let named = arguments.values(row.outputs).chain(arguments.values(row.instead));
         named.filter(|it| *it != "-").for_each(|it| self.note(self.file_or_in(it), purpose));
+        let assigned = row.variables.split(' ').filter(|it| !it.is_empty()).find_map(|name| {
+            let operand =
+                arguments.operands.iter().find_map(|it| it.strip_prefix(name)?.strip_prefix('='));
+            operand
+                .or_else(|| Some(self.scope.variables.get(name)?.first()?))
+                .map(|it| self.file_or_in(it))
+        });
+        if arguments.has(row.instead) {
+            return;
+        }
+        if let Some(place) = assigned {
+            return self.note(place, purpose);
+        }
         match (row.operands, &arguments.operands[..]) {
-            _ if arguments.has(row.instead) => {}
             (Operands::Here | Operands::Build, _)
             | (Operands::AllOrHere | Operands::FirstOrHere, []) => {
                 self.note(self.real(UNKNOWN), purpose);
@@ -215,7 +243,7 @@ impl Shell {
     }
 
     /// An output that is a directory is written into, and not replaced.
-    fn file_or_in(&self, path: &str) -> std::path::PathBuf {
+    fn file_or_in(&self, path: &str) -> PathBuf {
         let path = self.real(path);
         if path.is_dir() { path.join(UNKNOWN) } else { path }
     }

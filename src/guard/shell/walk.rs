@@ -8,7 +8,6 @@ use brush_parser::ast::{
     IoFileRedirectTarget as Target, IoRedirect, Pipeline, RedirectList, SeparatorOperator,
     SimpleCommand,
 };
-use brush_parser::{Parser, ParserOptions};
 
 use super::{Shell, UNKNOWN, listed};
 use crate::error::{Error, Result};
@@ -20,12 +19,7 @@ impl Shell {
         if self.depth == DEPTH_LIMIT {
             return Err(Error::failed("the command is nested too deeply"));
         }
-        let text = format!("{text}\n");
-        let parsed = Parser::new(text.as_bytes(), &ParserOptions::default()).parse_program();
-        let program = parsed.map_err(|error| {
-            Error::failed(format!("the command is not valid shell: {error}"))
-                .hint("check its quotes, or put it in a script file")
-        })?;
+        let program = self.documents.parse(text)?;
         self.depth += 1;
         let stdout = program.complete_commands.iter().map(|list| self.list(list, stdin)).collect();
         self.depth -= 1;
@@ -266,10 +260,10 @@ impl Shell {
 
     fn redirect(&mut self, redirect: &IoRedirect, stdin: &mut String) -> Result<()> {
         match redirect {
-            IoRedirect::HereDocument(_, here) if here.requires_expansion => {
-                *stdin = self.document(&here.doc.value)?;
+            IoRedirect::HereDocument(_, here) => {
+                let body = self.documents.restore(&here.doc.value);
+                *stdin = if here.requires_expansion { self.document(&body)? } else { body };
             }
-            IoRedirect::HereDocument(_, here) => stdin.clone_from(&here.doc.value),
             IoRedirect::HereString(_, word) => *stdin = self.text(&word.value)?,
             IoRedirect::File(_, _, Target::Fd(_)) => {}
             IoRedirect::File(_, kind, Target::ProcessSubstitution(_, inner)) => {

@@ -40,8 +40,11 @@ impl Shell {
             _ if listed(SHELLS, name) => return self.nested_shell(words, stdin).map(Some),
             "xargs" | "parallel" => return self.xargs(words, stdin).map(Some),
             "source" | "." => return Ok(Some(String::new())),
-            "su" | "runuser" => {
+            "su" | "runuser" | "script" => {
                 let arguments = Arguments::parse(words, &["-c --command"]);
+                if let ("script", [log, ..]) = (name, &arguments.operands[..]) {
+                    self.write(log);
+                }
                 return arguments
                     .values("-c --command")
                     .last()
