@@ -136,7 +136,11 @@ impl Tool for Copilot {
                     .returned(data["error"].get("message").unwrap_or(&data["result"]["content"]));
             }
             "model.call_failure" => {
-                if let Some(failure) = data["errorMessage"].as_str().and_then(Failure::exhausted) {
+                // It may be the API's own JSON.
+                let said = data["errorMessage"].as_str().unwrap_or_default();
+                let body: Value = serde_json::from_str(said).unwrap_or_default();
+                if let Some(failure) = Failure::exhausted(body["message"].as_str().unwrap_or(said))
+                {
                     reading.give_up(failure);
                 }
             }

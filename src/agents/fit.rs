@@ -53,7 +53,7 @@ pub fn fit(tool: &dyn Tool, profile: &mut Profile, job: Job) -> Vec<String> {
         profile.permission = Permission::AcceptEdits;
     }
     if job.safe && !job.read_only && abilities.ignores == Ignores::AllButSkills {
-        warnings.push(format!("{name} still sees the repository's skills under `--safe`"));
+        warnings.push(format!("{name} may still see the repository's skills under `--safe`"));
     }
 
     let asked = profile.permission;

@@ -13,6 +13,7 @@ use super::{Failure, Presence, Product, Reply, Request, Tool, answer};
 use crate::error::{Error, Result};
 use crate::process::{Exit, Log, Nature, Stream};
 use crate::sandbox::Confinement;
+use crate::sandbox::parent::Parent;
 use crate::text;
 
 /// A longer line of stdout is not read, so that any amount of output takes constant memory.
@@ -134,7 +135,8 @@ async fn once(
             ControlFlow::Continue(())
         }
     };
-    let exit = launch.timeout(timeout).cancelled_by(cancel).stream(follow).await?;
+    let exit = launch.timeout(timeout).cancelled_by(cancel).stream(follow).await;
+    let exit = exit.map_err(|error| Parent::detect().explain(error))?;
     read(&line, &mut reading);
     if let Exit::Code(code) = exit {
         reading.code = Some(code);

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use super::placed::Placed;
 use super::reply::Reading;
-use super::tool::{Ignores, Resuming, WorktreeFile};
+use super::tool::{Ignores, Interface, Resuming, WorktreeFile};
 use super::{Presence, Product, Reply, Request, Tool, hooks};
 use crate::error::{Context, Error, Result};
 use crate::files;
@@ -194,15 +194,19 @@ impl<'a> Invocation<'a> {
                 .granting(state.into_iter().chain(Grants::keychain()).chain([self.path("")]));
         }
         let mut launch = Launch::new(tool.program(), &self.directory, nature);
-        launch
-            .command
-            .args(&self.args)
-            .envs(request.variables.iter().cloned())
-            .envs(self.variables.iter().cloned())
-            .envs(request.hooks.as_ref().map(|_| (hooks::INSTALLED, "1")))
-            .env("WADE_ROLE", request.role.name())
-            .env("WADE_MODEL", request.profile.model.as_deref().unwrap_or_default())
-            .env(INSIDE_AGENT, "1");
+        launch.command.args(&self.args).envs(self.variables.iter().cloned());
+        let interface = tool.abilities(self.mode.presence()).interface;
+        // An editor outlives the task, and its terminals are a person's own.
+        if interface != Interface::Editor {
+            let guarded = request.hooks.is_some() && interface == Interface::Events;
+            launch
+                .command
+                .envs(request.variables.iter().cloned())
+                .envs(guarded.then_some((hooks::INSTALLED, "1")))
+                .env("WADE_ROLE", request.role.name())
+                .env("WADE_MODEL", request.profile.model.as_deref().unwrap_or_default())
+                .env(INSIDE_AGENT, "1");
+        }
         confinement.apply(&mut launch.command, true)?;
         if self.prompt_on_stdin {
             launch = launch.stdin(self.prompt.clone());
@@ -235,6 +239,53 @@ impl Mode {
         match self {
             Self::Attended | Self::Planning => Presence::Attended,
             Self::Working | Self::Reading => Presence::Headless,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::agents::{Resume, Role, find};
+    use crate::config::{Config, Permission, Profile};
+
+    /// The arguments with which a person's session is taken up again.
+    fn resumed(name: &str, mode: Mode, permission: Permission) -> String {
+        let (tool, root) = (name.to_owned(), Path::new("/repo"));
+        let profile =
+            Profile { tool, model: None, effort: None, permission, sandbox: false, timeout: None };
+        let mut request = Request::new(Role::Implement, &profile, root, root, "Go");
+        request.resume = Some(Resume { session: "ID".into(), ..Resume::default() });
+        let tool = find(name, &Config::default(), root).unwrap();
+        let call = Invocation::new(&*tool, &request, mode, true).unwrap();
+        assert!(!call.prompt_on_stdin, "{name} needs its stdin for the person");
+        call.args.join(OsStr::new(" ")).into_string().unwrap()
+    }
+
+    #[test]
+    fn an_attended_tool_gets_its_conversation_its_tier_and_its_prompt() {
+        for (tool, conversation, yolo, prompt) in [
+            ("antigravity-cli", "--conversation ID", "--dangerously", "--prompt-interactive Go"),
+            ("claude", "--resume ID", "--dangerously", "-- Go"),
+            ("codex", "resume --no-daemon", "--dangerously", "ID -- Go"),
+            ("copilot", "--resume=ID", "--yolo", "-i Go"),
+            ("cursor", "--resume ID", "--force", " Go"),
+            ("opencode", "-s ID", "--auto", "--prompt Go"),
+        ] {
+            let careful = resumed(tool, Mode::Attended, Permission::Default);
+            assert!(careful.contains(conversation) && careful.contains(prompt), "{careful}");
+            assert!(!careful.contains(yolo), "{careful}");
+            assert!(resumed(tool, Mode::Attended, Permission::Yolo).contains(yolo), "{tool}");
+        }
+        assert_eq!(resumed("vscode", Mode::Attended, Permission::Default), "/repo");
+    }
+
+    #[test]
+    fn plan_mode_takes_the_place_of_the_tier() {
+        for tool in ["antigravity-cli", "claude", "copilot", "cursor", "opencode"] {
+            let planning = resumed(tool, Mode::Planning, Permission::Yolo);
+            assert!(planning.contains("plan"), "{planning}");
+            assert_eq!(planning.len(), resumed(tool, Mode::Planning, Permission::Default).len());
         }
     }
 }

@@ -32,7 +32,13 @@ const contextOf = (reply) => reply.hookSpecificOutput?.additionalContext;
 export const Wade = async ({ client, directory: cwd }) => {
   if (settings.standBackFor && process.env[settings.standBackFor]) return {};
   const [nudged, subagents, steps] = [new Set(), new Set(), new Set()];
-  let context;
+  let context, model;
+  // Tells wade what OpenCode's own output leaves out.
+  const tell = (event) => {
+    const line = `${JSON.stringify(event)}\n`;
+    if (settings.report) appendFileSync(settings.report, line);
+    else if (settings.unattended) process.stdout.write(line);
+  };
   return {
     "tool.execute.before": async ({ tool }, { args }) => {
       const reply = await ask("pre-tool-use", { cwd, tool_name: tool, tool_input: args }).catch((error) => {
@@ -55,14 +61,15 @@ export const Wade = async ({ client, directory: cwd }) => {
     event: async ({ event: { type, properties } }) => {
       const { info, part, sessionID, status } = properties ?? {};
       if (type === "session.created" && info.parentID) subagents.add(info.id);
-      // `run` retries in silence, so tell wade, which stops it if the quota is gone.
-      if (settings.unattended && type === "session.status" && status.type === "retry") {
-        process.stdout.write(`${JSON.stringify(status)}\n`);
+      if (type === "session.status" && status.type === "retry") tell(status);
+      if (type === "message.updated" && info.modelID && !model) {
+        model = `${info.providerID}/${info.modelID}`;
+        tell({ type: "model", model });
       }
       if (settings.report && part?.type === "step-finish" && !steps.has(part.id)) {
         steps.add(part.id);
         const session = subagents.has(part.sessionID) ? null : part.sessionID;
-        appendFileSync(settings.report, `${JSON.stringify({ type: "step_finish", sessionID: session, part })}\n`);
+        tell({ type: "step_finish", sessionID: session, part });
       }
       if (type === "session.idle" && !subagents.has(sessionID)) {
         const reply = await askGently("stop", { cwd, stop_hook_active: nudged.delete(sessionID) });

@@ -97,6 +97,7 @@ impl Tool for OpenCode {
         call.env("OPENCODE_PERMISSION", permissions(call).to_string());
         if call.is_isolated() {
             call.env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
+            call.env("OPENCODE_DISABLE_EXTERNAL_SKILLS", "1");
         }
 
         let inherited = env::var("OPENCODE_CONFIG_CONTENT").ok();
@@ -141,6 +142,7 @@ impl Tool for OpenCode {
                 // It got over its error, as when it compacts a conversation that grew too long.
                 reading.reply.failure.take_if(|_| reading.finished && !reading.hopeless);
             }
+            "model" => reading.reply.usage.model = event["model"].as_str().map(str::to_owned),
             "retry" => retry(event, reading),
             "error" => {
                 let (name, data) = (event["error"]["name"].as_str(), &event["error"]["data"]);
@@ -157,7 +159,7 @@ impl Tool for OpenCode {
     }
 
     fn conclude(&self, call: &Invocation<'_>, reading: &mut Reading<'_>) {
-        for event in settings::lines_with(&call.path(STEPS_FILE), "step_finish") {
+        for event in settings::lines_with(&call.path(STEPS_FILE), "type") {
             self.read(&event, reading);
         }
     }
