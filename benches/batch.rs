@@ -1,7 +1,7 @@
 //! Batches through the real binary: `cargo bench --bench batch`.
 
 #[path = "../tests/support/mod.rs"]
-#[expect(dead_code, unused_imports, reason = "the benchmark uses only part of the test harness")]
+#[expect(dead_code, reason = "the benchmark uses only part of the test harness")]
 mod support;
 
 use std::time::Instant;

@@ -25,6 +25,8 @@ pub struct Error {
     pub detail: Option<String>,
     pub hint: Option<String>,
     pub next: Option<String>,
+    /// Trying again at once may work.
+    pub transient: bool,
 }
 
 impl Kind {
@@ -40,7 +42,14 @@ impl Kind {
 
 impl Error {
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), detail: None, hint: None, next: None }
+        Self {
+            kind,
+            message: message.into(),
+            detail: None,
+            hint: None,
+            next: None,
+            transient: false,
+        }
     }
 
     pub fn usage(message: impl Into<String>) -> Self {
@@ -76,6 +85,19 @@ impl Error {
 
     pub fn next(mut self, command: impl Into<String>) -> Self {
         self.next = Some(command.into());
+        self
+    }
+
+    pub fn transient(mut self) -> Self {
+        self.transient = true;
+        self
+    }
+
+    /// The same failure in one of wade-cli's commands, where only a wrong command line is exit 2.
+    pub fn into_failure(mut self) -> Self {
+        if self.kind == Kind::Usage {
+            self.kind = Kind::Failed;
+        }
         self
     }
 

@@ -33,8 +33,12 @@ impl TextFile {
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
+        write(path, &self.bytes(), Survives::PowerLoss)
+    }
+
+    pub fn bytes(&self) -> Vec<u8> {
         let marked = format!("\u{feff}{}", self.text);
-        let bytes = match self.mark {
+        match self.mark {
             Some(mark) if mark == UTF_16LE => {
                 marked.encode_utf16().flat_map(u16::to_le_bytes).collect()
             }
@@ -43,8 +47,7 @@ impl TextFile {
             }
             Some(_) => marked.into_bytes(),
             None => self.text.clone().into_bytes(),
-        };
-        write(path, &bytes, Survives::PowerLoss)
+        }
     }
 }
 

@@ -3,12 +3,14 @@
 //! Commands call the lifecycle, the lifecycle calls the adapters, and nothing calls upward.
 
 mod agents;
+mod batcher;
 mod commands;
 mod config;
 mod doctor;
 mod error;
 mod files;
 mod git;
+mod github;
 mod globs;
 mod guard;
 mod knowledge;
@@ -18,11 +20,14 @@ mod plans;
 mod process;
 mod project;
 mod sandbox;
+mod services;
 mod setup;
+mod sharing;
 mod skills;
 mod state;
 mod tasks;
 mod text;
+mod web;
 
 use std::process::ExitCode;
 

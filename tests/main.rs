@@ -2,14 +2,22 @@
 
 mod support;
 
+mod attended;
+mod batch;
 mod checks;
+mod faults;
+mod files;
 mod git_hooks;
+mod github;
 mod guard;
 mod inspect;
 mod knowledge;
+mod providers;
 mod recovery;
+mod repositories;
 mod run;
 mod sandbox;
 mod setup;
+mod sharing;
 mod skills;
 mod tools;

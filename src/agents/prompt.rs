@@ -14,6 +14,7 @@ const TEMPLATES: &[(&str, &str)] = &[
     ("implement", include_str!("prompts/implement.md")),
     ("fix", include_str!("prompts/fix.md")),
     ("resolve", include_str!("prompts/resolve.md")),
+    ("address", include_str!("prompts/address.md")),
     ("review", REVIEW),
     ("task", TASK),
     ("workspace", include_str!("prompts/workspace.md")),

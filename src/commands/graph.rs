@@ -4,7 +4,7 @@ use clap::{Args, ValueEnum};
 
 use super::run::Work;
 use crate::error::{Error, Result};
-use crate::lifecycle::{Options, Target};
+use crate::lifecycle::{Options, Selection, Target};
 use crate::output;
 
 #[derive(Args)]
@@ -14,6 +14,9 @@ pub struct Graph {
     /// The tasks or, for `check`, the names of checks
     #[arg(value_name = "ID")]
     ids: Vec<String>,
+    /// Also every open task with this label
+    #[arg(long, value_name = "LABEL")]
+    label: Vec<String>,
     #[arg(long, default_value = "text")]
     format: Format,
     #[command(flatten)]
@@ -24,6 +27,8 @@ pub struct Graph {
 enum GraphTarget {
     Implement,
     Review,
+    Address,
+    Merge,
     Check,
 }
 
@@ -38,7 +43,7 @@ enum Format {
 impl Graph {
     pub fn run(self) -> Result<()> {
         let tasks = |target: Target| {
-            if self.ids.is_empty() {
+            if self.ids.is_empty() && self.label.is_empty() {
                 return Err(Error::usage("name at least one task")
                     .next(format!("wade graph {} 42", target.name())));
             }
@@ -46,11 +51,16 @@ impl Graph {
                 .ids
                 .iter()
                 .map(|id| id.parse().map_err(|why| Error::usage(format!("`{id}`: {why}"))));
-            Ok(Work::Tasks(target, ids.collect::<Result<_>>()?))
+            Ok(Work::Tasks(
+                target,
+                Selection { ids: ids.collect::<Result<_>>()?, label: self.label.clone() },
+            ))
         };
         let work = match self.target {
             GraphTarget::Implement => tasks(Target::Implement)?,
             GraphTarget::Review => tasks(Target::Review)?,
+            GraphTarget::Address => tasks(Target::Address)?,
+            GraphTarget::Merge => tasks(Target::Merge)?,
             GraphTarget::Check => Work::Checks(self.ids),
         };
         let summary = work.run(&Options { dry_run: true, ..self.options })?;

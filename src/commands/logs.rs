@@ -101,9 +101,7 @@ fn copy(log: &mut impl BufRead) -> Result<()> {
             return Ok(());
         }
         if on_terminal {
-            let text = String::from_utf8_lossy(&chunk);
-            let is_escape = |c: char| c.is_control() && !"\n\t".contains(c);
-            output::bytes(console::strip_ansi_codes(&text).replace(is_escape, "").as_bytes());
+            output::bytes(format::literal_lines(&String::from_utf8_lossy(&chunk)).as_bytes());
         } else {
             output::bytes(&chunk);
         }

@@ -13,13 +13,17 @@ mod hook;
 mod init;
 mod knowledge;
 mod logs;
+mod review;
 mod run;
 mod runtime;
 mod session;
 mod shell_init;
 mod skills;
 mod status;
+mod task;
+mod threads;
 mod update;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -51,6 +55,17 @@ enum Command {
     Explain(explain::Explain),
     /// Show the graph of a target, with what is cached
     Graph(graph::Graph),
+    /// Create, list, read, update and close tasks
+    #[command(subcommand, alias = "tasks")]
+    Task(task::Task),
+    /// Ask for reviews
+    #[command(subcommand)]
+    Review(review::Review),
+    /// Commands for an agent that deals with a pull request's comments
+    #[command(subcommand, alias = "address-reviews-session")]
+    ReviewPrCommentsSession(threads::Threads),
+    /// Exit 0 only if trusted receipts show that a commit passed the gate
+    Verify(verify::Verify),
     /// Manage receipts and the signing key
     #[command(subcommand)]
     Cache(cache::Cache),
@@ -91,6 +106,10 @@ impl Cli {
             Command::Logs(command) => command.run()?,
             Command::Explain(command) => command.run()?,
             Command::Graph(command) => command.run()?,
+            Command::Task(command) => command.run()?,
+            Command::Review(command) => return command.run(),
+            Command::ReviewPrCommentsSession(command) => command.run()?,
+            Command::Verify(command) => return command.run(),
             Command::Cache(command) => command.run()?,
             Command::Doctor(command) => return command.run(),
             Command::Hook(command) => return command.run(),

@@ -5,18 +5,27 @@ use std::process::ExitCode;
 use clap::{Args, Subcommand};
 
 use super::runtime;
-use crate::error::Result;
-use crate::lifecycle::{self, Options, Summary, Target};
+use crate::error::{Kind, Result};
+use crate::lifecycle::{self, Options, Selection, Summary, Target};
 use crate::output::{self, Progress};
 use crate::project::Project;
-use crate::tasks::TaskId;
 
 #[derive(Subcommand)]
 pub enum Run {
-    /// Take each task, unattended, to a checked, reviewed and pushed branch
+    /// Take each task, unattended, to a checked, reviewed and pushed branch, and its pull request
     Implement(Tasks),
     /// Check and review each task's branch as it stands, and push nothing
     Review(Tasks),
+    /// Have the agent deal with each pull request's open threads, then gate, push and answer them
+    Address {
+        /// Wait for the review bots first
+        #[arg(long)]
+        wait: bool,
+        #[command(flatten)]
+        tasks: Tasks,
+    },
+    /// Squash each task into its base, checked against the base as it then is
+    Merge(Tasks),
     /// Run the checks on the current checkout, uncommitted changes included
     Check {
         /// The checks to run, with those that they need [default: all]
@@ -29,9 +38,8 @@ pub enum Run {
 
 #[derive(Args)]
 pub struct Tasks {
-    /// The tasks, such as `42` or `'#42'`
-    #[arg(value_name = "ID", required = true)]
-    ids: Vec<TaskId>,
+    #[command(flatten)]
+    selection: Selection,
     #[command(flatten)]
     flags: Flags,
 }
@@ -47,12 +55,15 @@ pub struct Flags {
 
 /// What to run.
 pub enum Work {
-    Tasks(Target, Vec<TaskId>),
+    Tasks(Target, Selection),
     Checks(Vec<String>),
 }
 
 impl Work {
     pub fn run(&self, options: &Options) -> Result<Summary> {
+        let mut options = options.clone();
+        options.profile.sandbox |= options.safe;
+        let options = &options;
         let (project, progress) = (Project::open()?, Progress::new(options.dry_run));
         let observer = |event: lifecycle::Event<'_>| progress.observe(event);
         runtime::block_on(async |interrupt| match self {
@@ -75,11 +86,27 @@ impl Work {
 impl Run {
     pub fn run(self) -> Result<ExitCode> {
         let (work, flags) = match self {
-            Self::Implement(tasks) => (Work::Tasks(Target::Implement, tasks.ids), tasks.flags),
-            Self::Review(tasks) => (Work::Tasks(Target::Review, tasks.ids), tasks.flags),
+            Self::Implement(tasks) => {
+                (Work::Tasks(Target::Implement, tasks.selection), tasks.flags)
+            }
+            Self::Review(tasks) => (Work::Tasks(Target::Review, tasks.selection), tasks.flags),
+            Self::Merge(tasks) => (Work::Tasks(Target::Merge, tasks.selection), tasks.flags),
+            Self::Address { wait, mut tasks } => {
+                tasks.flags.options.wait = wait;
+                (Work::Tasks(Target::Address, tasks.selection), tasks.flags)
+            }
             Self::Check { names, flags } => (Work::Checks(names), flags),
         };
-        let summary = work.run(&flags.options)?;
+        let summary = match (work.run(&flags.options), &work) {
+            // Scripts get their one object for every exit but a refusal.
+            (Err(error), Work::Tasks(_, selection)) if flags.json && error.kind != Kind::Usage => {
+                Summary::stopped(&selection.ids, error)
+            }
+            (Err(error), Work::Checks(_)) if flags.json && error.kind != Kind::Usage => {
+                Summary::stopped(&[], error)
+            }
+            (summary, _) => summary?,
+        };
         match (flags.json, flags.options.dry_run) {
             (true, _) => output::json(&summary),
             (false, true) => output::data(output::graph::text(&summary)),

@@ -21,7 +21,10 @@ pub struct Status {
 
 impl Status {
     pub fn run(self) -> Result<()> {
-        let tasks = standing::of(&Project::open()?, self.ids)?;
+        let project = Project::open()?;
+        let tasks = super::runtime::block_on(async |cancel| {
+            standing::of(&project, self.ids, cancel).await
+        })?;
         if self.json {
             output::json(&serde_json::json!({"version": 1, "tasks": tasks}));
         } else if tasks.is_empty() {

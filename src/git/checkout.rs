@@ -23,6 +23,51 @@ impl Checkout {
         self.git_dir.join("MERGE_HEAD").exists()
     }
 
+    /// The content of a file in HEAD, as it would be checked out.
+    pub async fn committed(&self, path: &Path) -> Result<Option<Vec<u8>>> {
+        let git = Git::new(&self.root);
+        let output = git
+            .query(["cat-file", "--filters"])
+            .args([Path::new("HEAD:.").join(path)])
+            .output()
+            .await?;
+        Ok(output.exit.success().then_some(output.stdout))
+    }
+
+    /// Commits `content` as one file, leaving whatever else is staged or edited as it is.
+    pub async fn commit_only(&self, path: &Path, content: &[u8], message: &str) -> Result<()> {
+        let git = Git::new(&self.root);
+        let scratch = tempfile::tempdir().could_not("create a temporary index")?;
+        let index = scratch.path().join("index");
+        let blob = git
+            .query(["hash-object", "-w", "--stdin", "--path"])
+            .args([path])
+            .stdin(content)
+            .text()
+            .await?;
+        let put =
+            || git.command(["update-index", "--add", "--cacheinfo", "100644", &blob]).args([path]);
+        let differs = async |command: GitCommand<'_>| {
+            Ok::<_, crate::error::Error>(!command.output().await?.exit.success())
+        };
+        let staged = || {
+            git.query(["--literal-pathspecs", "diff-index", "--quiet", "--cached", "HEAD", "--"])
+                .args([path])
+        };
+        let was_staged = differs(staged()).await?;
+        git.query(["read-tree", "HEAD"]).env("GIT_INDEX_FILE", &index).run().await?;
+        put().env("GIT_INDEX_FILE", &index).run().await?;
+        if !differs(staged().env("GIT_INDEX_FILE", &index)).await? {
+            return Ok(());
+        }
+        git.command(["commit", "--quiet", "-m", message])
+            .env("GIT_INDEX_FILE", &index)
+            .run()
+            .await?;
+        // Left as it was, the real index would undo the commit.
+        if was_staged { git.stage([path]).await } else { put().run().await }
+    }
+
     /// The tree that a commit of `status` would have, less the paths `left_out`.
     ///
     /// The checkout's own index is not touched.
@@ -108,6 +153,62 @@ impl Git {
         } else {
             Err(cli::failure("merge", &output))
         }
+    }
+
+    /// A commit that no ref points at yet.
+    pub async fn commit_tree(
+        &self,
+        tree: Sha,
+        parents: &[Sha],
+        message: &str,
+        signs: bool,
+    ) -> Result<Sha> {
+        let parents = parents.iter().flat_map(|parent| ["-p".into(), parent.to_string()]);
+        self.command(["commit-tree"])
+            .args(signs.then_some("-S"))
+            .args(parents.chain([tree.to_string()]))
+            .stdin(message)
+            .sha()
+            .await
+    }
+
+    /// For each pair of commits, the paths that merging them would leave in conflict.
+    pub async fn conflicts_of(
+        &self,
+        repo: &Repo,
+        pairs: &[(Sha, Sha)],
+    ) -> Result<Vec<Vec<PathBuf>>> {
+        if pairs.is_empty() {
+            return Ok(Vec::new());
+        }
+        // The merged trees are of no use, so they are written outside the repository.
+        let objects = tempfile::tempdir().could_not("create a temp directory")?;
+        let command = self.command([
+            "-c",
+            "core.fsync=none",
+            "merge-tree",
+            "--stdin",
+            "--name-only",
+            "--no-messages",
+            "-z",
+        ]);
+        let command = command
+            .env("GIT_OBJECT_DIRECTORY", objects.path())
+            .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", repo.common.join("objects"));
+        let output = command
+            .stdin(
+                pairs.iter().map(|(ours, theirs)| format!("{ours} {theirs}\n")).collect::<String>(),
+            )
+            .bytes()
+            .await?;
+        // Each result is a status, a tree, the conflicted paths, and an empty field.
+        let fields: Vec<_> = output.split(|&byte| byte == 0).collect();
+        let results = fields.split(|field| field.is_empty()).filter(|result| !result.is_empty());
+        Ok(results
+            .map(|result| {
+                result.iter().skip(2).map(|path| std::ffi::OsStr::from_bytes(path).into()).collect()
+            })
+            .collect())
     }
 
     /// Adds `tree` to the history under `name`, a ref that is never pushed.

@@ -107,7 +107,7 @@ impl GitCommand<'_> {
             .launch
             .capture(self.limit)
             .await
-            .map_err(|error| error.hint("wade needs git 2.38 or later on PATH"))?;
+            .map_err(|error| error.hint("wade needs git 2.39 or later on PATH"))?;
         if output.exit == Exit::Cancelled { Err(Error::interrupted()) } else { Ok(output) }
     }
 

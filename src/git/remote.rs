@@ -98,6 +98,18 @@ impl Remote {
         fetch.args(refspecs).timeout(NETWORK_TIMEOUT).run().await
     }
 
+    /// Deletes a branch, unless it has moved on from `tip`.
+    pub async fn delete(&self, git: &Git, branch: &str, tip: Sha) -> Result<()> {
+        let (lease, refspec) = (
+            format!("--force-with-lease=refs/heads/{branch}:{tip}"),
+            format!(":refs/heads/{branch}"),
+        );
+        git.command(["push", "--quiet", "--no-follow-tags", &lease, "--", &self.name, &refspec])
+            .timeout(NETWORK_TIMEOUT)
+            .run()
+            .await
+    }
+
     /// Sends all of `pushes` in one connection, and gives each its own result.
     pub async fn push(&self, git: &Git, pushes: &[Push]) -> Result<Vec<Result<()>>> {
         let refspec = |push: &Push| format!("{}:refs/heads/{}", push.commit, push.branch);

@@ -39,6 +39,19 @@ impl Settings {
         })
     }
 
+    /// A remote's URL, with a short form such as `gh:acme/demo` spelled out by `url.*.insteadOf`.
+    pub fn remote_url(&self, remote: &str) -> Option<String> {
+        let url = self.get(&format!("remote.{remote}.url"))?;
+        let spelled_out = self.0.iter().find_map(|(key, short)| {
+            let long = key
+                .strip_prefix("url.")?
+                .strip_suffix(".insteadof")
+                .filter(|long| long.contains("github"))?;
+            Some(format!("{long}{}", url.strip_prefix(short)?))
+        });
+        Some(spelled_out.unwrap_or(url.to_owned()))
+    }
+
     /// Where the project's own hooks are. A relative path starts at the root of each checkout.
     pub fn hooks_dir(&self, repo: &Repo) -> PathBuf {
         match self.get("core.hookspath").map(Path::new) {

@@ -51,6 +51,7 @@ pub async fn commit_all(cx: &mut Cx<'_>, message: &str) -> Result<Option<String>
             || (place.confinement.boundary.is_some() && said.contains("git stash"))
         {
             objection = place.git.commit(message, false).await?;
+            cx.task.record.skipped_hook = true;
             cx.warn("the project's commit hook needs to write outside the sandbox, so wade committed without it");
         }
         refused_tree = Some(place.git.query(["write-tree"]).sha().await?);

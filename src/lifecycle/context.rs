@@ -11,7 +11,7 @@ use super::run::Run;
 use super::summary::Saved;
 use super::task_run::{Forecast, TaskRun};
 use super::workplace::Workplace;
-use super::{Event, NodeKind};
+use super::{Event, NodeKind, Target};
 use crate::config::{Command, Config, Profile};
 use crate::error::{Error, Result};
 use crate::git::{Repo, Sha, Status, worktrees};
@@ -86,6 +86,13 @@ impl<'a> Cx<'a> {
         self.node.round.is_none() && self.run.options.redoes(self.node.kind)
     }
 
+    /// Whether the gate needs the branch to contain its base. A stack and a merge always do.
+    pub fn must_be_in_sync(&self) -> bool {
+        self.config.done.require_sync
+            || self.run.target == Target::Merge
+            || !self.task.parents.is_empty()
+    }
+
     /// Notes why the node has work to do. In a dry run that is all, and this returns true.
     pub fn only_plans(&mut self, why: impl Into<String>) -> bool {
         self.why = Some(why.into());
@@ -122,9 +129,7 @@ impl<'a> Cx<'a> {
         let mut slot = std::pin::pin!(ticket.slot());
         self.slot = slot.as_mut().now_or_never();
         if self.slot.is_none() {
-            self.run
-                .voice
-                .say(Event::Waiting { row: self.id().as_str(), node: &self.node.label() });
+            self.run.voice.say(Event::Queued { row: self.id().as_str(), node: &self.node.label() });
             self.slot = self.run.cancel.run_until_cancelled(slot).await;
         }
         if self.run.cancel.is_cancelled() { Err(Error::interrupted()) } else { Ok(()) }
@@ -144,7 +149,7 @@ impl<'a> Cx<'a> {
 
     /// Writes the task's record and history, if this run holds the task and they have changed.
     pub fn save(&mut self) -> Result<()> {
-        super::driver::save(self.project, self.task)
+        self.task.save(self.project)
     }
 
     /// A receipt for work that began with [`Cx::begin`].

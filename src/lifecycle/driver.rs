@@ -1,76 +1,75 @@
-//! Runs tasks: refuses a bad request before anything starts, then schedules and records each node.
+//! Runs the graph of some tasks, and records what becomes of each node and each task.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
 use std::time::Instant;
 
-use indexmap::IndexSet;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::Mutex;
 use wade_cache::Receipt;
-use wade_graph::{CancellationToken, Dag, Job, OnFailure, Scheduler, State};
+use wade_graph::{CancellationToken, Dag, Job, NodeId, OnFailure, Priority, Scheduler, State};
 
 use super::context::Cx;
 use super::crew::Agent;
 use super::node::{Node, NodeKind};
-use super::run::{Limits, Pools, Run, Voice};
+use super::prepare::{Prepared, prepare};
+use super::run::Run;
 use super::task_run::TaskRun;
-use super::world::World;
-use super::{Event, NodeReport, NodeStatus, Observer, Options, Summary, Target, nodes, plan};
-use crate::config::{Command, Profile};
+use super::{
+    Event, NodeReport, NodeStatus, Observer, Options, Selection, Summary, Target, conflicts, nodes,
+    plan,
+};
 use crate::error::{Error, Kind, Result};
 use crate::project::Project;
-use crate::sandbox::Boundary;
-use crate::sandbox::environment::INSIDE_AGENT;
-use crate::state::{Ending, NodeHistory, Record};
-use crate::tasks::{Markdown, Task, TaskId, TaskState, naming};
+use crate::state::{Ending, NodeHistory, TaskStatus};
+use crate::tasks::TaskId;
 use crate::text;
 
-const MAX_TASKS: usize = 2000;
+/// How often a merge starts over for tasks whose base moved under them.
+const MERGE_PASSES: usize = 3;
 
 pub async fn run_tasks(
     project: &Project,
     target: Target,
-    ids: &[TaskId],
+    selection: &Selection,
+    options: &Options,
+    interrupt: &CancellationToken,
+    observer: Observer<'_>,
+) -> Result<Summary> {
+    let mut summary = pass(project, target, selection, options, interrupt, observer).await?;
+    for _ in 1..MERGE_PASSES {
+        let stopped = || summary.tasks.iter().filter_map(|task| Some((task, task.error.as_ref()?)));
+        if target != Target::Merge || !stopped().any(|(_, error)| error.transient) {
+            break;
+        }
+        let again: Vec<TaskId> = stopped()
+            .filter(|(_, error)| error.transient || error.kind == Kind::Blocked)
+            .map(|(task, _)| task.id.clone())
+            .collect();
+        let budget_usd = options
+            .budget_usd
+            .or(project.config.run.budget_usd)
+            .map(|budget| (budget - summary.cost.usd).max(0.0));
+        let options = Options { redo: Vec::new(), budget_usd, ..options.clone() };
+        match pass(project, target, &again.into(), &options, interrupt, observer).await {
+            Ok(later) => summary.absorb(later),
+            Err(error) => summary.errors.push(error),
+        }
+    }
+    Ok(summary)
+}
+
+async fn pass(
+    project: &Project,
+    target: Target,
+    selection: &Selection,
     options: &Options,
     interrupt: &CancellationToken,
     observer: Observer<'_>,
 ) -> Result<Summary> {
     let (started, cancel) = (Instant::now(), interrupt.child_token());
-    let ids: Vec<TaskId> = ids.iter().cloned().collect::<IndexSet<_>>().into_iter().collect();
-    check_request(&ids, options)?;
-    let provider = Markdown::new(&project.config, &project.repo.main.root);
-    let tasks = provider.read(&ids)?;
-    let crew = check_crew(project, target, options, &tasks)?;
-
-    let records =
-        ids.iter().map(|id| Record::load(&project.state, id)).collect::<Result<Vec<_>>>()?;
-    let known =
-        records.iter().flatten().flat_map(|record| record.base.iter().chain([&record.branch]));
-    let branches: BTreeSet<String> = known.chain(&options.base).cloned().collect();
-    let world = World::observe(project, &ids, branches, &cancel).await?;
-    let tasks = tasks
-        .into_iter()
-        .zip(records)
-        .map(|(task, record)| start(project, &world, options, task, record));
-    let tasks = tasks.collect::<Result<Vec<_>>>()?;
-
-    let run = Run {
-        project,
-        target,
-        options,
-        hooks_dir: world.settings.hooks_dir(&project.repo).into(),
-        world,
-        provider,
-        cancel,
-        pools: Pools::new(options.jobs.unwrap_or(project.config.run.jobs)),
-        pusher: Default::default(),
-        limits: Limits::new(project, options),
-        voice: Voice::new(observer),
-        spent_usd: Default::default(),
-        unusable_tools: Default::default(),
-        identity: Default::default(),
-    };
+    let Prepared { services, world, mut tasks, dependencies, upstream, crew } =
+        prepare(project, target, selection, options, &cancel).await?;
+    let run = Run::new(project, target, options, services, world, cancel, observer);
+    run.upstream.replace(upstream);
     let rows = tasks.iter().map(|it| (it.task.id.to_string(), it.task.title.clone())).collect();
     run.voice.say(Event::Began { headline: headline(&run, &crew, tasks.len()), rows });
     project
@@ -79,112 +78,36 @@ pub async fn run_tasks(
         .chain(crew.iter().flat_map(|agent| &agent.warnings))
         .for_each(|warning| run.voice.warn(warning));
 
-    let dag = plan::graph(&project.config, target, tasks.len());
-    let (reports, tasks) = schedule(&run, &dag, tasks, interrupt).await;
-    Ok(Summary::new(
-        &dag,
-        reports,
-        tasks.iter().map(|task| task.report(&run)).collect(),
-        started.elapsed(),
-    ))
-}
-
-fn check_request(ids: &[TaskId], options: &Options) -> Result<()> {
-    if std::env::var_os(INSIDE_AGENT).is_some() && !options.dry_run {
-        return Err(Error::usage("an agent that wade started cannot start more agents")
-            .hint("wade checks, reviews and pushes your work when you stop"));
-    }
-    if ids.len() > MAX_TASKS {
-        return Err(Error::usage(format!(
-            "a run takes {MAX_TASKS} tasks at most, and this one has {}",
-            ids.len()
-        )));
-    }
-    if let Some(base) =
-        options.base.as_ref().filter(|base| !git2::Branch::name_is_valid(base).unwrap_or(false))
-    {
-        return Err(Error::usage(format!("`{base}` is not a branch name")));
-    }
-    // Each task holds a lock file open, and each child three pipes.
-    let (limit, needed) = (getrlimit(Resource::Nofile), 128 + 5 * ids.len() as u64);
-    if limit.current.is_some_and(|current| current < needed) {
-        setrlimit(
-            Resource::Nofile,
-            Rlimit {
-                current: Some(limit.maximum.map_or(needed, |most| most.min(needed))),
-                ..limit
-            },
-        )
-        .ok();
-    }
-    Ok(())
-}
-
-/// The distinct agents of the run, each known to be able to start.
-fn check_crew(
-    project: &Project,
-    target: Target,
-    options: &Options,
-    tasks: &[Task],
-) -> Result<Vec<Agent>> {
-    let mut crew: Vec<Agent> = Vec::new();
-    for task in tasks {
-        task.check_usable()?;
-        if target == Target::Implement {
-            let agent = Agent::implementer(project, options, task)?;
-            crew.extend(crew.iter().all(|other| other.profile != agent.profile).then_some(agent));
+    if options.budget_usd.or(project.config.run.budget_usd).is_some() {
+        for agent in crew.iter().filter(|agent| !agent.reports_dollars()) {
+            run.voice.warn(format!(
+                "{} reports no cost in dollars, so the budget cannot count it",
+                agent.profile.tool
+            ));
         }
     }
-    if project.config.reviews() {
-        crew.push(Agent::reviewer(project, target, options, None)?);
-    }
-    if !options.dry_run {
-        crew.iter().try_for_each(Agent::check_installed)?;
-    }
-    if Profile::confined(&project.config, Command::Implement, &options.profile)
-        || crew.iter().any(|agent| agent.profile.sandbox)
-    {
-        Boundary::probe()?;
-    }
-    project.keyring()?;
-    Ok(crew)
-}
 
-/// Settles a task's branch, worktree and base, which it keeps from then on.
-fn start(
-    project: &Project,
-    world: &World,
-    options: &Options,
-    task: Task,
-    record: Option<Record>,
-) -> Result<TaskRun> {
-    let prefix = &project.config.project.branch_prefix;
-    let mut record = record.unwrap_or_else(|| {
-        let fresh = naming::branch(prefix, &task);
-        let branch = world.branch_of(prefix, &task.id, &fresh).unwrap_or(&fresh).to_owned();
-        Record {
-            worktree: project.worktrees_dir().join(branch.replace('/', "-")),
-            branch,
-            ..Record::default()
-        }
-    });
-    if let Some(base) = &options.base {
-        record.base = Some(base.clone()).filter(|base| *base != world.main_branch);
+    for &at in dependencies.order.iter().filter(|_| target == Target::Merge) {
+        // A turn and not an edge, since a task that fails must not hold up those after it.
+        tasks[at].ticket = Some(run.pools.landing.ticket(Priority::FIRST));
     }
-    let name = record.base.as_ref().unwrap_or(&world.main_branch);
-    if *name == record.branch {
-        return Err(Error::usage(format!(
-            "`{name}` is the branch of task {}, so it cannot be its base",
-            task.id
-        )));
-    }
-    if task.state == TaskState::Closed && record.base_commit.is_none() {
-        return Err(
-            Error::usage(format!("task {} is closed", task.id)).hint("reopen it, or leave it out")
-        );
-    }
-    let base = world.fetched.is_ok().then(|| world.base(&project.repo, name)).transpose()?;
-    Ok(TaskRun::new(task, record, base))
+    let dag = plan::graph(&run, &dependencies);
+    let (reports, tasks) = Tasks::new(&run, &dag, tasks).schedule(interrupt).await;
+    let reports_of_tasks: Vec<_> = tasks.iter().map(|task| task.report(&run)).collect();
+
+    let finished = tasks
+        .iter()
+        .zip(&reports_of_tasks)
+        .filter(|(task, report)| report.status == TaskStatus::Done && task.landed.is_none());
+    let finished: Vec<_> = finished
+        .map(|(task, _)| task)
+        .filter(|_| !interrupt.is_cancelled() && !options.dry_run)
+        .collect();
+    let conflicts = conflicts::predict(project, &finished).await;
+    let conflicts = conflicts
+        .inspect_err(|error| run.voice.warn(format!("conflicts could not be predicted: {error}")))
+        .unwrap_or_default();
+    Ok(Summary { conflicts, ..Summary::new(&dag, reports, reports_of_tasks, started.elapsed()) })
 }
 
 fn headline(run: &Run<'_>, crew: &[Agent], tasks: usize) -> String {
@@ -194,7 +117,10 @@ fn headline(run: &Run<'_>, crew: &[Agent], tasks: usize) -> String {
         (Target::Implement, Some(agent)) => {
             format!("Implementing {tasks} with {}", agent.profile.tool)
         }
-        _ => format!("Reviewing {tasks}"),
+        (Target::Implement, None) => format!("Implementing {tasks}"),
+        (Target::Review, _) => format!("Reviewing {tasks}"),
+        (Target::Address, _) => format!("Addressing the reviews of {tasks}"),
+        (Target::Merge, _) => format!("Merging {tasks}"),
     };
     if config.checks.is_empty() {
         line += "; no checks are configured, so no tests run";
@@ -205,60 +131,140 @@ fn headline(run: &Run<'_>, crew: &[Agent], tasks: usize) -> String {
     line
 }
 
-async fn schedule(
-    run: &Run<'_>,
-    dag: &Dag<Node>,
-    tasks: Vec<TaskRun>,
-    interrupt: &CancellationToken,
-) -> (Vec<NodeReport>, Vec<TaskRun>) {
-    let skipped =
-        |id| NodeReport::skipped(&dag[id], dag[id].task.map(|at: usize| &tasks[at].task.id));
-    let reports = RefCell::new(dag.ids().map(skipped).collect::<Vec<_>>());
-    let tasks: Vec<_> = tasks.into_iter().map(Mutex::new).collect();
-    let on_failure = if run.options.fail_fast { OnFailure::Cancel } else { OnFailure::KeepGoing };
-    let scheduler = Scheduler::new(dag).cancelled_by(run.cancel.clone()).on_failure(on_failure);
-    let (shared, all) = (&reports, &tasks);
-    let states = scheduler.run(|job: Job<'_, Node, ()>| {
-        // Here, where nodes come in order of priority, and not once the worktree happens to be ready.
-        let ticket = (job.node.kind == NodeKind::Worktree && run.target == Target::Implement)
-            .then(|| run.pools.agents.ticket(job.priority));
-        async move {
-            let mut report = shared.borrow()[job.id.index()].clone();
-            let result = match job.node.task {
-                None => nodes::fetch(run, &mut report),
-                Some(at) => {
-                    let mut task = all[at].lock().await;
-                    task.ticket = ticket.or(task.ticket.take());
-                    let result =
-                        execute(Cx::new(run, &mut task, job.node, job.priority), &mut report).await;
-                    let is_last = dag.dependents(job.id).next().is_none();
-                    if is_last
-                        || result.as_ref().is_err_and(|error| error.kind != Kind::Interrupted)
-                    {
-                        end(run, &mut task, result.clone().err());
-                    }
-                    result
-                }
-            };
-            shared.borrow_mut()[job.id.index()] = report;
-            result
-        }
-    });
-    let states = states.await;
+/// The tasks of a run while its graph is running.
+struct Tasks<'a> {
+    run: &'a Run<'a>,
+    dag: &'a Dag<Node>,
+    /// Never contended, since a task's nodes run one after another.
+    tasks: Vec<Mutex<TaskRun>>,
+    reports: RefCell<Vec<NodeReport>>,
+    /// The task of the first node that failed.
+    first_failure: RefCell<Option<TaskId>>,
+}
 
-    let mut tasks: Vec<_> = tasks.into_iter().map(Mutex::into_inner).collect();
-    let fetch_error =
-        if let Some(State::Failed(error)) = states.into_iter().next() { Some(error) } else { None };
-    let stopped = match tasks.iter().find(|task| task.error.is_some()) {
-        Some(first) if !interrupt.is_cancelled() => {
-            Error::blocked(format!("`--fail-fast` stopped it after task {}", first.task.id))
+impl<'a> Tasks<'a> {
+    fn new(run: &'a Run<'a>, dag: &'a Dag<Node>, tasks: Vec<TaskRun>) -> Self {
+        let skipped =
+            |id| NodeReport::skipped(&dag[id], dag[id].task.map(|at: usize| &tasks[at].task.id));
+        let reports = RefCell::new(dag.ids().map(skipped).collect());
+        Self {
+            run,
+            dag,
+            reports,
+            tasks: tasks.into_iter().map(Mutex::new).collect(),
+            first_failure: RefCell::default(),
         }
-        _ => Error::interrupted(),
-    };
-    for task in tasks.iter_mut().filter(|task| !task.ended) {
-        end(run, task, Some(fetch_error.clone().unwrap_or_else(|| stopped.clone())));
     }
-    (reports.into_inner(), tasks)
+
+    async fn schedule(self, interrupt: &CancellationToken) -> (Vec<NodeReport>, Vec<TaskRun>) {
+        let run = self.run;
+        let on_failure =
+            if run.options.fail_fast { OnFailure::Cancel } else { OnFailure::KeepGoing };
+        let scheduler =
+            Scheduler::new(self.dag).cancelled_by(run.cancel.clone()).on_failure(on_failure);
+        let states = scheduler.run(|job: Job<'_, Node, ()>| {
+            // Here, where nodes come in order of priority, and not once the worktree happens to be ready.
+            let takes_place =
+                job.node.kind == NodeKind::Worktree && run.target == Target::Implement;
+            self.node(
+                job.id,
+                job.priority,
+                takes_place.then(|| run.pools.agents.ticket(job.priority)),
+            )
+        });
+        let states = states.await;
+
+        let stopped = match self.first_failure.take() {
+            Some(first) if !interrupt.is_cancelled() => {
+                Error::blocked(format!("`--fail-fast` stopped it after task {first}"))
+            }
+            _ => Error::interrupted(),
+        };
+        let fetch_error = if let Some(State::Failed(error)) = states.into_iter().next() {
+            Some(error)
+        } else {
+            None
+        };
+        let mut tasks: Vec<_> = self.tasks.into_iter().map(Mutex::into_inner).collect();
+        for task in tasks.iter_mut().filter(|task| !task.ended) {
+            end(run, task, Some(fetch_error.clone().unwrap_or_else(|| stopped.clone())));
+        }
+        (self.reports.into_inner(), tasks)
+    }
+
+    async fn node(
+        &self,
+        id: NodeId,
+        priority: Priority,
+        ticket: Option<wade_graph::Ticket>,
+    ) -> Result<()> {
+        let (run, node) = (self.run, &self.dag[id]);
+        let mut report = self.reports.borrow()[id.index()].clone();
+        let Some(at) = node.task else {
+            let result = nodes::fetch(run, &mut report);
+            self.reports.borrow_mut()[id.index()] = report;
+            return result;
+        };
+        let mut task = self.tasks[at].lock().await;
+        if let Some(error) = task.error.clone() {
+            return Err(error);
+        }
+        task.ticket = ticket.or(task.ticket.take());
+        let result = Box::pin(execute(Cx::new(run, &mut task, node, priority), &mut report)).await;
+        self.reports.borrow_mut()[id.index()] = report;
+        match &result {
+            Ok(()) if self.dag.dependents(id).all(|next| self.dag[next].task != node.task) => {
+                end(run, &mut task, None)
+            }
+            Err(error) if error.kind != Kind::Interrupted => {
+                self.first_failure.borrow_mut().get_or_insert_with(|| task.task.id.clone());
+                end(run, &mut task, Some(error.clone()));
+                let cause = (task.task.id.clone(), error.kind);
+                drop(task);
+                if !run.options.fail_fast {
+                    Box::pin(self.block_children(id, cause)).await;
+                }
+            }
+            _ => {}
+        }
+        result
+    }
+
+    /// Ends the other tasks that can no longer finish, now that the node `failed` has.
+    async fn block_children(&self, failed: NodeId, (id, kind): (TaskId, Kind)) {
+        let (mut seen, mut pending) = (std::collections::HashSet::new(), vec![failed]);
+        let mut blocked = Vec::new();
+        while let Some(node) = pending.pop() {
+            for next in self.dag.dependents(node).filter(|&next| seen.insert(next)) {
+                pending.push(next);
+                blocked.extend(
+                    self.dag[next].task.filter(|_| self.dag[next].task != self.dag[node].task),
+                );
+            }
+        }
+        for at in blocked {
+            // A child that is at work ends once it lets go, with its work journalled.
+            let mut child = self.tasks[at].lock().await;
+            if !child.ended {
+                let error = match kind {
+                    Kind::Paused => {
+                        Error::paused(format!("it depends on task {id}, which is paused"))
+                    }
+                    Kind::Blocked => {
+                        Error::blocked(format!("it depends on task {id}, which is blocked"))
+                    }
+                    _ => Error::blocked(format!("it depends on task {id}, which failed")),
+                };
+                let next = format!(
+                    "wade run {} {id} {}{}",
+                    self.run.target.name(),
+                    child.task.id,
+                    self.run.options.repeated_flags()
+                );
+                end(self.run, &mut child, Some(error.next(next)));
+            }
+        }
+    }
 }
 
 /// Runs one node, and records what became of it.
@@ -309,7 +315,7 @@ async fn execute(mut cx: Cx<'_>, report: &mut NodeReport) -> Result<()> {
 
 /// Records how a task ended, and lets go of it.
 fn end(run: &Run<'_>, task: &mut TaskRun, error: Option<Error>) {
-    (task.error, task.ended, task.ticket) = (error, true, None);
+    (task.error, task.ended, task.ticket, task.turn) = (error, true, None, None);
     let report = task.report(run);
     let reason = task.error.as_ref().map(|error| error.message.clone());
     task.history.working = None;
@@ -320,24 +326,7 @@ fn end(run: &Run<'_>, task: &mut TaskRun, error: Option<Error>) {
         next: report.next.clone(),
         head: report.head,
     });
-    save(run.project, task).unwrap_or_else(|error| run.voice.warn(error.message));
+    task.save(run.project).unwrap_or_else(|error| run.voice.warn(error.message));
     task.lock = None;
     run.voice.say(Event::TaskEnded(&report));
-}
-
-/// Writes the task's record and history, if this run holds the task and they have changed.
-pub(super) fn save(project: &Project, task: &mut TaskRun) -> Result<()> {
-    if task.lock.is_none() {
-        return Ok(());
-    }
-    // Until there is a worktree the record is only a proposal.
-    if task.record.base_commit.is_some() && task.stored.0.as_ref() != Some(&task.record) {
-        task.record.save(&project.state, &task.task.id)?;
-        task.stored.0 = Some(task.record.clone());
-    }
-    if task.stored.1 != task.history {
-        task.history.save(&project.state, &task.task.id)?;
-        task.stored.1 = task.history.clone();
-    }
-    Ok(())
 }

@@ -10,9 +10,14 @@ pub enum Event<'a> {
         rows: Vec<(String, String)>,
     },
     /// A node has work to do and waits for a slot.
-    Waiting {
+    Queued {
         row: &'a str,
         node: &'a str,
+    },
+    /// A node waits for `what`, which is outside the run. It may say so many times.
+    Waiting {
+        row: &'a str,
+        what: &'a str,
     },
     Working {
         row: &'a str,

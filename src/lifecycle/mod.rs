@@ -1,4 +1,4 @@
-//! The one lifecycle from a task to a pushed branch: its graph, and what each node does.
+//! The one lifecycle from a task to a merged pull request: its graph, and what each node does.
 //!
 //! Nothing here prints. A run reports [`Event`]s as it goes and returns a [`Summary`].
 
@@ -6,21 +6,28 @@ mod agent;
 pub mod backstop;
 mod checks;
 mod commit;
+mod conflicts;
 mod context;
 mod crew;
 mod driver;
 mod event;
 mod local;
+mod marks;
 mod node;
 mod nodes;
 mod options;
 mod plan;
 pub mod policy;
-mod pusher;
+mod prepare;
+mod pull_text;
+mod removal;
 mod run;
+mod selection;
+mod stack;
 pub mod standing;
 mod summary;
 mod task_run;
+mod threads;
 mod work;
 mod workplace;
 mod world;
@@ -30,4 +37,6 @@ pub use event::{Event, Observer};
 pub use local::run_checks;
 pub use node::NodeKind;
 pub use options::{Options, Target};
+pub use prepare::open_pull_of;
+pub use selection::{Dependencies, Selection};
 pub use summary::{Cost, NodeReport, NodeStatus, Summary, TaskReport};

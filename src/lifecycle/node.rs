@@ -18,6 +18,9 @@ pub enum NodeKind {
     Fix,
     Gate,
     Push,
+    Pr,
+    Trigger,
+    Merge,
 }
 
 impl NodeKind {
@@ -27,7 +30,17 @@ impl NodeKind {
 
     /// Whether the node changes the world, and so probes it instead of trusting a receipt.
     pub fn is_effect(self) -> bool {
-        matches!(self, Self::Worktree | Self::Hooks | Self::Setup | Self::Sync | Self::Push)
+        matches!(
+            self,
+            Self::Worktree
+                | Self::Hooks
+                | Self::Setup
+                | Self::Sync
+                | Self::Push
+                | Self::Pr
+                | Self::Trigger
+                | Self::Merge
+        )
     }
 }
 
@@ -36,7 +49,7 @@ pub struct Node {
     /// The task's position in the run. `None` for a node that serves them all.
     pub task: Option<usize>,
     pub kind: NodeKind,
-    /// The name of a check.
+    /// The name of a check, or what a fix or a pr node is about.
     pub name: Option<String>,
     /// Set for a node that runs only if it turns out to be needed: the fix round that it belongs
     /// to, where round 0 finishes what an earlier run left.

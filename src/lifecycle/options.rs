@@ -6,13 +6,15 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::NodeKind;
-use crate::config::ProfileFlags;
+use crate::config::{Config, ProfileFlags};
 
 /// How far a run takes each task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
     Implement,
     Review,
+    Address,
+    Merge,
 }
 
 impl Target {
@@ -20,7 +22,14 @@ impl Target {
         match self {
             Self::Implement => "implement",
             Self::Review => "review",
+            Self::Address => "address",
+            Self::Merge => "merge",
         }
+    }
+
+    /// Whether a task waits for its parents in the run, or takes them as they stand.
+    pub fn follows_parents(self) -> bool {
+        matches!(self, Self::Implement | Self::Merge)
     }
 }
 
@@ -44,6 +53,15 @@ pub struct Options {
     /// Start no agent once the run has spent this much [default: `run.budget_usd`]
     #[arg(long, value_name = "USD", value_parser = dollars)]
     pub budget_usd: Option<f64>,
+    /// Ask the review bots about each pushed commit [default: `bot_review.auto_trigger`]
+    #[arg(long, overrides_with = "no_trigger_bots")]
+    pub trigger_bots: bool,
+    /// Ask no review bot
+    #[arg(long, overrides_with = "trigger_bots")]
+    pub no_trigger_bots: bool,
+    /// For `address`: wait for the review bots first.
+    #[arg(skip)]
+    pub wait: bool,
     /// Let confined agents and checks write here too
     #[arg(long, value_name = "PATH")]
     pub writable: Vec<PathBuf>,
@@ -67,6 +85,10 @@ impl Options {
         self.redo.contains(&kind)
     }
 
+    pub fn triggers_bots(&self, config: &Config) -> bool {
+        !self.no_trigger_bots && (self.trigger_bots || config.bot_review.auto_trigger)
+    }
+
     /// The flags that a command must repeat in order to continue this run. `--redo` is not one.
     pub fn repeated_flags(&self) -> String {
         let profile = &self.profile;
@@ -81,12 +103,18 @@ impl Options {
         let valued =
             valued.into_iter().filter_map(|(flag, value)| Some((flag, PathBuf::from(value?))));
         let valued = valued.chain(self.writable.iter().map(|path| ("--writable", path.clone())));
-        let sandbox = profile
-            .confined()
-            .map(|confined| if confined { " --sandbox" } else { " --no-sandbox" }.to_owned());
+        let switches = [
+            (" --safe", self.safe),
+            (" --sandbox", profile.sandbox && !self.safe),
+            (" --no-sandbox", profile.no_sandbox),
+            (" --trigger-bots", self.trigger_bots),
+            (" --no-trigger-bots", self.no_trigger_bots),
+        ];
+        let switches =
+            switches.into_iter().filter(|(_, set)| *set).map(|(flag, _)| flag.to_owned());
         valued
             .map(|(flag, value)| format!(" {flag} {}", crate::text::shell_word(value)))
-            .chain(sandbox)
+            .chain(switches)
             .collect()
     }
 }

@@ -4,28 +4,34 @@ use wade_graph::{Dag, NodeId};
 
 use super::Target;
 use super::node::{Node, NodeKind};
-use crate::config::Config;
+use super::run::Run;
+use super::selection::Dependencies;
 
-pub fn graph(config: &Config, target: Target, tasks: usize) -> Dag<Node> {
+/// The name of the two nodes that deal with review threads.
+pub const THREADS: &str = "threads";
+
+/// The nodes of a task that its children wait for.
+#[derive(Clone, Copy, Default)]
+struct Anchors {
+    /// Before they can start.
+    start: Option<NodeId>,
+    /// Before they can have a pull request, whose base is this task's branch.
+    pushed: Option<NodeId>,
+}
+
+pub fn graph(run: &Run<'_>, dependencies: &Dependencies) -> Dag<Node> {
     let mut dag = Dag::new();
     let fetch = dag.add(Node::new(None, NodeKind::Fetch), []);
-    for task in 0..tasks {
+    let mut anchors = vec![Anchors::default(); dependencies.order.len()];
+    for &task in &dependencies.order {
+        let parents = dependencies.parents[task].iter().filter(|_| run.target.follows_parents());
+        let parents: Vec<Anchors> = parents.map(|&parent| anchors[parent]).collect();
         let read = dag.add(Node::new(Some(task), NodeKind::Task), []);
-        let mut chain = Chain { dag: &mut dag, config, task, inputs: vec![fetch, read] };
-        chain.add_all([NodeKind::Worktree, NodeKind::Hooks, NodeKind::Setup]);
-        match target {
-            Target::Implement => {
-                chain.add_all([NodeKind::Launch]);
-                chain.add(NodeKind::Fix, None, Some(0));
-                chain.add_all([NodeKind::Sync]);
-                chain.proof_with_fix_rounds();
-                chain.add_all([NodeKind::Gate, NodeKind::Push]);
-            }
-            Target::Review => {
-                chain.proof(None);
-                chain.add_all([NodeKind::Gate]);
-            }
-        }
+        let inputs = [fetch, read]
+            .into_iter()
+            .chain(parents.iter().filter_map(|parent| parent.start))
+            .collect();
+        anchors[task] = Chain { dag: &mut dag, run, task, inputs }.build(&parents);
     }
     dag
 }
@@ -33,35 +39,83 @@ pub fn graph(config: &Config, target: Target, tasks: usize) -> Dag<Node> {
 /// A task's nodes. They run one after another, since they share its worktree.
 struct Chain<'a> {
     dag: &'a mut Dag<Node>,
-    config: &'a Config,
+    run: &'a Run<'a>,
     task: usize,
     inputs: Vec<NodeId>,
 }
 
 impl Chain<'_> {
-    fn add(&mut self, kind: NodeKind, name: Option<&str>, round: Option<u32>) {
-        let node = Node { task: Some(self.task), kind, name: name.map(str::to_owned), round };
-        self.inputs = vec![self.dag.add(node, self.inputs.drain(..))];
+    fn build(mut self, parents: &[Anchors]) -> Anchors {
+        use NodeKind::{Fix, Gate, Hooks, Launch, Merge, Pr, Push, Setup, Sync, Trigger, Worktree};
+        let (run, target) = (self.run, self.run.target);
+        for kind in [Worktree, Hooks, Setup] {
+            self.then(kind);
+        }
+        if target == Target::Review {
+            self.proof(None);
+            self.then(Gate);
+            return Anchors::default();
+        }
+        if target == Target::Implement {
+            self.then(Launch);
+        }
+        self.add(Fix, None, Some(0));
+        if target == Target::Address {
+            // The threads may be about commits that others pushed.
+            self.add(Sync, None, Some(0));
+            self.add(Fix, Some(THREADS), None);
+        }
+        self.then(Sync);
+        self.proof_with_fix_rounds();
+        let mut anchors = Anchors { start: Some(self.then(Gate)), pushed: None };
+        if run.options.safe {
+            return anchors;
+        }
+        anchors.pushed = Some(self.then(Push));
+        if run.services.forge.is_some() {
+            self.inputs.extend(parents.iter().filter_map(|parent| parent.pushed));
+            self.then(Pr);
+            if target == Target::Address {
+                self.add(Pr, Some(THREADS), None);
+            }
+            if target != Target::Merge && run.options.triggers_bots(&run.project.config) {
+                self.then(Trigger);
+            }
+        }
+        if target == Target::Merge {
+            anchors = Anchors { start: Some(self.then(Merge)), pushed: None };
+        }
+        anchors
     }
 
-    fn add_all(&mut self, kinds: impl IntoIterator<Item = NodeKind>) {
-        kinds.into_iter().for_each(|kind| self.add(kind, None, None));
+    fn add(&mut self, kind: NodeKind, name: Option<&str>, round: Option<u32>) -> NodeId {
+        let node = Node { task: Some(self.task), kind, name: name.map(str::to_owned), round };
+        let id = self.dag.add(node, self.inputs.drain(..));
+        self.inputs.push(id);
+        id
+    }
+
+    fn then(&mut self, kind: NodeKind) -> NodeId {
+        self.add(kind, None, None)
     }
 
     fn proof(&mut self, round: Option<u32>) {
-        for name in self.config.check_order().expect("the config has no cycle") {
+        for name in self.run.project.config.check_order().expect("the config has no cycle") {
             self.add(NodeKind::Check, Some(name), round);
         }
         self.add(NodeKind::Review, None, round);
     }
 
     fn proof_with_fix_rounds(&mut self) {
-        for round in 0..=self.config.run.fix_rounds {
+        let config = &self.run.project.config;
+        for round in 0..=config.run.fix_rounds {
             if round > 0 {
                 self.add(NodeKind::Fix, None, Some(round));
             }
-            // For a lockfile that the agent or the base has changed.
-            self.add(NodeKind::Setup, None, Some(round));
+            if config.hooks.post_worktree_create.is_some() {
+                // For a lockfile that the agent or the base has changed.
+                self.add(NodeKind::Setup, None, Some(round));
+            }
             self.proof((round > 0).then_some(round));
         }
     }

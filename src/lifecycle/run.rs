@@ -7,27 +7,33 @@ use std::path::PathBuf;
 
 use wade_graph::{CancellationToken, Pool};
 
-use super::pusher::Pusher;
+use super::stack::Upstream;
 use super::world::World;
 use super::{Event, Observer, Options, Target};
+use crate::batcher::Batcher;
 use crate::error::{Error, Result};
 use crate::files;
-use crate::git::Settings;
+use crate::git::{Push, Settings};
 use crate::project::{self, Project};
 use crate::sandbox::{Confinement, Grants, environment};
-use crate::tasks::Markdown;
+use crate::services::Services;
+use crate::tasks::TaskId;
+
+const PUSHES_AT_ONCE: usize = 100;
 
 pub struct Run<'a> {
     pub project: &'a Project,
     pub target: Target,
     pub options: &'a Options,
     pub world: World,
-    pub provider: Markdown,
+    pub services: Services,
     /// Where the project's own git hooks are. A setup script may move them.
     pub hooks_dir: RefCell<PathBuf>,
+    /// Where each task stands that others depend on.
+    pub upstream: RefCell<HashMap<TaskId, Upstream>>,
     pub cancel: CancellationToken,
     pub pools: Pools,
-    pub pusher: Pusher,
+    pub pushes: Batcher<Push, ()>,
     pub limits: Limits<'a>,
     pub voice: Voice<'a>,
     pub spent_usd: Cell<f64>,
@@ -37,12 +43,44 @@ pub struct Run<'a> {
     pub identity: tokio::sync::OnceCell<Result<()>>,
 }
 
+impl<'a> Run<'a> {
+    pub fn new(
+        project: &'a Project,
+        target: Target,
+        options: &'a Options,
+        services: Services,
+        world: World,
+        cancel: CancellationToken,
+        observer: Observer<'a>,
+    ) -> Self {
+        Self {
+            project,
+            target,
+            options,
+            hooks_dir: world.settings.hooks_dir(&project.repo).into(),
+            world,
+            services,
+            upstream: RefCell::default(),
+            cancel,
+            pools: Pools::new(options.jobs.unwrap_or(project.config.run.jobs)),
+            pushes: Batcher::new(PUSHES_AT_ONCE),
+            limits: Limits::new(project, options),
+            voice: Voice::new(observer),
+            spent_usd: Cell::default(),
+            unusable_tools: RefCell::default(),
+            identity: Default::default(),
+        }
+    }
+}
+
 /// Reviews and checks have pools of their own, so that no agent's slot waits for them.
 pub struct Pools {
     pub agents: Pool,
     pub reviews: Pool,
     pub checks: Pool,
     pub setups: Pool,
+    /// Tasks merge one at a time.
+    pub landing: Pool,
     /// Checkouts and status scans, which gain nothing from more than the machine can do at once.
     pub disk: Pool,
 }
@@ -56,6 +94,7 @@ impl Pools {
             reviews: Pool::new(jobs),
             checks: Pool::new(jobs),
             setups: Pool::new(jobs),
+            landing: Pool::new(NonZeroUsize::MIN),
             disk,
         }
     }
@@ -131,8 +170,13 @@ impl<'a> Limits<'a> {
             project.worktrees_dir(),
             project::signing_key_path(),
         ];
-        let configured =
-            project.config.sandbox.writable.iter().map(|path| files::resolve(main, path));
+        let configured = project
+            .config
+            .sandbox
+            .writable
+            .iter()
+            .filter(|_| !self.options.safe)
+            .map(|path| files::resolve(main, path));
         let from_flags = self
             .options
             .writable

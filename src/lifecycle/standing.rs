@@ -3,19 +3,21 @@
 use std::path::PathBuf;
 
 use serde::Serialize;
+use wade_graph::CancellationToken;
 
 use super::Cost;
 use crate::error::Result;
 use crate::git::Sha;
 use crate::project::Project;
+use crate::services;
 use crate::state::{History, Record, Spend, TaskStatus};
-use crate::tasks::{Markdown, TaskId};
+use crate::tasks::{Task, TaskId};
 
 #[derive(Serialize)]
 pub struct Standing {
     pub id: TaskId,
     pub title: String,
-    /// A task status, or `new`, `running`, `interrupted`, `reviewed` or `changed`.
+    /// A task status, or `new`, `running`, `interrupted`, `reviewed`, `merged` or `changed`.
     pub status: String,
     /// The node that is running, or was when the run was killed.
     pub node: Option<String>,
@@ -30,13 +32,17 @@ pub struct Standing {
 }
 
 /// The standing of each of `ids` or, with none, of every task that has run here.
-pub fn of(project: &Project, ids: Vec<TaskId>) -> Result<Vec<Standing>> {
+pub async fn of(
+    project: &Project,
+    ids: Vec<TaskId>,
+    cancel: &CancellationToken,
+) -> Result<Vec<Standing>> {
     let known = project.state.task_ids();
     let unseen: Vec<_> = ids.iter().filter(|id| !known.contains(id)).cloned().collect();
-    let new = if unseen.is_empty() {
+    let new: Vec<Task> = if unseen.is_empty() {
         Vec::new()
     } else {
-        Markdown::new(&project.config, &project.repo.main.root).read(&unseen)?
+        services::provider(project, cancel).await?.read(&unseen).await?
     };
     let standing = |id: TaskId| {
         let mut standing = standing(project, id)?;
@@ -65,6 +71,7 @@ fn standing(project: &Project, id: TaskId) -> Result<Standing> {
         Some(last) if head.is_some() && head != last.head => {
             ("changed".into(), Some("the branch has moved since its last run".into()), again)
         }
+        Some(last) if last.target == "merge" => ("merged".into(), None, None),
         Some(last) if last.target == "review" => ("reviewed".into(), None, again),
         Some(last) => (last.status.to_string(), None, None),
     };

@@ -7,6 +7,7 @@ use serde::Serialize;
 use wade_cache::{Digest, Receipt};
 use wade_graph::{Dag, NodeId};
 
+use super::conflicts::Conflict;
 use super::node::{Node, NodeKind};
 use crate::agents::Usage;
 use crate::error::{Error, Kind};
@@ -34,6 +35,11 @@ pub struct Cost {
 }
 
 impl Cost {
+    fn absorb(&mut self, other: Self) {
+        self.usd += other.usd;
+        self.unknown_launches += other.unknown_launches;
+    }
+
     pub fn add(&mut self, usage: &Usage) {
         match usage.usd {
             Some(usd) => self.usd += usd,
@@ -95,16 +101,22 @@ impl NodeReport {
 }
 
 #[derive(Clone, Debug, Serialize)]
+pub struct PullReport {
+    pub number: u64,
+    pub url: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
 pub struct TaskReport {
     pub id: TaskId,
     pub title: String,
     pub status: TaskStatus,
     pub reason: Option<String>,
-    pub branch: String,
-    pub base: String,
+    pub branch: Option<String>,
+    pub base: Option<String>,
     pub head: Option<Sha>,
-    pub worktree: PathBuf,
-    pub pr: Option<()>,
+    pub worktree: Option<PathBuf>,
+    pub pr: Option<PullReport>,
     pub duration_ms: u64,
     pub cost: Cost,
     /// The command that takes the task further.
@@ -118,10 +130,10 @@ pub struct TaskReport {
 
 #[derive(Debug, Serialize)]
 pub struct Summary {
-    version: u32,
+    pub version: u32,
     pub tasks: Vec<TaskReport>,
     pub nodes: Vec<NodeReport>,
-    conflicts: Vec<()>,
+    pub conflicts: Vec<Conflict>,
     pub cost: Cost,
     pub saved: Saved,
     pub duration_ms: u64,
@@ -156,10 +168,7 @@ impl Summary {
             .map(|(_, report)| report)
             .collect();
         let (mut cost, mut saved) = (Cost::default(), Saved::default());
-        for task in &tasks {
-            cost.usd += task.cost.usd;
-            cost.unknown_launches += task.cost.unknown_launches;
-        }
+        tasks.iter().for_each(|task| cost.absorb(task.cost));
         for node in &nodes {
             saved.duration_ms += node.saved.duration_ms;
             saved.usd += node.saved.usd;
@@ -175,6 +184,56 @@ impl Summary {
             duration_ms,
             errors: Vec::new(),
         }
+    }
+
+    /// The summary of a run that `error` stopped before its graph was built.
+    pub fn stopped(ids: &[TaskId], error: Error) -> Self {
+        let task = |id: &TaskId| TaskReport {
+            id: id.clone(),
+            title: String::new(),
+            status: if error.kind == Kind::Paused {
+                TaskStatus::Paused
+            } else {
+                TaskStatus::Failed
+            },
+            reason: Some(error.to_string()),
+            branch: None,
+            base: None,
+            head: None,
+            worktree: None,
+            pr: None,
+            duration_ms: 0,
+            cost: Cost::default(),
+            next: error.next.clone(),
+            result: String::new(),
+            error: None,
+        };
+        Self {
+            errors: vec![error.clone()],
+            ..Self::new(&Dag::new(), Vec::new(), ids.iter().map(task).collect(), Duration::ZERO)
+        }
+    }
+
+    /// Takes in a later pass over some of the same tasks.
+    pub(super) fn absorb(&mut self, later: Self) {
+        for mut task in later.tasks {
+            let Some(earlier) = self.tasks.iter_mut().find(|earlier| earlier.id == task.id) else {
+                continue;
+            };
+            task.cost.absorb(earlier.cost);
+            task.duration_ms += earlier.duration_ms;
+            *earlier = task;
+        }
+        for node in later.nodes {
+            match self.nodes.iter_mut().find(|earlier| earlier.id == node.id) {
+                Some(earlier)
+                    if earlier.status == NodeStatus::Ran && node.status == NodeStatus::Cached => {}
+                Some(earlier) => *earlier = node,
+                None => self.nodes.push(node),
+            }
+        }
+        self.cost.absorb(later.cost);
+        self.duration_ms += later.duration_ms;
     }
 
     /// A pause outranks a failure, since the run is not over until it has been resumed.

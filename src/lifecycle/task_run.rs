@@ -4,15 +4,18 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use wade_cache::Digest;
-use wade_graph::Ticket;
+use wade_graph::{Slot, Ticket};
 
 use super::run::Run;
-use super::summary::{Cost, TaskReport};
-use super::world::Base;
-use crate::error::{Error, Kind};
+use super::stack::Base;
+use super::summary::{Cost, PullReport, TaskReport};
+use super::threads::Remark;
+use crate::error::{Error, Kind, Result};
 use crate::git::{Checkout, Sha};
+use crate::github::Pull;
+use crate::project::Project;
 use crate::state::{History, Journal, Lock, Record, TaskStatus, Trouble};
-use crate::tasks::Task;
+use crate::tasks::{Task, TaskId};
 
 /// The files that wade and its agents keep in a worktree, unless the project tracks its own.
 pub const SESSION_FILES: [&str; 5] =
@@ -24,6 +27,8 @@ pub const SUMMARY_FILE: &str = "PR-SUMMARY.md";
 pub struct Proof {
     /// The keys of the receipts that passed, by step.
     pub passed: Vec<(String, Digest)>,
+    /// The tool that approved the change.
+    pub reviewer: Option<String>,
     pub troubles: Vec<Trouble>,
     /// The checks that did not pass.
     pub unpassed_checks: Vec<String>,
@@ -44,8 +49,14 @@ pub enum Forecast {
 
 pub struct TaskRun {
     pub task: Task,
-    /// `None` only if the fetch failed, and then no node that needs it starts.
-    base: Option<Base>,
+    /// The tasks that it depends on.
+    pub parents: Vec<TaskId>,
+    /// Settled by the worktree node, once the parents have got far enough.
+    pub base: Option<Base>,
+    /// The branch's open pull request or, with none, its latest.
+    pub pull: Option<Pull>,
+    /// The review threads that are open.
+    pub remarks: Vec<Remark>,
     pub record: Record,
     pub journal: Journal,
     pub history: History,
@@ -54,6 +65,8 @@ pub struct TaskRun {
     pub lock: Option<Lock>,
     /// A place in the queue for agents, taken before the worktree is made so that order holds.
     pub ticket: Option<Ticket>,
+    /// Its turn to merge.
+    pub turn: Option<Slot>,
     pub checkout: Option<Checkout>,
     /// The commit that nodes work on. Only wade's own steps move it.
     pub head: Option<Sha>,
@@ -63,8 +76,10 @@ pub struct TaskRun {
     pub round: u32,
     pub proof: Proof,
     pub forecast: Forecast,
-    /// Its work is in the base, so nothing is left to do.
-    pub landed: bool,
+    /// Why nothing is left to do: `landed`, `merged` or `closed`.
+    pub landed: Option<&'static str>,
+    /// This run has pushed the head.
+    pub pushed_now: bool,
     /// The worktree was made in this run.
     pub fresh_worktree: bool,
     /// The worktree was seen to be clean in this run.
@@ -77,10 +92,15 @@ pub struct TaskRun {
 }
 
 impl TaskRun {
-    pub fn new(task: Task, record: Record, base: Option<Base>) -> Self {
+    pub fn new(task: Task, record: Record, pull: Option<Pull>, parents: Vec<TaskId>) -> Self {
         Self {
             task,
-            base,
+            parents,
+            base: None,
+            pull,
+            remarks: Vec::new(),
+            turn: None,
+            pushed_now: false,
             record,
             journal: Journal::default(),
             history: History::default(),
@@ -93,7 +113,7 @@ impl TaskRun {
             round: 0,
             proof: Proof::default(),
             forecast: Forecast::Known,
-            landed: false,
+            landed: None,
             fresh_worktree: false,
             seen_clean: false,
             cost: Cost::default(),
@@ -105,7 +125,7 @@ impl TaskRun {
     }
 
     pub fn base(&self) -> &Base {
-        self.base.as_ref().expect("nodes that need the base follow the fetch")
+        self.base.as_ref().expect("nodes that need the base follow the worktree")
     }
 
     pub fn head(&self) -> Sha {
@@ -118,6 +138,23 @@ impl TaskRun {
 
     pub fn owns(&self, path: &Path) -> bool {
         self.own_files.iter().any(|own| path.starts_with(own))
+    }
+
+    /// Writes the record and the history, if this run holds the task and they have changed.
+    pub fn save(&mut self, project: &Project) -> Result<()> {
+        if self.lock.is_none() {
+            return Ok(());
+        }
+        // Until there is a worktree the record is only a proposal.
+        if self.record.base_commit.is_some() && self.stored.0.as_ref() != Some(&self.record) {
+            self.record.save(&project.state, &self.task.id)?;
+            self.stored.0 = Some(self.record.clone());
+        }
+        if self.stored.1 != self.history {
+            self.history.save(&project.state, &self.task.id)?;
+            self.stored.1 = self.history.clone();
+        }
+        Ok(())
     }
 
     /// The command that continues this task.
@@ -138,18 +175,23 @@ impl TaskRun {
             title: self.task.title.clone(),
             status,
             reason: self.error.as_ref().map(Error::to_string),
-            branch: self.record.branch.clone(),
-            base: self.base.as_ref().map_or(&run.world.main_branch, |base| &base.name).clone(),
+            branch: Some(self.record.branch.clone()),
+            base: Some(
+                self.base.as_ref().map_or(&run.world.main_branch, |base| &base.name).clone(),
+            ),
             head: self.head,
-            worktree: self.record.worktree.clone(),
-            pr: None,
+            worktree: Some(self.record.worktree.clone()),
+            pr: self
+                .pull
+                .as_ref()
+                .map(|pull| PullReport { number: pull.number, url: pull.url.clone() }),
             duration_ms: self.busy.as_millis() as u64,
             cost: self.cost,
             next: self
                 .error
                 .as_ref()
                 .map(|error| error.next.clone().unwrap_or_else(|| self.again(run))),
-            result: if self.landed { "landed" } else { self.result }.to_owned(),
+            result: self.landed.unwrap_or(self.result).to_owned(),
             error: self.error.clone(),
         }
     }

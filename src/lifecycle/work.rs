@@ -9,7 +9,7 @@ use wade_cache::Manifest;
 use super::agent::{self, Ended};
 use super::context::Cx;
 use super::crew::Agent;
-use super::{commit, nodes};
+use super::{NodeStatus, commit, nodes, pull_text, threads};
 use crate::agents::Role;
 use crate::error::{Error, Result};
 use crate::git::FileChange;
@@ -61,8 +61,23 @@ async fn turn(cx: &mut Cx<'_>, role: Role, agent: &Agent, values: Value) -> Resu
     ended
 }
 
+/// Concludes the work of an agent that finished in a run that then died. `None` if there is none.
+pub async fn recover(cx: &mut Cx<'_>) -> Result<Option<NodeStatus>> {
+    let Some(attempt) = cx.task.record.attempt.as_ref().filter(|attempt| attempt.reply.is_some())
+    else {
+        return Ok(None);
+    };
+    cx.manifest = Some(attempt.manifest.clone());
+    if cx.only_plans("an agent finished, and only its commit is left") {
+        return Ok(Some(NodeStatus::Planned));
+    }
+    cx.begin("committing an agent's finished work")?;
+    conclude(cx, &Agent::implementer(cx.project, cx.run.options, &cx.task.task)?).await?;
+    Ok(Some(NodeStatus::Ran))
+}
+
 /// Commits and journals the work of an agent that has finished. `None` is a launch with no change.
-pub async fn conclude(cx: &mut Cx<'_>, agent: &Agent) -> Result<Option<Work>> {
+async fn conclude(cx: &mut Cx<'_>, agent: &Agent) -> Result<Option<Work>> {
     let attempt = cx.task.record.attempt.clone().expect("there is an attempt to conclude");
     let is_launch = attempt.manifest.kind() == "launch";
     nodes::hooks::install(cx).await?;
@@ -73,6 +88,7 @@ pub async fn conclude(cx: &mut Cx<'_>, agent: &Agent) -> Result<Option<Work>> {
     let message = match &cx.task.record.merge {
         Some(merge) => nodes::sync::merge_message(cx, &merge.name),
         None if is_launch => naming::subject(&cx.task.task),
+        None if attempt.manifest.kind() == threads::KIND => "fix: address review comments".into(),
         None => "fix: address checks and review".into(),
     };
     commit_or_mend(cx, agent, &message).await?;
@@ -85,6 +101,7 @@ pub async fn conclude(cx: &mut Cx<'_>, agent: &Agent) -> Result<Option<Work>> {
         to,
         change: FileChange::digest(&changes),
         reply: attempt.reply.unwrap_or_default(),
+        description: pull_text::summary_file(cx),
     };
     let counts = !(is_launch && changes.is_empty());
     if counts {

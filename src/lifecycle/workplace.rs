@@ -2,13 +2,14 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use wade_cache::Digest;
 use wade_graph::CancellationToken;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::files;
 use crate::git::{Checkout, Entry, Git, Sha, Status};
 use crate::project::Project;
 use crate::sandbox::Confinement;
@@ -56,6 +57,43 @@ impl<'a> Workplace<'a> {
         }
     }
 
+    pub fn owns(&self, path: &Path) -> bool {
+        self.own_files.iter().any(|own| path.strip_prefix(".").unwrap_or(path).starts_with(own))
+    }
+
+    /// Whether one of wade's files is as wade last wrote it.
+    pub fn is_as_placed(&self, path: &Path) -> Result<bool> {
+        let Some(present) = files::read(&self.checkout.root.join(path))? else { return Ok(false) };
+        Ok(files::read(&self.placed(path))? == Some(self.digest(&present)?))
+    }
+
+    /// Writes one of wade's files, unless someone has edited the one that is there. Says whether it wrote.
+    pub fn place(&self, path: &Path, bytes: &[u8]) -> Result<bool> {
+        let target = self.checkout.root.join(path);
+        if !target
+            .parent()
+            .is_some_and(|parent| files::real(parent).starts_with(&self.checkout.root))
+        {
+            return Err(Error::failed(format!(
+                "`{}` would be written outside the worktree, through a link",
+                path.display()
+            )));
+        }
+        match files::read(&target)? {
+            Some(present) if present == bytes || !self.is_as_placed(path)? => Ok(false),
+            _ => files::ensure(&self.placed(path), &self.digest(bytes)?)
+                .and_then(|_| files::ensure(&target, bytes)),
+        }
+    }
+
+    fn placed(&self, path: &Path) -> PathBuf {
+        self.project.state.checkout_file(&self.checkout, "placed").join(path)
+    }
+
+    fn digest(&self, bytes: &[u8]) -> Result<Vec<u8>> {
+        Ok(self.project.keyring()?.private_digest(bytes).to_string().into_bytes())
+    }
+
     pub fn litter(&self) -> Result<Litter> {
         Litter::load(&self.project.state, &self.checkout)
     }
@@ -65,19 +103,14 @@ impl<'a> Workplace<'a> {
         let mut status = self.git.status().await?;
         if !status.untracked.is_empty() {
             let litter = self.litter()?;
-            status.untracked.retain(|path| {
-                !litter.holds(path) && !self.own_files.iter().any(|own| path.starts_with(own))
-            });
+            status.untracked.retain(|path| !litter.holds(path) && !self.owns(path));
         }
         Ok(status)
     }
 
     /// The tree that the checkout shows, given its status. It never holds wade's own files.
     pub async fn tree(&self, status: &Status) -> Result<Sha> {
-        let staged_own = status
-            .changed
-            .iter()
-            .filter(|path| self.own_files.iter().any(|own| path.starts_with(own)));
+        let staged_own = status.changed.iter().filter(|path| self.owns(path));
         self.checkout
             .working_tree(
                 &self.project.repo,

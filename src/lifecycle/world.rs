@@ -11,77 +11,107 @@ use crate::project::Project;
 use crate::tasks::{TaskId, naming};
 use crate::text;
 
-/// Above this many tasks, one pattern for all task branches is cheaper than one for each.
-const OWN_PATTERNS: usize = 50;
-
 pub struct World {
     pub settings: Settings,
     pub remote: Option<Remote>,
     pub main_branch: String,
     /// How long the fetch took, or why it failed. Stale refs are never taken for fresh ones.
     pub fetched: Result<Duration>,
+    /// The starts of the branch names that have been fetched.
+    asked: BTreeSet<String>,
     /// The names of the task branches, local ones first.
     branches: Vec<String>,
 }
 
-/// The branch that a task starts from and will merge into, as it stands in this run.
-#[derive(Clone, Debug)]
-pub struct Base {
-    pub name: String,
-    pub commit: Sha,
-}
-
 impl World {
-    /// Fetches the main branch, `branches`, and those of the tasks.
+    /// Fetches the main branch, every task's branch, and `bases`.
     pub async fn observe(
         project: &Project,
-        ids: &[TaskId],
-        branches: BTreeSet<String>,
+        settings: Settings,
+        mut bases: BTreeSet<String>,
         cancel: &CancellationToken,
     ) -> Result<Self> {
         let (repo, started) = (&project.repo, Instant::now());
-        let settings = Settings::read(&repo.git()).await.map_err(Error::into_usage)?;
-        let remote = Remote::choose(&settings, repo)?;
-        let mut main_branch = project.config.project.main_branch.clone();
         let prefix = format!("{}/", project.config.project.branch_prefix);
-
-        let mut fetched = Ok(());
-        if let Some(remote) = &remote {
-            let git = repo.git().cancelled_by(cancel);
-            fetched = async {
-                let _lock = project.state.lock_repository(cancel).await?;
-                let remembered = main_branch.is_none();
-                main_branch = main_branch.take().or(remote.known_head(repo)?);
-                let mut starts = branches;
-                match ids.len() {
-                    ..=OWN_PATTERNS => starts.extend(ids.iter().map(|id| format!("{prefix}{id}"))),
-                    _ => drop(starts.insert(prefix.clone())),
-                }
-                if let Some(main) = &main_branch {
-                    remote.fetch(&git, &patterns(starts.iter().chain([main]))).await?;
-                    // The default branch may have been renamed since the clone learnt it.
-                    if !remembered || remote.tip(repo, main)?.is_some() {
-                        return Ok(());
-                    }
-                }
-                let main = main_branch
-                    .insert(remote.ask_head(&git).await?.map_or_else(|| local_main(repo), Ok)?);
-                remote.fetch(&git, &patterns(starts.iter().chain([&*main]))).await
-            }
-            .await;
-        }
-
-        let mut branches = repo.names_under(&format!("refs/heads/{prefix}"))?;
-        if let Some(remote) = &remote {
-            branches.extend(repo.names_under(&format!("{}{prefix}", remote.refs()))?);
-        }
-        Ok(Self {
+        bases.insert(prefix.clone());
+        let remote = Remote::choose(&settings, repo)?;
+        let mut world = Self {
             settings,
             remote,
-            main_branch: main_branch.map_or_else(|| local_main(repo), Ok)?,
-            fetched: fetched.map(|()| started.elapsed()),
-            branches: branches.into_iter().map(|name| format!("{prefix}{name}")).collect(),
-        })
+            main_branch: String::new(),
+            fetched: Ok(Duration::ZERO),
+            asked: bases,
+            branches: Vec::new(),
+        };
+        world.fetched = world.fetch_with_main(project, cancel).await.map(|()| started.elapsed());
+        if world.main_branch.is_empty() {
+            world.main_branch = local_main(repo)?;
+        }
+        let places =
+            ["refs/heads/".to_owned()].into_iter().chain(world.remote.as_ref().map(Remote::refs));
+        for place in places {
+            world.branches.extend(
+                repo.names_under(&format!("{place}{prefix}"))?
+                    .into_iter()
+                    .map(|name| format!("{prefix}{name}")),
+            );
+        }
+        Ok(world)
+    }
+
+    async fn fetch_with_main(
+        &mut self,
+        project: &Project,
+        cancel: &CancellationToken,
+    ) -> Result<()> {
+        let (repo, configured) = (&project.repo, project.config.project.main_branch.clone());
+        self.main_branch = configured.clone().unwrap_or_default();
+        let Some(remote) = self.remote.clone() else { return Ok(()) };
+        if let Some(main) = configured.clone().or(remote.known_head(repo)?) {
+            self.asked.insert(main.clone());
+            self.main_branch = main;
+            self.fetch(project, &self.asked, cancel).await?;
+            // The default branch may have been renamed since the clone learnt it.
+            if configured.is_some() || remote.tip(repo, &self.main_branch)?.is_some() {
+                return Ok(());
+            }
+        }
+        let lock = project.state.lock_repository(cancel).await?;
+        self.main_branch = remote
+            .ask_head(&repo.git().cancelled_by(cancel))
+            .await?
+            .map_or_else(|| local_main(repo), Ok)?;
+        drop(lock);
+        self.asked.insert(self.main_branch.clone());
+        self.fetch(project, &self.asked, cancel).await
+    }
+
+    /// Fetches the branches that start with one of `starts`.
+    pub async fn fetch(
+        &self,
+        project: &Project,
+        starts: impl IntoIterator<Item = &String>,
+        cancel: &CancellationToken,
+    ) -> Result<()> {
+        let Some(remote) = &self.remote else { return Ok(()) };
+        let _lock = project.state.lock_repository(cancel).await?;
+        remote.fetch(&project.repo.git().cancelled_by(cancel), &patterns(starts.into_iter())).await
+    }
+
+    /// Fetches those of `bases` that came to light only after the first fetch.
+    pub async fn fetch_missing(
+        &mut self,
+        project: &Project,
+        mut bases: BTreeSet<String>,
+        cancel: &CancellationToken,
+    ) {
+        bases.retain(|base| !self.asked.iter().any(|start| base.starts_with(start)));
+        if !bases.is_empty()
+            && self.fetched.is_ok()
+            && let Err(error) = self.fetch(project, &bases, cancel).await
+        {
+            self.fetched = Err(error);
+        }
     }
 
     /// Where `branch` stands on the remote.
@@ -90,9 +120,9 @@ impl World {
     }
 
     /// The remote's branch of this name or, if it has none, the local one.
-    pub fn base(&self, repo: &Repo, name: &str) -> Result<Base> {
+    pub fn base(&self, repo: &Repo, name: &str) -> Result<Sha> {
         if let Some(commit) = self.remote_tip(repo, name)?.or(repo.branch(name)?) {
-            return Ok(Base { name: name.to_owned(), commit });
+            return Ok(commit);
         }
         let mut known = repo.names_under("refs/heads/")?;
         if known.is_empty() {

@@ -10,6 +10,11 @@ pub fn literal(text: &str) -> String {
     console::strip_ansi_codes(text).replace(char::is_control, " ")
 }
 
+/// Like [`literal`], for a text that keeps its lines and tabs.
+pub fn literal_lines(text: &str) -> String {
+    console::strip_ansi_codes(text).replace(|c: char| c.is_control() && !"\n\t".contains(c), "")
+}
+
 pub fn duration(milliseconds: u64) -> String {
     let seconds = milliseconds / 1000;
     match seconds {

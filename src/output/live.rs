@@ -57,7 +57,10 @@ impl Live {
                 self.rows = rows.into_iter().map(|(name, title)| (name, row(title))).collect();
             }
             Event::Warning(warning) => self.pending.push(super::warning(warning)),
-            Event::Waiting { row, node } => {
+            Event::Waiting { row, what } => {
+                self.set(row, Phase::Working, format!("waits for {what}"))
+            }
+            Event::Queued { row, node } => {
                 self.set(row, Phase::Waiting, format!("{node} (queued)"))
             }
             Event::Working { row, node, .. } => self.set(row, Phase::Working, node.into()),

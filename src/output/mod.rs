@@ -1,5 +1,6 @@
 //! Everything that reaches the terminal. Stdout is data, and stderr is progress.
 
+pub mod feedback;
 pub mod format;
 pub mod graph;
 mod live;

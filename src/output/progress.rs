@@ -80,6 +80,7 @@ fn plain(event: Event<'_>) -> Option<String> {
             )),
             _ => None,
         },
+        Event::Waiting { row, what } => Some(format!("[{row}] waiting for {what}")),
         Event::TaskEnded(task) => Some(format!("[{}] {}", task.id, task.status)),
         _ => None,
     }

@@ -8,16 +8,23 @@ use crate::error::Error;
 use crate::lifecycle::{NodeKind, NodeReport, NodeStatus, Summary};
 use crate::text;
 
+const SHOWN_CONFLICTS: usize = 20;
+
 pub fn print(summary: &Summary) {
     let mut table;
-    if summary.tasks.is_empty() {
+    if summary.nodes.iter().all(|node| node.kind == NodeKind::Check) {
         table = Table::new(&["CHECK", "STATUS", "TIME"]);
         for node in &summary.nodes {
             let name = literal(node.name.as_deref().unwrap_or_default());
             table.row([name, format::node_status(node.status).to_string(), time(node.duration_ms)]);
         }
     } else {
-        table = Table::new(&["TASK", "STATUS", "TIME", "COST", "BRANCH"]);
+        let place = if summary.tasks.iter().any(|task| task.pr.is_some()) {
+            "PULL REQUEST"
+        } else {
+            "BRANCH"
+        };
+        table = Table::new(&["TASK", "STATUS", "TIME", "COST", place]);
         for task in &summary.tasks {
             let result = if task.error.is_none() && !task.result.is_empty() {
                 format!(", {}", task.result)
@@ -32,11 +39,30 @@ pub fn print(summary: &Summary) {
                 status,
                 time(task.duration_ms),
                 cost,
-                literal(&task.branch),
+                literal(
+                    task.pr
+                        .as_ref()
+                        .map(|pr| &pr.url)
+                        .or(task.branch.as_ref())
+                        .map_or("", String::as_str),
+                ),
             ]);
         }
     }
     data(format!("{}\n\n{}", table.render(super::width()), totals(summary)));
+    for conflict in summary.conflicts.iter().take(SHOWN_CONFLICTS) {
+        let [one, other] = &conflict.tasks;
+        data(literal(&format!(
+            "Tasks {one} and {other} will conflict in {}.",
+            text::list(&conflict.paths)
+        )));
+    }
+    if summary.conflicts.len() > SHOWN_CONFLICTS {
+        data(format!(
+            "So will {} more pairs, which `--json` lists.",
+            summary.conflicts.len() - SHOWN_CONFLICTS
+        ));
+    }
 }
 
 fn time(milliseconds: u64) -> String {

@@ -20,6 +20,9 @@ pub struct Work {
     /// The digest of what `to` changes against its base.
     pub change: Digest,
     pub reply: Reply,
+    /// The pull request's text, where the agent wrote one to a file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
 }
 
 impl Work {
@@ -45,7 +48,7 @@ impl Work {
     }
 }
 
-/// Entries are `launch`, `fix` and `sync` work, `review` rejections, and `reset` marks.
+/// Entries are `launch`, `fix`, `sync` and `address` work, `review` rejections, and `reset` marks.
 #[derive(Default)]
 pub struct Journal {
     entries: Vec<Receipt>,
@@ -113,9 +116,28 @@ impl Journal {
         Ok(None)
     }
 
+    pub fn last_launch(&self) -> Option<&Receipt> {
+        self.entries.iter().rfind(|entry| entry.manifest.kind() == "launch")
+    }
+
     /// The tool of the latest launch.
     pub fn implementer(&self) -> Option<&str> {
-        self.entries.iter().rfind(|entry| entry.manifest.kind() == "launch")?.manifest.get("tool")
+        self.last_launch()?.manifest.get("tool")
+    }
+
+    /// The entries of one kind whose work the branch holds.
+    pub fn held<'a>(
+        &'a self,
+        kind: &'a str,
+        repo: &Repo,
+        base: Sha,
+        tip: Sha,
+    ) -> Result<Vec<(&'a Receipt, Work)>> {
+        let mut held = Vec::new();
+        for (entry, work) in Self::of_kind(&self.entries, kind) {
+            held.extend(work.is_in(repo, base, tip)?.then_some((entry, work)));
+        }
+        Ok(held)
     }
 
     /// The fixes that count against `run.fix_rounds`.

@@ -15,7 +15,7 @@ pub use history::{Ending, History, NodeHistory, Spend, TaskStatus};
 pub use journal::{Journal, Work};
 pub use litter::{Litter, Maker};
 pub use lock::Lock;
-pub use record::{Attempt, Conversation, Merge, Record, Trouble};
+pub use record::{Attempt, Conversation, Merge, Record, Stacked, Trouble};
 
 use crate::error::Result;
 use crate::git::Checkout;

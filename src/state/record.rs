@@ -19,7 +19,7 @@ const FILE: &str = "record.json";
 #[serde(default)]
 pub struct Record {
     pub branch: String,
-    /// The base that `--base` chose. Without one the task follows the main branch.
+    /// The base at the bottom of its stack. Without one the task follows the main branch.
     pub base: Option<String>,
     /// Where the base stood in the last run.
     pub base_commit: Option<Sha>,
@@ -38,6 +38,14 @@ pub struct Record {
     pub merge: Option<Merge>,
     /// What wade last pushed.
     pub pushed: Option<Sha>,
+    /// The commit whose work wade merged.
+    pub landed: Option<Sha>,
+    /// The parent that the branch was last built on.
+    pub stacked: Option<Stacked>,
+    /// A commit was made without the project's hook.
+    pub skipped_hook: bool,
+    /// Merging does not close the task.
+    pub leaves_task_open: bool,
     /// The last commit of someone else's that was merged from the remote branch.
     pub theirs: Option<Sha>,
 }
@@ -62,6 +70,13 @@ pub struct Conversation {
     pub session: String,
     /// What it has used so far, which some tools count again after a resume.
     pub usage: Usage,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stacked {
+    pub task: TaskId,
+    pub branch: String,
+    pub commit: Sha,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

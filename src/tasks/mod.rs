@@ -1,10 +1,15 @@
-//! Tasks: what they are, where they are kept, and what they are called in git.
+//! Tasks: what they are, where they are kept, how they relate, and what they are called in git.
 
 pub mod blocks;
+mod clickup;
 mod markdown;
 pub mod naming;
 pub mod outline;
+mod provider;
+pub mod relations;
 mod task;
 
+pub use clickup::Clickup;
 pub use markdown::Markdown;
-pub use task::{Complexity, IN_PROGRESS, Task, TaskId, TaskState};
+pub use provider::{Edit, Filter, NewTask, Provider};
+pub use task::{Closing, Complexity, IN_PROGRESS, Task, TaskId, TaskState, is_bookkeeping};

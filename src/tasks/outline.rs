@@ -52,3 +52,13 @@ pub fn section<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     let (_, start) = headings.find(|(title, _)| title.eq_ignore_ascii_case(name))?;
     Some(text[start.end..headings.next().map_or(text.len(), |(_, next)| next.start)].trim())
 }
+
+/// `text` with a closing fence added if it ends inside a code block, so that more can follow it.
+pub fn close_fence(text: &str) -> String {
+    let followed = format!("{text}\n\n.");
+    let open = code_blocks(&followed).pop().filter(|block| block.end == followed.len());
+    let fence = open.map(|block| {
+        followed[block].trim_start().chars().take_while(|c| "`~".contains(*c)).collect::<String>()
+    });
+    fence.map_or_else(|| text.to_owned(), |fence| format!("{text}\n{fence}"))
+}

@@ -48,12 +48,29 @@ impl fmt::Display for TaskId {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TaskState {
     Open,
     InProgress,
     Closed,
+}
+
+/// What it means that a task is closed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Closing {
+    /// Its work is known to be merged.
+    Landed,
+    /// Someone says that it is done.
+    Completed,
+    NotPlanned,
+}
+
+/// Whether wade puts this label on tasks to keep track of them.
+pub fn is_bookkeeping(label: &str) -> bool {
+    label == IN_PROGRESS
+        || ["planned-", "implemented-", "review-addressed-", "complexity:"]
+            .iter()
+            .any(|start| label.starts_with(start))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,13 +88,18 @@ impl Complexity {
             .trim_start_matches(|c: char| !c.is_alphabetic())
             .to_lowercase()
             .replace([' ', '-'], "_");
-        let tiers = [
-            ("easy", Self::Easy),
-            ("medium", Self::Medium),
-            ("complex", Self::Complex),
-            ("very_complex", Self::VeryComplex),
-        ];
-        tiers.into_iter().find_map(|(name, tier)| text.starts_with(name).then_some(tier))
+        [Self::Easy, Self::Medium, Self::Complex, Self::VeryComplex]
+            .into_iter()
+            .find(|tier| text.starts_with(tier.name()))
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Easy => "easy",
+            Self::Medium => "medium",
+            Self::Complex => "complex",
+            Self::VeryComplex => "very_complex",
+        }
     }
 }
 
@@ -87,14 +109,56 @@ pub struct Task {
     pub title: String,
     /// Without comments.
     pub body: String,
+    /// Comments, where they are kept in the same text as the body.
+    pub comments: String,
+    /// The plan in the task's pull request.
+    pub plan: Option<String>,
     pub state: TaskState,
+    /// Means something only while the task is closed.
+    pub closing: Closing,
     pub labels: Vec<String>,
+    pub url: Option<String>,
+    /// The provider's own id for it.
+    pub handle: String,
+    /// The provider's own links to tasks that come first.
+    pub blocked_by: Vec<TaskId>,
+    /// Open tasks of other repositories that come first.
+    pub blocked_elsewhere: Vec<String>,
+    pub parent: Option<TaskId>,
+    pub children: Vec<TaskId>,
+    /// Whether a project board holds it.
+    pub is_on_board: bool,
 }
 
 impl Task {
-    /// What an agent is asked to do: the body without wade's own blocks.
+    /// An open task with nothing in it.
+    pub fn new(id: TaskId) -> Self {
+        Self {
+            id,
+            title: String::new(),
+            body: String::new(),
+            comments: String::new(),
+            plan: None,
+            state: TaskState::Open,
+            closing: Closing::Landed,
+            labels: Vec::new(),
+            url: None,
+            handle: String::new(),
+            blocked_by: Vec::new(),
+            blocked_elsewhere: Vec::new(),
+            parent: None,
+            children: Vec::new(),
+            is_on_board: false,
+        }
+    }
+
+    /// What an agent is asked to do: the body without wade's own blocks, then the plan.
     pub fn text(&self) -> String {
-        blocks::strip(&self.body.replace("\r\n", "\n")).trim().to_owned()
+        let [body, plan] = [Some(&self.body), self.plan.as_ref()].map(|text| {
+            blocks::strip(&text.map_or("", String::as_str).replace("\r\n", "\n")).trim().to_owned()
+        });
+        // A draft that was opened without planning holds the body as its plan.
+        if plan.is_empty() || plan == body { body } else { format!("{body}\n\n{plan}") }
     }
 
     /// Changes exactly when the work that is asked for does.
@@ -111,7 +175,7 @@ impl Task {
             .labels
             .iter()
             .find_map(|label| Complexity::parse(label.to_lowercase().strip_prefix("complexity:")?));
-        labelled.or_else(|| Complexity::parse(outline::section(&self.body, "Complexity")?))
+        labelled.or_else(|| Complexity::parse(outline::section(&self.text(), "Complexity")?))
     }
 
     /// Refuses a task that no agent could work on.

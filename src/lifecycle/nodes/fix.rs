@@ -5,7 +5,7 @@ use wade_cache::{Digest, Manifest};
 
 use super::gate;
 use crate::agents::Role;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::crew::Agent;
 use crate::lifecycle::{NodeKind, NodeStatus, agent, work};
@@ -13,6 +13,11 @@ use crate::state::{Trouble, Work};
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let round = cx.node.round.expect("a fix node has a round");
+    if round == 0
+        && let Some(status) = work::recover(cx).await?
+    {
+        return Ok(status);
+    }
     let troubles = match round {
         0 => unfinished(cx).await?,
         _ if cx.task.round + 1 == round => cx.task.proof.troubles.clone(),
@@ -66,6 +71,11 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 
 /// What a fix that was cut short had been asked for, if it left files that only it can finish.
 async fn unfinished(cx: &mut Cx<'_>) -> Result<Vec<Trouble>> {
+    if cx.task.record.attempt.as_ref().is_some_and(|attempt| attempt.manifest.kind() == "launch") {
+        // Only a target with no launch node gets here.
+        return Err(Error::failed("its implementer has not finished")
+            .next(format!("wade run implement {}", cx.id())));
+    }
     let Some(attempt) =
         cx.task.record.attempt.clone().filter(|attempt| attempt.manifest.kind() == "fix")
     else {

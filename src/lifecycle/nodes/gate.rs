@@ -8,6 +8,7 @@ use wade_cache::Receipt;
 use crate::error::{Error, Result};
 use crate::git::FileChange;
 use crate::lifecycle::context::Cx;
+use crate::lifecycle::stack::{self, Progress};
 use crate::lifecycle::task_run::Forecast;
 use crate::lifecycle::{NodeStatus, Target, policy};
 use crate::state::Trouble;
@@ -26,6 +27,8 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         };
         return Err(unfixed(cx, &cx.task.proof.troubles, &after));
     }
+    // Children start only if this node succeeds.
+    stack::publish(cx, Progress::Gated);
     let passed: BTreeMap<_, _> = cx.task.proof.passed.iter().cloned().collect();
     let required = cx.config.checks.len() + usize::from(cx.config.reviews());
     if passed.len() < required
@@ -47,8 +50,11 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
             ));
         }
     }
-    if cx.config.done.require_sync && !cx.repo.contains(head, base.commit)? {
-        // Only `wade run review` gets here, since it takes the branch as it stands.
+    if cx.must_be_in_sync() && !cx.repo.contains(head, base.commit)? {
+        if cx.run.target != Target::Review {
+            return Err(Error::failed(format!("the branch no longer contains `{}`", base.name)));
+        }
+        // `wade run review` takes the branch as it stands.
         cx.why = Some(format!("the branch is behind `{}`", base.name));
         cx.warn(format!(
             "the branch is behind `{}`, so the gate stays shut until `wade run implement` syncs it",

@@ -1,5 +1,6 @@
 //! `launch`: the agent that implements the task. It is the costly node, so little makes it run again.
 
+use futures_util::join;
 use serde_json::json;
 use wade_cache::Manifest;
 
@@ -7,7 +8,7 @@ use crate::agents::Role;
 use crate::error::{Error, Result};
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::crew::Agent;
-use crate::lifecycle::{NodeKind, NodeStatus, agent, work};
+use crate::lifecycle::{NodeKind, NodeStatus, agent, marks, work};
 use crate::tasks::IN_PROGRESS;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
@@ -18,16 +19,9 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 
 async fn launch(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let implementer = Agent::implementer(cx.project, cx.run.options, &cx.task.task)?;
-    let mut status = NodeStatus::Cached;
-    if let Some(attempt) = cx.task.record.attempt.as_ref().filter(|attempt| attempt.reply.is_some())
-    {
-        cx.manifest = Some(attempt.manifest.clone());
-        if cx.only_plans("an agent finished, and only its commit is left") {
-            return Ok(NodeStatus::Planned);
-        }
-        cx.begin("committing an agent's finished work")?;
-        work::conclude(cx, &implementer).await?;
-        status = NodeStatus::Ran;
+    let status = work::recover(cx).await?.unwrap_or(NodeStatus::Cached);
+    if status == NodeStatus::Planned {
+        return Ok(status);
     }
 
     let last = cx.task.journal.launch(cx.repo, cx.task.base().commit, cx.task.head())?.cloned();
@@ -57,14 +51,6 @@ async fn launch(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         return Err(Error::failed("the worktree has an unfinished merge")
             .hint(format!("finish or abort it in `{}`", cx.task.record.worktree.display())));
     }
-    if !cx.task.task.is_marked_in_progress() {
-        cx.run
-            .provider
-            .set_in_progress(cx.id(), true)
-            .unwrap_or_else(|error| cx.warn(error.message));
-        cx.task.task.labels.push(IN_PROGRESS.into());
-    }
-
     let earlier_work = match &last {
         _ if interrupted => "An earlier attempt stopped before it was done.",
         Some(last) if last.manifest.get("task") != manifest.get("task") => {
@@ -75,15 +61,24 @@ async fn launch(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         }
         _ => "",
     };
-    work::perform(
-        cx,
-        Role::Implement,
-        &implementer,
-        manifest,
-        Vec::new(),
-        json!({"earlier_work": earlier_work}),
-    )
-    .await?;
+    // Beside the agent, which should not wait for a service.
+    let (run, task, profile) = (cx.run, cx.task.task.clone(), &implementer.profile);
+    let (worked, is_marked) = join!(
+        work::perform(
+            cx,
+            Role::Implement,
+            &implementer,
+            manifest,
+            Vec::new(),
+            json!({"earlier_work": earlier_work})
+        ),
+        marks::start(run, &task, &profile.tool, profile.model.as_deref()),
+    );
+    cx.task
+        .task
+        .labels
+        .extend((is_marked && !task.is_marked_in_progress()).then(|| IN_PROGRESS.to_owned()));
+    worked?;
     Ok(NodeStatus::Ran)
 }
 

@@ -3,21 +3,26 @@
 //! Each probes first and returns `Cached` if nothing needs doing. Then it gives its reason to
 //! [`Cx::only_plans`], where a dry run ends, and only then acts.
 
+mod address;
 mod check;
 mod fix;
 mod gate;
 pub mod hooks;
 mod launch;
+mod merge;
 mod observe;
+mod pr;
 mod push;
 mod review;
 mod setup;
 pub mod sync;
+mod trigger;
 mod worktree;
 
 pub use observe::fetch;
 
 use super::context::Cx;
+use super::stack::{self, Progress};
 use super::task_run::Forecast;
 use super::{NodeKind, NodeStatus};
 use crate::error::Result;
@@ -27,13 +32,18 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     // A fix node decides for itself whether its round begins.
     let idle_round =
         node.kind != NodeKind::Fix && node.round.is_some_and(|round| round != task.round);
-    if task.landed || idle_round {
+    if (task.landed.is_some() && node.kind != NodeKind::Merge) || idle_round {
         return Ok(NodeStatus::Skipped);
     }
     if let Forecast::HeadMoves(mover) = &task.forecast {
         let unused = (node.kind == NodeKind::Review && !cx.config.reviews())
             || (node.kind == NodeKind::Push && cx.run.world.remote.is_none());
         cx.why = Some(format!("it follows `{mover}`"));
+        match node.kind {
+            NodeKind::Gate => stack::publish(cx, Progress::Moving),
+            NodeKind::Merge => stack::publish(cx, Progress::Landed),
+            _ => {}
+        }
         return Ok(if node.round.is_some() || unused {
             NodeStatus::Skipped
         } else {
@@ -51,8 +61,13 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         NodeKind::Sync => Box::pin(sync::run(cx)).await,
         NodeKind::Check => Box::pin(check::run(cx)).await,
         NodeKind::Review => Box::pin(review::run(cx)).await,
+        NodeKind::Fix if node.name.is_some() => Box::pin(address::fix(cx)).await,
         NodeKind::Fix => Box::pin(fix::run(cx)).await,
         NodeKind::Gate => Box::pin(gate::run(cx)).await,
         NodeKind::Push => Box::pin(push::run(cx)).await,
+        NodeKind::Pr if node.name.is_some() => Box::pin(address::reply(cx)).await,
+        NodeKind::Pr => Box::pin(pr::run(cx)).await,
+        NodeKind::Trigger => Box::pin(trigger::run(cx)).await,
+        NodeKind::Merge => Box::pin(merge::run(cx)).await,
     }
 }

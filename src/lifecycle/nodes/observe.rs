@@ -38,7 +38,7 @@ pub async fn task(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let (stored, history) =
         (Record::load(&project.state, &id)?, History::load(&project.state, &id)?);
     if let Some(stored) = &stored {
-        cx.task.record = Record { base: cx.task.record.base.take(), ..stored.clone() };
+        cx.task.record = stored.clone();
     }
     cx.task.history = History { title: cx.task.task.title.clone(), ..history.clone() };
     (cx.task.stored, cx.task.lock) = ((stored, history), lock);

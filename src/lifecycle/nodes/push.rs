@@ -4,17 +4,14 @@ use wade_cache::Manifest;
 
 use super::sync;
 use crate::error::{Error, Result};
-use crate::git::{Push, Sha};
-use crate::lifecycle::NodeStatus;
+use crate::git::{Git, Push, Remote, Sha};
 use crate::lifecycle::context::Cx;
+use crate::lifecycle::{NodeStatus, marks};
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let status = push(cx).await?;
-    if !cx.run.options.dry_run && cx.task.task.is_marked_in_progress() {
-        cx.run
-            .provider
-            .set_in_progress(cx.id(), false)
-            .unwrap_or_else(|error| cx.warn(error.message));
+    if cx.run.services.forge.is_none() {
+        marks::finish(cx).await;
     }
     Ok(status)
 }
@@ -39,12 +36,30 @@ async fn push(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         };
         // From the main checkout, so that the hooks that run are not the branch's.
         let git = cx.repo.git().cancelled_by(&cx.run.cancel);
-        cx.run.pusher.push(remote, &git, Push { commit, branch, replacing }).await?;
+        cx.run
+            .pushes
+            .submit(Push { commit, branch, replacing }, async |pushes| {
+                push_all(remote, &git, pushes).await
+            })
+            .await?;
+        cx.task.pushed_now = true;
         NodeStatus::Ran
     };
     (cx.task.record.pushed, cx.task.result) = (Some(commit), "pushed");
     cx.save()?;
     Ok(status)
+}
+
+async fn push_all(remote: &Remote, git: &Git, pushes: &[Push]) -> Vec<Result<()>> {
+    let mut results =
+        remote.push(git, pushes).await.unwrap_or_else(|error| vec![Err(error); pushes.len()]);
+    // A pre-push hook that objects to one branch stops them all, so then each goes alone.
+    if pushes.len() > 1 && results.iter().all(Result::is_err) {
+        for (push, result) in pushes.chunks(1).zip(&mut results) {
+            *result = remote.push(git, push).await.and_then(|mut alone| alone.remove(0));
+        }
+    }
+    results
 }
 
 /// Lets the push replace wade's own earlier commit, which is kept under `refs/wade/wip/`.

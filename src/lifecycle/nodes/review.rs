@@ -40,7 +40,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     }
     if let Some(receipt) = cx.project.receipt(&manifest)?.filter(|_| !cx.redo()) {
         cx.saved.add(&receipt);
-        cx.task.proof.passed.push((cx.node.step(), manifest.key()));
+        approved(cx, &manifest);
         return Ok(NodeStatus::Cached);
     }
     if cx.only_plans(cx.miss(&manifest)) {
@@ -55,7 +55,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         return rejected(cx, &work);
     }
     cx.project.keep(&receipt)?;
-    cx.task.proof.passed.push((cx.node.step(), manifest.key()));
+    approved(cx, &manifest);
     Ok(NodeStatus::Ran)
 }
 
@@ -126,7 +126,16 @@ async fn review(
         verdict.ok_or_else(|| ended.failure(cx, Role::Review, "gave no verdict".into()))?;
     let mut reply = ended.reply;
     reply.answer = Some(json!(verdict));
-    Ok((Work { from: fork, to: head, change: FileChange::digest(changes), reply }, verdict))
+    Ok((
+        Work {
+            from: fork,
+            to: head,
+            change: FileChange::digest(changes),
+            reply,
+            description: None,
+        },
+        verdict,
+    ))
 }
 
 /// The configured limit, or one that grows with the change and the effort.
@@ -150,4 +159,9 @@ fn rejected(cx: &mut Cx<'_>, review: &Work) -> Result<NodeStatus> {
             evidence: Finding::list(&findings.unwrap_or_default()),
         },
     )
+}
+
+fn approved(cx: &mut Cx<'_>, review: &Manifest) {
+    cx.task.proof.passed.push((cx.node.step(), review.key()));
+    cx.task.proof.reviewer = review.get("tool").map(str::to_owned);
 }

@@ -19,8 +19,17 @@ use crate::{files, text};
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
-    let Some(script) = &cx.config.hooks.post_worktree_create else {
-        cx.why = Some("no setup script is configured".into());
+    let Some(script) =
+        cx.config.hooks.post_worktree_create.as_ref().filter(|_| !cx.run.options.safe)
+    else {
+        cx.why = Some(
+            if cx.run.options.safe {
+                "`--safe` runs no setup script"
+            } else {
+                "no setup script is configured"
+            }
+            .into(),
+        );
         return Ok(NodeStatus::Skipped);
     };
     let script = cx.repo.main.root.join(script);

@@ -20,6 +20,14 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     cx.manifest = Some(
         Manifest::new("sync").with("branch", &cx.task.record.branch).with("base", base.commit),
     );
+    if cx.node.round.is_some() && cx.task.record.attempt.is_some() && cx.task.record.merge.is_none()
+    {
+        // An agent's unfinished work is in the worktree, and the next node takes it up.
+        return Ok(NodeStatus::Skipped);
+    }
+    if base.would_move && cx.only_plans("its parent changes first") {
+        return Ok(NodeStatus::Planned);
+    }
     if cx.task.record.merge.is_some() && cx.task.checkout.is_some() {
         if cx.only_plans("a merge was left unfinished") {
             return Ok(NodeStatus::Planned);
@@ -28,8 +36,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         resume(cx).await?;
     }
     let theirs = pushed_by_others(cx)?.map(|commit| (commit, "the remote branch".to_owned(), true));
-    let from_base =
-        cx.config.done.require_sync.then(|| (base.commit, format!("`{}`", base.name), false));
+    let from_base = cx.must_be_in_sync().then(|| (base.commit, format!("`{}`", base.name), false));
     for (commit, name, is_theirs) in theirs.into_iter().chain(from_base) {
         if cx.repo.contains(cx.task.head(), commit)? {
             continue;
@@ -41,9 +48,33 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         if is_theirs {
             (cx.task.record.theirs, cx.task.record.untrusted) = (Some(commit), true);
         }
+        let commit = if is_theirs { commit } else { with_squashed_parents(cx).await? };
         merge(cx, commit, name).await?;
     }
     Ok(if cx.began.is_some() { NodeStatus::Ran } else { NodeStatus::Cached })
+}
+
+/// The base's commit or, where it holds a parent as a squash, a commit with the base's tree that
+/// also descends from the parent. Merging that one takes the parent's last tip as the merge base,
+/// so the squash causes no false conflict.
+async fn with_squashed_parents(cx: &Cx<'_>) -> Result<Sha> {
+    let base = cx.task.base();
+    if base.squashed.is_empty() {
+        return Ok(base.commit);
+    }
+    let (parents, signs) = (
+        [&[base.commit], &base.squashed[..]].concat(),
+        cx.run.world.settings.is_on("commit.gpgsign"),
+    );
+    cx.repo
+        .git()
+        .commit_tree(
+            cx.repo.tree_of(base.commit)?,
+            &parents,
+            &format!("Merge the landed parent into {}", base.name),
+            signs,
+        )
+        .await
 }
 
 /// The tip of the remote branch, unless it holds only what wade pushed and a person has since

@@ -9,41 +9,52 @@ use wade_cache::Manifest;
 use super::{hooks, launch};
 use crate::error::{Context, Error, Result};
 use crate::git::{Checkout, Sha, worktrees};
+use crate::github::PullState;
 use crate::lifecycle::context::Cx;
+use crate::lifecycle::stack::{self, Progress};
 use crate::lifecycle::task_run::SESSION_FILES;
-use crate::lifecycle::{NodeStatus, Target};
-use crate::tasks::TaskState;
+use crate::lifecycle::{NodeKind, NodeStatus, Target};
+use crate::tasks::{Closing, TaskState};
 use crate::{files, text};
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
-    let (repo, base) = (cx.repo, cx.task.base().commit);
-    let branch = cx.task.record.branch.clone();
+    if let Some(ticket) = cx.task.ticket.take_if(|_| cx.run.target == Target::Merge) {
+        cx.task.turn = Some(
+            cx.run
+                .cancel
+                .run_until_cancelled(ticket.slot())
+                .await
+                .ok_or_else(Error::interrupted)?,
+        );
+    }
+    let (repo, branch) = (cx.repo, cx.task.record.branch.clone());
     cx.manifest = Some(Manifest::new("worktree").with("branch", &branch));
-    let (local, remote) = (repo.branch(&branch)?, cx.run.world.remote_tip(repo, &branch)?);
-    if let Some(tip) = landed(cx, local.or(remote))? {
-        (cx.task.head, cx.task.landed, cx.task.ticket) = (Some(tip), true, None);
-        cx.why = Some(format!("its work is in `{}`", cx.task.base().name));
+    cx.task.base = Some(stack::plain_base(cx)?);
+    cx.task.own_files = own_files(cx)?;
+    let local = repo.branch(&branch)?;
+    let tip = local.or(cx.run.world.remote_tip(repo, &branch)?);
+    let mut checkout = worktrees::open(repo, &cx.task.record.worktree);
+    if let Some((how, tip)) = landed(cx, tip)? {
+        (cx.task.head, cx.task.landed, cx.task.checkout, cx.task.ticket) =
+            (tip, Some(how), checkout, None);
+        cx.why =
+            Some(format!("the task has {}", if how == "closed" { "been closed" } else { how }));
+        stack::publish(cx, Progress::Landed);
         return Ok(NodeStatus::Skipped);
     }
-    if cx.task.task.state == TaskState::Closed {
-        return Err(Error::failed("the task is closed, although its branch has not landed")
-            .hint("reopen it, or leave it out"));
-    }
-    if local.or(remote).is_none() && cx.run.target != Target::Implement {
-        return Err(Error::failed("the task has no branch yet")
-            .next(format!("wade run implement {}", cx.id())));
-    }
-    let head = *cx.task.head.insert(local.or(remote).unwrap_or(base));
-    cx.task.own_files = own_files(cx)?;
+    check_open(cx, tip)?;
+    stack::settle(cx, tip)?;
+    let base = cx.task.base().commit;
+    let head = *cx.task.head.insert(tip.unwrap_or(base));
 
-    let mut checkout = worktrees::open(repo, &cx.task.record.worktree);
     if local.is_some() && checkout.is_none() {
         checkout = find_elsewhere(cx).await?;
     }
     if cx.task.record.base_commit.replace(base).is_none() {
         // A branch that wade did not make here may hold anyone's hooks and scripts.
-        cx.task.record.untrusted = !repo.contains(base, head)?;
+        cx.task.record.untrusted |= !repo.contains(base, head)?;
     }
+    cx.task.record.untrusted |= cx.run.options.safe;
     let status = match checkout.filter(|_| !cx.task.record.filling) {
         Some(checkout) => {
             cx.task.checkout = Some(checkout);
@@ -69,20 +80,62 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     Ok(status)
 }
 
-/// The task's last commit, if the base has its work and nothing asks for more.
-fn landed(cx: &Cx<'_>, tip: Option<Sha>) -> Result<Option<Sha>> {
-    let (repo, base) = (cx.repo, cx.task.base().commit);
+/// Whether nothing is left to do, in a word, and the task's last commit if that is known.
+fn landed(cx: &Cx<'_>, tip: Option<Sha>) -> Result<Option<(&'static str, Option<Sha>)>> {
+    let (repo, base, task, record) =
+        (cx.repo, cx.task.base().commit, &cx.task.task, &cx.task.record);
     // The branch may have been deleted once it was merged.
-    let Some(tip) = tip.or(cx.task.record.pushed).filter(|&tip| repo.has_commit(tip)) else {
-        return Ok(None);
-    };
-    if !repo.has_landed(base, tip)? {
-        return Ok(None);
+    let tip = tip.or(record.landed).or(record.pushed).filter(|&tip| repo.has_commit(tip));
+    let merged =
+        cx.task.pull.as_ref().filter(|pull| pull.state == PullState::Merged).map(|pull| pull.head);
+    let merged = merged.filter(|&head| {
+        tip.is_none_or(|tip| {
+            tip == head || !repo.has_commit(head) || repo.contains(head, tip).unwrap_or(false)
+        })
+    });
+    let is_closed = task.state == TaskState::Closed;
+    if merged.is_some() || tip.map_or(Ok(false), |tip| repo.has_landed(base, tip))? {
+        let launch = tip.map_or(Ok(None), |tip| cx.task.journal.launch(repo, base, tip))?;
+        // A branch that is merely still at its base has no launch, and has not landed.
+        let is_work = launch.is_some()
+            || merged.is_some()
+            || tip.is_some_and(|tip| !repo.contains(base, tip).unwrap_or(true));
+        let wants_more = cx.run.target == Target::Implement
+            && launch.map_or(cx.run.options.redoes(NodeKind::Launch), |it| {
+                launch::asked_again(cx, &it.manifest).is_some()
+            });
+        if is_work && (is_closed || !wants_more) {
+            return Ok(Some((
+                "landed",
+                merged
+                    .filter(|&head| repo.has_commit(head))
+                    .or(tip)
+                    .filter(|_| merged.is_none_or(|head| repo.has_commit(head))),
+            )));
+        }
     }
-    let launch = cx.task.journal.launch(repo, base, tip)?;
-    let settled = cx.task.task.state == TaskState::Closed
-        || launch.is_some_and(|launch| launch::asked_again(cx, &launch.manifest).is_none());
-    Ok(settled.then_some(tip))
+    Ok((is_closed && task.closing == Closing::Landed).then_some(("closed", tip)))
+}
+
+/// Refuses, before any agent is paid, a task that somebody has given up.
+fn check_open(cx: &Cx<'_>, tip: Option<Sha>) -> Result<()> {
+    let id = cx.id();
+    let declined =
+        cx.task.pull.as_ref().filter(|pull| pull.state == PullState::Closed && tip.is_some());
+    if cx.task.task.state == TaskState::Closed {
+        Err(Error::failed("the task is closed, although its branch has not landed")
+            .hint("reopen it, or leave it out"))
+    } else if tip.is_none() && cx.run.target != Target::Implement {
+        Err(Error::failed("the task has no branch yet").next(format!("wade run implement {id}")))
+    } else if let Some(pull) =
+        declined.filter(|_| cx.run.target != Target::Review && !cx.run.options.redoes(NodeKind::Pr))
+    {
+        Err(Error::failed(format!("its pull request #{} was closed without merging", pull.number))
+            .hint("reopen that one, or ask for a new one")
+            .next(format!("wade run implement {id} --redo pr")))
+    } else {
+        Ok(())
+    }
 }
 
 /// The session files and copied files, less those that the project tracks.
@@ -220,7 +273,8 @@ fn furnish(cx: &mut Cx<'_>) -> Result<()> {
 fn write_plan(cx: &Cx<'_>) -> Result<()> {
     let task = &cx.task.task;
     let plan = format!("# Issue #{}: {}\n\n{}\n", task.id, task.title, task.text());
-    place_file(cx, Path::new("PLAN.md"), plan.as_bytes()).map(drop)
+    let plan = task.url.iter().fold(plan, |plan, url| format!("{plan}\nURL: {url}\n"));
+    cx.workplace()?.place(Path::new("PLAN.md"), plan.as_bytes()).map(drop)
 }
 
 fn copy(cx: &Cx<'_>, path: &Path) -> Result<()> {
@@ -232,7 +286,7 @@ fn copy(cx: &Cx<'_>, path: &Path) -> Result<()> {
         warn("the main checkout has no such file");
     } else if !cx.task.owns(path.strip_prefix(".").unwrap_or(path)) {
         warn("git tracks it");
-    } else if place_file(cx, path, &files::read(&source)?.unwrap_or_default())? {
+    } else if cx.workplace()?.place(path, &files::read(&source)?.unwrap_or_default())? {
         let permissions = fs::metadata(&source).map(|metadata| metadata.permissions());
         let target = cx.task.checkout().root.join(path);
         permissions
@@ -240,31 +294,4 @@ fn copy(cx: &Cx<'_>, path: &Path) -> Result<()> {
             .could_not(format_args!("copy `{}`", path.display()))?;
     }
     Ok(())
-}
-
-/// Writes one of wade's files into the worktree, unless someone has edited the one that is there.
-///
-/// Says whether it wrote.
-fn place_file(cx: &Cx<'_>, path: &Path, bytes: &[u8]) -> Result<bool> {
-    let checkout = cx.task.checkout();
-    let target = checkout.root.join(path);
-    if !target.parent().is_some_and(|parent| files::real(parent).starts_with(&checkout.root)) {
-        return Err(Error::failed(format!(
-            "`{}` would be written outside the worktree, through a link",
-            path.display()
-        )));
-    }
-    let keyring = cx.project.keyring()?;
-    let digest = |bytes: &[u8]| keyring.private_digest(bytes).to_string().into_bytes();
-    let last_written = cx.project.state.checkout_file(checkout, "placed").join(path);
-    match files::read(&target)? {
-        Some(present)
-            if present == bytes || files::read(&last_written)? != Some(digest(&present)) =>
-        {
-            Ok(false)
-        }
-        _ => {
-            files::ensure(&last_written, &digest(bytes)).and_then(|_| files::ensure(&target, bytes))
-        }
-    }
 }

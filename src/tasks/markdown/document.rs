@@ -1,88 +1,26 @@
-//! Tasks in one Markdown file, in wade-cli's format.
+//! The task file's format: where each task is, and changing one without touching the rest.
 
-use std::fs::File;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use indexmap::IndexMap;
-use sha2::{Digest, Sha256};
 
-use super::{IN_PROGRESS, Task, TaskId, TaskState, outline};
-use crate::config::Config;
-use crate::error::{Context, Error, Result};
-use crate::files::{self, TextFile, line_at};
+use crate::error::{Error, Result};
+use crate::files::line_at;
+use crate::tasks::{Closing, Task, TaskId, TaskState, outline};
 use crate::text;
 
-pub struct Markdown {
-    path: PathBuf,
-}
-
-impl Markdown {
-    pub fn new(config: &Config, main: &Path) -> Self {
-        Self {
-            path: files::resolve(
-                main,
-                config.provider.settings.path.as_deref().unwrap_or(Path::new("ISSUES.md")),
-            ),
-        }
-    }
-
-    pub fn read(&self, ids: &[TaskId]) -> Result<Vec<Task>> {
-        let file = self.load()?;
-        let document = Document::parse(&self.path, &file.text);
-        ids.iter().map(|id| Ok(document.find(id)?.task(&file.text))).collect()
-    }
-
-    /// Records that work on a task has started, or has reached its end.
-    pub fn set_in_progress(&self, id: &TaskId, working: bool) -> Result<()> {
-        let _lock = self.lock()?;
-        let mut file = self.load()?;
-        let section = Document::parse(&self.path, &file.text).find(id)?.clone();
-        let task = section.task(&file.text);
-        if task.is_marked_in_progress() == working {
-            return Ok(());
-        }
-        let labels = task.labels.iter().map(String::as_str).filter(|&label| label != IN_PROGRESS);
-        let mut fields = vec![(
-            "labels",
-            labels.chain(working.then_some(IN_PROGRESS)).collect::<Vec<_>>().join(", "),
-        )];
-        if working {
-            fields.insert(0, ("state", "in_progress".into()));
-        }
-        section.set_fields(&mut file.text, &fields);
-        file.write(&self.path)
-    }
-
-    fn load(&self) -> Result<TextFile> {
-        TextFile::read(&self.path)?.ok_or_else(|| {
-            Error::usage(format!("there is no task file at `{}`", self.path.display()))
-                .hint("create it, with a heading such as `## #1 feat: add search` above each task")
-        })
-    }
-
-    /// The lock that wade-cli takes too.
-    fn lock(&self) -> Result<File> {
-        let digest = Sha256::digest(self.path.as_os_str().as_encoded_bytes());
-        let path = std::env::temp_dir().join(format!("wade-filelock-{digest:.16x}.lock"));
-        let lock = File::options()
-            .create(true)
-            .append(true)
-            .open(&path)
-            .and_then(|file| file.lock().map(|()| file));
-        lock.could_not(format_args!("lock `{}`", path.display()))
-    }
-}
+const COMMENT: &str = "### Comment — ";
 
 /// Where each task of the file is.
-struct Document<'a> {
+pub struct Document<'a> {
     path: &'a Path,
     text: &'a str,
     sections: IndexMap<&'a str, Vec<Section>>,
 }
 
 #[derive(Clone)]
-struct Section {
+pub struct Section {
     id: TaskId,
     title: String,
     heading: Range<usize>,
@@ -102,7 +40,7 @@ fn heading(line: &str) -> Option<(&str, &str)> {
 }
 
 impl<'a> Document<'a> {
-    fn parse(path: &'a Path, text: &'a str) -> Self {
+    pub fn parse(path: &'a Path, text: &'a str) -> Self {
         let mut sections: IndexMap<_, Vec<_>> = IndexMap::new();
         let mut headings = outline::lines(text)
             .filter_map(|line| Some((heading(line.text)?, line.range)))
@@ -125,7 +63,16 @@ impl<'a> Document<'a> {
         format!("{}:{}", self.path.display(), line_at(self.text, offset))
     }
 
-    fn find(&self, id: &TaskId) -> Result<&Section> {
+    /// Every task, in the order of the file.
+    pub fn tasks(&self) -> impl Iterator<Item = Task> {
+        self.sections.values().flatten().map(|section| section.task(self.text))
+    }
+
+    pub fn has(&self, id: &str) -> bool {
+        self.sections.contains_key(id)
+    }
+
+    pub fn find(&self, id: &TaskId) -> Result<&Section> {
         match self.sections.get(id.as_str()).map(Vec::as_slice) {
             Some([section]) => self.check_fences(section).map(|()| section),
             Some([first, second, ..]) => {
@@ -136,6 +83,11 @@ impl<'a> Document<'a> {
             }
             _ => Err(self.missing(id)),
         }
+    }
+
+    /// Fails if tasks at the end of the file are hidden.
+    pub fn check_end(&self) -> Result<()> {
+        self.sections.values().flatten().try_for_each(|section| self.check_fences(section))
     }
 
     /// A fence that is never closed would make the tasks below it part of this one.
@@ -211,7 +163,7 @@ impl Section {
             .filter(|line| !line.is_empty())
     }
 
-    fn task(&self, text: &str) -> Task {
+    pub fn task(&self, text: &str) -> Task {
         let field =
             |name| self.fields(text).find_map(|line| value_of(line, name)).unwrap_or_default();
         let state = match field("state").to_lowercase().as_str() {
@@ -225,16 +177,55 @@ impl Section {
             .filter(|label| !label.is_empty())
             .map(str::to_owned)
             .collect();
-        let body = &text[self.metadata(text).map_or(self.heading.end, |range| range.end)..self.end];
-        let comments = outline::lines(body).find(|line| line.text.starts_with("### Comment — "));
-        let body = body[..comments.map_or(body.len(), |line| line.range.start)]
-            .trim()
-            .replace("\r\n", "\n");
-        Task { id: self.id.clone(), title: self.title.clone(), body, state, labels }
+        let body = self.body(text);
+        Task {
+            title: self.title.clone(),
+            body: unescape(text[body.clone()].trim_matches(['\r', '\n']).trim_end())
+                .replace("\r\n", "\n"),
+            comments: text[body.end..self.end].trim().replace("\r\n", "\n"),
+            state,
+            // Closing is the only way that this file has to say that a task is finished.
+            closing: if field("reason") == NOT_PLANNED {
+                Closing::NotPlanned
+            } else {
+                Closing::Landed
+            },
+            labels,
+            ..Task::new(self.id.clone())
+        }
+    }
+
+    /// Between the metadata and the first comment.
+    fn body(&self, text: &str) -> Range<usize> {
+        let start = self.metadata(text).map_or(self.heading.end, |range| range.end);
+        let rest = &text[start..self.end];
+        let comments = rest
+            .contains(COMMENT)
+            .then(|| outline::lines(rest).find(|line| line.text.starts_with(COMMENT)))
+            .flatten();
+        start..comments.map_or(self.end, |line| start + line.range.start)
+    }
+
+    pub fn set_title(&self, text: &mut String, title: &str) {
+        let line =
+            self.heading.start..self.heading.start + text[self.heading.clone()].trim_end().len();
+        replace(text, line, &format!("## #{} {title}", self.id));
+    }
+
+    pub fn set_body(&self, text: &mut String, body: &str) {
+        let old = self.body(text);
+        let before = if text[..old.start].ends_with('\n') { "\n" } else { "\n\n" };
+        let after = if old.end == text.len() { "\n" } else { "\n\n" };
+        replace(text, old, &format!("{before}{}{after}", escape(body)));
+    }
+
+    pub fn add_comment(&self, text: &mut String, time: &str, comment: &str) {
+        let end = text[..self.end].trim_end().len();
+        replace(text, end..end, &format!("\n\n{COMMENT}{time}\n\n{}", escape(comment)));
     }
 
     /// Sets fields of the metadata comment, keeping its other lines and the rest of the file.
-    fn set_fields(&self, text: &mut String, fields: &[(&str, String)]) {
+    pub fn set_fields(&self, text: &mut String, fields: &[(&str, String)]) {
         let mut lines: Vec<String> = self.fields(text).map(str::to_owned).collect();
         for (name, value) in fields {
             let line = format!("{name}: {value}").trim_end().to_owned();
@@ -251,9 +242,62 @@ impl Section {
             }
             None => (self.heading.end..self.heading.end, format!("\n\n{comment}\n")),
         };
-        let newline = if text[..self.end].contains("\r\n") { "\r\n" } else { "\n" };
-        text.replace_range(range, &new.replace('\n', newline));
+        replace(text, range, &new);
     }
+}
+
+/// The value of the field `reason` on a task that was closed without being done.
+pub const NOT_PLANNED: &str = "not_planned";
+
+/// Adds a task at the end of the file.
+pub fn append(text: &mut String, task: &Task) {
+    let gap = if text.ends_with('\n') { "\n" } else { "\n\n" };
+    let labels = format!("labels: {}", task.labels.join(", "));
+    let section = format!(
+        "{gap}## #{} {}\n\n<!-- wade\nstate: open\n{}\n-->\n\n{}",
+        task.id,
+        task.title,
+        labels.trim_end(),
+        escape(&task.body)
+    );
+    replace(text, text.len()..text.len(), &format!("{}\n", section.trim_end()));
+}
+
+/// Replaces part of the file, in the file's own line endings.
+fn replace(text: &mut String, range: Range<usize>, new: &str) {
+    let is_crlf = text.find('\n').is_some_and(|at| text[..at].ends_with('\r'));
+    text.replace_range(range, &if is_crlf { new.replace('\n', "\r\n") } else { new.to_owned() });
+}
+
+/// Whether a line of a body would be read as the start of a task or a comment, once unescaped.
+fn is_structure(line: &str) -> bool {
+    let line = line.trim_start().trim_start_matches('\\');
+    heading(line).is_some() || line.starts_with(COMMENT)
+}
+
+/// Makes a text safe to be a body: no line of it starts a task, and no fence of it stays open.
+fn escape(body: &str) -> String {
+    let mut body = outline::close_fence(body.replace("\r\n", "\n").trim_matches('\n').trim_end());
+    for at in structure_in(&body).into_iter().rev() {
+        body.insert(at, '\\');
+    }
+    body
+}
+
+fn unescape(body: &str) -> String {
+    let mut body = body.to_owned();
+    for at in if body.contains("\\#") { structure_in(&body) } else { Vec::new() }.into_iter().rev()
+    {
+        if body[at..].starts_with('\\') {
+            body.remove(at);
+        }
+    }
+    body
+}
+
+fn structure_in(body: &str) -> Vec<usize> {
+    let lines = outline::lines(body).filter(|line| is_structure(line.text));
+    lines.map(|line| line.range.start + line.text.len() - line.text.trim_start().len()).collect()
 }
 
 fn value_of<'a>(line: &'a str, name: &str) -> Option<&'a str> {

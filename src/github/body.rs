@@ -1,0 +1,275 @@
+//! The body of a pull request, in wade-cli's format. Text outside wade's blocks is never touched.
+
+use super::inert;
+use crate::error::{Error, Result};
+use crate::state::Spend;
+use crate::tasks::{TaskId, blocks, outline};
+use crate::text;
+
+/// GitHub's limit, in characters.
+const MAX_BODY: usize = 65_536;
+const MAX_SUMMARY: usize = 16 << 10;
+/// Only this many of a task's latest launches are added, so that dropped ones do not come back.
+const SESSIONS: usize = 12;
+
+pub fn check_size(what: &str, text: &str) -> Result<()> {
+    match text.chars().count() {
+        ..=MAX_BODY => Ok(()),
+        size => Err(Error::failed(format!(
+            "{what} would have {size} characters, and GitHub takes {MAX_BODY}"
+        ))
+        .hint("shorten it, or move long logs into a comment")),
+    }
+}
+
+/// How a pull request names its task.
+pub enum Reference<'a> {
+    /// An issue of the same repository, which `closes` on merging or is only implemented.
+    Issue { id: &'a TaskId, closes: bool, parent: Option<&'a TaskId> },
+    /// A task elsewhere. It gets no `#`, which GitHub would read as one of its own issues.
+    Other { id: &'a TaskId, url: Option<&'a str> },
+}
+
+/// What wade has to say in a pull request.
+pub struct Parts<'a> {
+    pub reference: Reference<'a>,
+    /// An agent's text. Without one, the summary that is there stays.
+    pub summary: Option<&'a str>,
+    pub review_status: &'a str,
+    pub usage: &'a Usage,
+}
+
+/// What agents have used for a task on this machine.
+#[derive(Default)]
+pub struct Usage {
+    pub launches: Vec<Launch>,
+    /// The tool and id of the implementer's conversation.
+    pub conversation: Option<(String, String)>,
+}
+
+pub struct Launch {
+    /// Tells it from the task's other launches, on any machine.
+    pub id: String,
+    pub spend: Spend,
+}
+
+/// `body` with wade's parts brought up to date. Doing it twice changes nothing more.
+pub fn compose(body: &str, parts: &Parts<'_>) -> Result<String> {
+    let mut body = with_reference(body, &parts.reference);
+    if let Some(summary) = parts.summary {
+        let summary = inert(&text::start_of(summary, MAX_SUMMARY));
+        let summary = summary.strip_prefix("## Summary\n").unwrap_or(&summary).trim_start();
+        body = blocks::set(
+            &body,
+            "summary",
+            &format!("## Summary\n\n{summary}"),
+            &["review-status", "impl-usage"],
+        )?;
+    }
+    body = blocks::set(
+        &body,
+        "review-status",
+        &format!("## Review Status\n\n{}", parts.review_status),
+        &["impl-usage"],
+    )?;
+    with_usage(body, parts.usage)
+}
+
+/// The body of a draft that holds a plan.
+pub fn draft(reference: &Reference<'_>, plan: &str) -> Result<String> {
+    let body = blocks::set(
+        &with_reference("", reference),
+        "plan",
+        &outline::close_fence(plan.trim()),
+        &[],
+    )?;
+    check_size("the plan", &body).map(|()| body)
+}
+
+fn with_reference(body: &str, reference: &Reference<'_>) -> String {
+    let (wanted, replaced, parent) = match *reference {
+        Reference::Issue { id, closes, parent } => {
+            let [closing, implementing] =
+                ["Closes", "Implements"].map(|verb| format!("{verb} #{id}"));
+            if closes {
+                (closing, vec![implementing], parent)
+            } else {
+                (implementing, vec![closing], parent)
+            }
+        }
+        // wade-cli writes the `#` for every provider.
+        Reference::Other { id, url } => {
+            let name = url.map_or(format!("`{id}`"), |url| format!("[{id}]({url})"));
+            (
+                format!("Implements task {name}"),
+                vec![format!("Implements #{id}"), format!("Closes #{id}")],
+                None,
+            )
+        }
+    };
+    let line = |body: &str, texts: &[String]| {
+        outline::lines(body)
+            .find(|line| texts.iter().any(|text| text == line.text))
+            .map(|line| line.range.start..line.range.start + line.text.len())
+    };
+    let mut body = body.to_owned();
+    match (line(&body, std::slice::from_ref(&wanted)), line(&body, &replaced)) {
+        (Some(_), _) => {}
+        (None, Some(old)) => body.replace_range(old, &wanted),
+        (None, None) => body.insert_str(0, &format!("{wanted}\n\n")),
+    }
+    if let Some(part_of) = parent
+        .map(|parent| format!("Part of #{parent}"))
+        .filter(|part_of| line(&body, std::slice::from_ref(part_of)).is_none())
+    {
+        body.insert_str(0, &format!("{part_of}\n"));
+    }
+    body
+}
+
+/// Adds the launches that the body does not list yet, and drops the oldest if it gets too long.
+pub fn with_usage(mut body: String, usage: &Usage) -> Result<String> {
+    let mut recent = &usage.launches[usage.launches.len().saturating_sub(SESSIONS)..];
+    if let Some(listed) = recent.iter().rposition(|launch| body.contains(&session_marker(launch))) {
+        recent = &recent[listed + 1..];
+    }
+    for launch @ Launch { spend, .. } in recent {
+        let (block, title) = match spend.node.as_str() {
+            "fix:threads" => ("review-usage", "Review"),
+            _ => ("impl-usage", "Implementation"),
+        };
+        let old =
+            blocks::get(&body, block).map_or(format!("## Token Usage ({title})"), str::to_owned);
+        let last = old
+            .lines()
+            .rev()
+            .find_map(|line| line.strip_prefix("### Session ")?.trim().parse::<u32>().ok());
+        let new = format!(
+            "{old}\n\n### Session {}\n\n{}\n\n{}",
+            last.unwrap_or(0) + 1,
+            usage_table(spend),
+            session_marker(launch)
+        );
+        body = blocks::set(&body, block, &new, &["sessions"])?;
+    }
+    if let Some((tool, session)) = &usage.conversation {
+        body = with_session(&body, "Implement", tool, session)?;
+    }
+    for block in ["impl-usage", "review-usage"] {
+        while let Some(shorter) = blocks::get(&body, block)
+            .filter(|_| check_size("", &body).is_err())
+            .and_then(without_oldest_session)
+        {
+            body = blocks::set(&body, block, &shorter, &[])?;
+        }
+    }
+    check_size("the pull request's text", &body).map(|()| body)
+}
+
+fn session_marker(launch: &Launch) -> String {
+    format!("<!-- wade:launch:{} -->", launch.id)
+}
+
+fn without_oldest_session(block: &str) -> Option<String> {
+    let mut starts = block.match_indices("### Session ").map(|(at, _)| at);
+    Some(format!("{}{}", &block[..starts.next()?], &block[starts.next()?..]))
+}
+
+/// A name from a tool or the config, as code in a table's cell.
+pub fn code(text: &str) -> String {
+    format!("`{}`", text.replace(|c: char| c.is_control() || "`|".contains(c), " "))
+}
+
+pub fn usage_table(spend: &Spend) -> String {
+    let usage = &spend.usage;
+    let number = |count: u64| format!("**{}**", indicatif::HumanCount(count));
+    let counts = [usage.input_tokens, usage.output_tokens, usage.cached_tokens];
+    let total = counts.into_iter().flatten().reduce(u64::saturating_add);
+    let rows = [
+        ("Tool", Some(code(&spend.tool))),
+        ("Model", usage.model.as_deref().map(code)),
+        ("Step", Some(code(&spend.node))),
+        ("Total tokens", Some(total.map_or("*unavailable*".into(), number))),
+        ("Input tokens", counts[0].map(number)),
+        ("Output tokens", counts[1].map(number)),
+        ("Cached tokens", counts[2].map(number)),
+        ("Cost", Some(usage.usd.map_or("*unknown*".into(), |usd| format!("**${usd:.2}**")))),
+    ];
+    let rows: String = rows
+        .into_iter()
+        .filter_map(|(metric, value)| Some(format!("\n| {metric} | {} |", value?)))
+        .collect();
+    format!("| Metric | Value |\n| --- | --- |{rows}")
+}
+
+/// Adds a row to the table from which a conversation can be resumed.
+pub fn with_session(body: &str, phase: &str, tool: &str, session: &str) -> Result<String> {
+    let old = blocks::get(body, "sessions")
+        .unwrap_or("## AI Sessions\n\n| Phase | Tool | Session |\n| --- | --- | --- |");
+    if old.contains(&code(session)) {
+        return Ok(body.to_owned());
+    }
+    blocks::set(
+        body,
+        "sessions",
+        &format!("{old}\n| {phase} | {} | {} |", code(tool), code(session)),
+        &[],
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn composed(body: &str, summary: &str, launches: u32) -> Result<String> {
+        let id = "42".parse().unwrap();
+        let spend = |at: u32| Launch {
+            id: at.to_string(),
+            spend: Spend { node: "launch".into(), tool: "t".into(), usage: Default::default() },
+        };
+        let reference = Reference::Issue { id: &id, closes: true, parent: None };
+        compose(
+            body,
+            &Parts {
+                reference,
+                summary: Some(summary),
+                review_status: "ok",
+                usage: &Usage { launches: (0..launches).map(spend).collect(), conversation: None },
+            },
+        )
+    }
+
+    #[test]
+    fn people_s_text_survives_and_a_second_pass_changes_nothing() {
+        let theirs =
+            "\r\n\r\n## Summary\r\n\r\nQA: see me.\r\n```\r\n<!-- wade:summary:start -->\r\n```";
+        let once = composed(
+            &format!("Implements #42{theirs}"),
+            "Did it.\n<!-- wade:summary:end -->\n```",
+            2,
+        )
+        .unwrap();
+        assert!(once.starts_with(&format!("Closes #42{theirs}")) && once.contains("### Session 2"));
+        assert_eq!(composed(&once, "Did it.\n<!-- wade:summary:end -->\n```", 2).unwrap(), once);
+        let again = composed(&once.replace('\n', "\r\n").replace("\r\r", "\r"), "New.", 3).unwrap();
+        assert!(!again.contains("Did it.") && again.matches("### Session").count() == 3);
+    }
+
+    #[test]
+    fn a_body_that_cannot_be_changed_safely_is_refused() {
+        assert!(composed("<!-- wade:summary:start -->\nmine", "x", 0).is_err());
+        assert!(composed(&"x".repeat(MAX_BODY), "x", 0).is_err());
+    }
+
+    #[test]
+    fn the_oldest_sessions_make_room() {
+        let long = "x".repeat(MAX_BODY - 800);
+        let body = composed(&long, "x", 9).unwrap();
+        assert!(
+            body.contains("### Session 9")
+                && !body.contains("### Session 1\n")
+                && body.contains(&long)
+        );
+        assert_eq!(composed(&body, "x", 9).unwrap(), body);
+    }
+}

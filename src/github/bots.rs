@@ -1,0 +1,211 @@
+//! Review bots: who they are, how they are asked, and whether they have answered a commit.
+
+use std::fmt;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::Comment;
+use super::comments::Author;
+use super::reviews::Feedback;
+use crate::config::{Bot, BotReview};
+use crate::git::Sha;
+
+/// Name, trigger and logins of the bots that apply where the config lists none.
+const DEFAULTS: [(&str, &str, &[&str]); 3] = [
+    ("coderabbit", "@coderabbitai review", &["coderabbitai"]),
+    ("codex", "@codex review", &["chatgpt-codex-connector"]),
+    ("bugbot", "bugbot run", &["cursor", "cursor-com", "bugbot"]),
+];
+
+/// The configured bots, enabled or not.
+pub fn all(config: &BotReview) -> Vec<Bot> {
+    let defaults = || {
+        DEFAULTS
+            .map(|(name, trigger, _)| Bot {
+                name: name.into(),
+                trigger: trigger.into(),
+                enabled: None,
+            })
+            .into()
+    };
+    config.bots.clone().unwrap_or_else(defaults)
+}
+
+pub fn enabled(config: &BotReview) -> Vec<Bot> {
+    all(config).into_iter().filter(Bot::is_enabled).collect()
+}
+
+impl Bot {
+    pub fn is_enabled(&self) -> bool {
+        self.enabled != Some(false)
+    }
+
+    /// The hidden marker of the comment that asks this bot to review `commit`.
+    pub fn marker(&self, commit: Sha) -> String {
+        format!("trigger:{}:{commit}", self.name)
+    }
+
+    /// Whether `author` is this bot. A person with a similar name is not.
+    pub fn is(&self, author: &Author) -> bool {
+        let (login, name) = (author.login.to_lowercase(), self.name.to_lowercase());
+        let (login, is_app) = login
+            .strip_suffix("[bot]")
+            .map_or((login.as_str(), author.kind == "Bot"), |login| (login, true));
+        let known = DEFAULTS.iter().find(|(default, ..)| *default == name);
+        // Reactions call every account a user, and say nothing of its kind.
+        let may_be_app = is_app || author.kind.is_empty();
+        match known {
+            Some((.., logins)) if may_be_app && logins.contains(&login) => true,
+            None if login == name => true,
+            _ => is_app && name.len() >= 4 && login.contains(&name),
+        }
+    }
+
+    pub fn wrote(&self, comment: &Comment) -> bool {
+        comment.author.as_ref().is_some_and(|author| self.is(author))
+    }
+}
+
+/// Where a bot stands with the head of a pull request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrival {
+    Arrived,
+    Awaited {
+        until: Timestamp,
+    },
+    /// It has reacted, or says that it is at work.
+    Acknowledged {
+        until: Timestamp,
+    },
+    Paused,
+    Missing,
+}
+
+impl Arrival {
+    /// Until when it is worth waiting for.
+    pub fn deadline(self) -> Option<Timestamp> {
+        match self {
+            Self::Awaited { until } | Self::Acknowledged { until } => Some(until),
+            _ => None,
+        }
+    }
+
+    pub fn of(bot: &Bot, feedback: &Feedback, config: &BotReview, now: Timestamp) -> Self {
+        let asked = feedback
+            .comments
+            .iter()
+            .filter(|comment| comment.body.contains(&bot.marker(feedback.head)));
+        let since =
+            asked.map(|comment| comment.created_at).fold(feedback.head_time, Timestamp::max);
+        let reviews = || feedback.reviews.iter().filter(|review| bot.wrote(&review.text));
+        // The commit decides where GitHub tells it, and the time only where it does not.
+        let is_current = |commit: Option<Sha>, time| {
+            commit.map_or(time >= since, |commit| commit == feedback.head)
+        };
+        let reviewed = reviews().any(|review| {
+            review.state != "PENDING" && is_current(review.commit, review.text.created_at)
+        });
+        let last_comment = feedback.comments.iter().rfind(|comment| bot.wrote(comment));
+        let says = |words: &str| {
+            last_comment.is_some_and(|comment| comment.body.to_lowercase().contains(words))
+        };
+        let mut reactions = feedback.reactions.iter().filter(|it| {
+            it.created_at >= since && it.user.as_ref().is_some_and(|user| bot.is(user))
+        });
+
+        let is_working = says("review in progress by coderabbit.ai")
+            || reviews().any(|review| review.state == "PENDING");
+        // CodeRabbit edits one comment in place, and Codex approves with only a thumbs-up.
+        let commented = last_comment.is_some_and(|comment| {
+            comment.updated_at >= since && !says("auto-generated reply by coderabbit")
+        });
+        let approved = reactions.clone().any(|reaction| reaction.content == "THUMBS_UP");
+        let after = |seconds: u64| {
+            since
+                .saturating_add(SignedDuration::from_secs(seconds.min(1 << 32) as i64))
+                .unwrap_or(since)
+        };
+        let arrival = match () {
+            () if says("review paused by coderabbit.ai") && !reviewed => Self::Paused,
+            () if is_working => Self::Acknowledged { until: after(config.ack_timeout) },
+            () if reviewed || commented || approved => Self::Arrived,
+            () if reactions.next().is_some() => {
+                Self::Acknowledged { until: after(config.ack_timeout) }
+            }
+            () => Self::Awaited { until: after(config.arrival_timeout) },
+        };
+        if arrival.deadline().is_some_and(|until| until <= now) { Self::Missing } else { arrival }
+    }
+}
+
+impl fmt::Display for Arrival {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Arrived => "arrived",
+            Self::Awaited { .. } => "awaiting",
+            Self::Acknowledged { .. } => "acknowledged",
+            Self::Paused => "paused",
+            Self::Missing => "missing",
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::github::PullState;
+    use crate::github::reviews::{Reaction, Review};
+
+    fn at(second: i64) -> Timestamp {
+        Timestamp::from_second(second).unwrap()
+    }
+
+    fn author(login: &str, kind: &str) -> Option<Author> {
+        Some(Author { login: login.into(), kind: kind.into() })
+    }
+
+    #[test]
+    fn a_bot_is_judged_by_the_commit_that_it_reviewed() {
+        let [old, head] = ["a", "b"].map(|digit| digit.repeat(40).parse().unwrap());
+        let config = BotReview::default();
+        let codex = &all(&config)[1];
+        let mut feedback = Feedback {
+            state: PullState::Open,
+            head,
+            head_time: at(1000),
+            threads: vec![],
+            reviews: vec![],
+            comments: vec![],
+            reactions: vec![],
+            requested_reviewers: 0,
+        };
+        let review = |author, commit| Review {
+            text: Comment { author, created_at: at(1100), ..Comment::default() },
+            state: "COMMENTED".into(),
+            commit: Some(commit),
+        };
+        let eyes = |second| Reaction {
+            content: "EYES".into(),
+            created_at: at(second),
+            user: author("chatgpt-codex-connector[bot]", ""),
+        };
+
+        feedback.reviews = vec![
+            review(author("chatgpt-codex-connector", "Bot"), old),
+            review(author("codex-fan", "User"), head),
+        ];
+        feedback.reactions = vec![eyes(900)];
+        assert_eq!(
+            Arrival::of(codex, &feedback, &config, at(1200)),
+            Arrival::Awaited { until: at(1300) }
+        );
+        assert_eq!(Arrival::of(codex, &feedback, &config, at(1300)), Arrival::Missing);
+        feedback.reactions.push(eyes(1010));
+        assert_eq!(
+            Arrival::of(codex, &feedback, &config, at(1300)),
+            Arrival::Acknowledged { until: at(1900) }
+        );
+        feedback.reviews.push(review(author("chatgpt-codex-connector", "Bot"), head));
+        assert_eq!(Arrival::of(codex, &feedback, &config, at(5000)), Arrival::Arrived);
+    }
+}

@@ -1,0 +1,257 @@
+//! The connection to one repository on GitHub: batching, pacing, paging and errors.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use http::StatusCode;
+use octocrab::Octocrab;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use wade_graph::CancellationToken;
+
+use super::Location;
+use super::operation::{Operation, items};
+use super::pace::Window;
+use crate::batcher::Batcher;
+use crate::error::{Context, Error, Result};
+use crate::text;
+use crate::web::{self, Effect, Reply, Service};
+
+/// Enough for a batch of fifty tasks and their parents, and far below GitHub's node limit.
+const READS_PER_REQUEST: usize = 110;
+const WRITES_PER_REQUEST: usize = 10;
+
+pub struct Github {
+    pub location: Location,
+    octocrab: Octocrab,
+    /// The last part of the GraphQL endpoint's path.
+    route: String,
+    pub(super) service: Service,
+    reads: Batcher<Operation, Value>,
+    writes: Batcher<Operation, Value>,
+    /// GitHub allows 80 a minute and 500 an hour, and counts the user's browser too.
+    pace: RefCell<(Window, Window)>,
+    /// The repository's id and its labels' ids, by lowercase name, as far as they are known.
+    pub(super) repository_id: RefCell<Option<String>>,
+    pub(super) labels: tokio::sync::Mutex<HashMap<String, String>>,
+}
+
+impl Github {
+    /// Finds the token. Nothing is sent yet.
+    pub async fn connect(location: Location, cancel: &CancellationToken) -> Result<Self> {
+        let (url, token) = (location.graphql_url()?, location.token().await?);
+        let (base, route) =
+            url.as_str().trim_end_matches('/').rsplit_once('/').expect("a URL has a slash");
+        let builder = Octocrab::builder().base_uri(base).could_not(format_args!("use `{url}`"))?;
+        let octocrab = builder
+            .personal_token(token)
+            .build_with_reqwest(web::client(&url)?)
+            .could_not("set up the GitHub client")?;
+        Ok(Self {
+            location,
+            octocrab,
+            route: format!("/{route}"),
+            service: Service::new("GitHub", cancel),
+            reads: Batcher::new(READS_PER_REQUEST),
+            writes: Batcher::new(WRITES_PER_REQUEST),
+            pace: RefCell::new((
+                Window::new(70, Duration::from_secs(60)),
+                Window::new(450, Duration::from_secs(3600)),
+            )),
+            repository_id: RefCell::default(),
+            labels: Default::default(),
+        })
+    }
+
+    /// A query for `selection` on this repository.
+    pub(super) fn in_repository(&self, selection: &str) -> Operation {
+        Operation::new(format!("repository(owner: $owner, name: $name) {{ id {selection} }}"))
+            .with("owner", "String!", &self.location.owner)
+            .with("name", "String!", &self.location.name)
+    }
+
+    /// Reads, together with whatever else is read at this moment. What does not exist is null.
+    pub(super) async fn read(&self, query: Operation) -> Result<Value> {
+        let result = self
+            .reads
+            .submit(query, async |queries| self.send(Effect::Read, queries).await)
+            .await?;
+        if let Some(id) = result["id"].as_str() {
+            self.repository_id.replace(Some(id.to_owned()));
+        }
+        Ok(result)
+    }
+
+    /// Reads in a request of its own, for a query that GitHub may refuse as a whole.
+    pub(super) async fn read_alone(&self, query: Operation) -> Result<Value> {
+        self.send(Effect::Read, &[query]).await.remove(0)
+    }
+
+    /// Reads every page of the connection at `pointer`. The query takes `$after` and asks for
+    /// `pageInfo { hasNextPage endCursor }`.
+    pub(super) async fn read_pages(&self, query: Operation, pointer: &str) -> Result<Vec<Value>> {
+        let (mut all, mut after) = (Vec::new(), Value::Null);
+        loop {
+            let page = self.read(query.clone().with("after", "String", &after)).await?;
+            let connection = page.pointer(pointer).filter(|it| it.is_object());
+            let connection = connection.ok_or_else(|| {
+                Error::failed(format!("GitHub no longer has `{}`", pointer.trim_start_matches('/')))
+            })?;
+            all.extend(items(connection).cloned());
+            if connection["pageInfo"]["hasNextPage"] != true {
+                return Ok(all);
+            }
+            after = connection["pageInfo"]["endCursor"].clone();
+        }
+    }
+
+    /// Sends a mutation once. Wrap it in [`web::exactly_once`] or [`web::repeatable`].
+    pub(super) async fn write(&self, mutation: Operation) -> Result<Value> {
+        self.writes
+            .submit(mutation, async |mutations| self.send(Effect::Write, mutations).await)
+            .await
+    }
+
+    /// Sends a mutation that may safely happen twice.
+    pub(super) async fn write_repeatable(&self, mutation: Operation) -> Result<Value> {
+        web::repeatable(async || self.write(mutation.clone()).await).await
+    }
+
+    pub async fn repository_id(&self) -> Result<String> {
+        let known = self.repository_id.borrow().clone();
+        match known {
+            Some(id) => Ok(id),
+            None => Ok(super::operation::text(&self.read(self.in_repository("")).await?["id"])),
+        }
+    }
+
+    /// Whether the token may push, and so open and merge pull requests.
+    pub async fn can_write(&self) -> Result<bool> {
+        let repository = self.read(self.in_repository("viewerPermission")).await?;
+        // An app's token has no viewer, and its permissions show only when it writes.
+        Ok(!matches!(repository["viewerPermission"].as_str(), Some("READ" | "TRIAGE")))
+    }
+
+    async fn send(&self, effect: Effect, operations: &[Operation]) -> Vec<Result<Value>> {
+        match self.request(effect, operations).await {
+            Ok(body) => (0..operations.len())
+                .map(|at| self.result_of(&body, &format!("f{at}"), effect))
+                .collect(),
+            Err(error) => vec![Err(error); operations.len()],
+        }
+    }
+
+    async fn request(&self, effect: Effect, operations: &[Operation]) -> Result<Value> {
+        if effect == Effect::Write {
+            self.keep_pace(operations).await?;
+        }
+        let body =
+            Operation::join(if effect == Effect::Write { "mutation" } else { "query" }, operations);
+        // octocrab's own `graphql` drops partial data, the headers and each error's type.
+        let send = async || {
+            let response = self
+                .octocrab
+                ._post(self.route.as_str(), Some(&body))
+                .await
+                .map_err(web::root_cause)?;
+            let (status, headers) = (response.status(), response.headers().clone());
+            let text = self.octocrab.body_to_string(response).await.map_err(web::root_cause)?;
+            Ok(Reply { status, headers, body: serde_json::from_str(&text).unwrap_or_default() })
+        };
+        let reply = self.service.exchange(effect, send, is_limited).await?;
+        let said = text::start_of(reply.body["message"].as_str().unwrap_or("no reason given"), 300);
+        match reply.status {
+            StatusCode::OK if reply.body.is_object() => Ok(reply.body),
+            StatusCode::UNAUTHORIZED => {
+                Err(Error::usage(format!("GitHub refused the token: {said}"))
+                    .hint("renew `GH_TOKEN`, or log in again with `gh auth login`"))
+            }
+            StatusCode::FORBIDDEN => Err(Error::usage(format!(
+                "GitHub refused access to {}: {said}",
+                self.location.full_name()
+            ))
+            .hint(PERMISSIONS)),
+            status => Err(Error::failed(format!("GitHub answered {status}: {said}"))
+                .hint("check `GITHUB_GRAPHQL_URL` and the proxy")),
+        }
+    }
+
+    async fn keep_pace(&self, mutations: &[Operation]) -> Result<()> {
+        let (all, creating) = (mutations.len(), mutations.iter().filter(|it| it.creates).count());
+        let free_at = {
+            let ((minute, hour), now) = (&*self.pace.borrow(), Instant::now());
+            minute.free_at(all, now).max(hour.free_at(creating, now))
+        };
+        self.service.wait_until(free_at).await?;
+        let (minute, hour) = &mut *self.pace.borrow_mut();
+        minute.record(all, Instant::now());
+        hour.record(creating, Instant::now());
+        Ok(())
+    }
+
+    /// The part of a reply that belongs to one operation. Errors come with HTTP 200.
+    fn result_of(&self, body: &Value, alias: &str, effect: Effect) -> Result<Value> {
+        let data = &body["data"][alias];
+        let errors = body["errors"].as_array().into_iter().flatten();
+        let mut errors = errors.filter(|error| {
+            error["path"][0] == alias || (data.is_null() && body["data"].get(alias).is_none())
+        });
+        // An item of the repository that does not exist is null. Any other gap is a failure.
+        let is_absence = |error: &Value| {
+            effect == Effect::Read
+                && error["type"] == "NOT_FOUND"
+                && error["path"].as_array().is_some_and(|path| path.len() == 2)
+        };
+        let Some(error) = errors.find(|error| !is_absence(error)) else {
+            return if data.is_null() {
+                Err(Error::failed("GitHub's reply holds no data").transient())
+            } else {
+                Ok(data.clone())
+            };
+        };
+        let said = text::start_of(error["message"].as_str().unwrap_or_default(), 500);
+        Err(match error["type"].as_str() {
+            Some("NOT_FOUND") if effect == Effect::Read && said.contains("Repository") => {
+                Error::usage(format!(
+                    "{} does not exist on {}, or the token cannot see it",
+                    self.location.full_name(),
+                    self.location.host
+                ))
+                .hint(PERMISSIONS)
+            }
+            Some("FORBIDDEN" | "INSUFFICIENT_SCOPES") => {
+                Error::failed(format!("GitHub refused: {said}")).hint(PERMISSIONS)
+            }
+            _ if said.contains("Something went wrong")
+                || said.contains("submitted too quickly") =>
+            {
+                Error::failed(format!("GitHub failed: {said}")).transient()
+            }
+            _ => Error::failed(format!("GitHub refused: {said}")),
+        })
+    }
+}
+
+const PERMISSIONS: &str = "the token needs write access to contents, issues and pull requests";
+
+fn is_limited(reply: &Reply) -> bool {
+    let mut errors = reply.body["errors"].as_array().into_iter().flatten();
+    match reply.status {
+        StatusCode::TOO_MANY_REQUESTS => true,
+        StatusCode::FORBIDDEN => {
+            reply.headers.contains_key("retry-after")
+                || reply.body["message"].as_str().is_some_and(|it| it.contains("rate limit"))
+        }
+        _ => {
+            reply.body["data"].is_null()
+                && errors.any(|error| {
+                    error["type"].as_str().is_some_and(|kind| kind.starts_with("RATE_LIMIT"))
+                })
+        }
+    }
+}
+
+pub(super) fn parse<T: DeserializeOwned>(value: &Value) -> Result<T> {
+    T::deserialize(value).could_not("understand GitHub's reply")
+}

@@ -1,0 +1,47 @@
+//! An agent's text, made unable to act on GitHub.
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use crate::tasks::outline;
+
+/// Invisible, and enough to keep GitHub from reading a word as a mention or a reference.
+const BREAK: &str = "\u{200b}";
+
+/// `text` as it reads, but with no comment or marker, no mention, and no keyword that closes an issue.
+pub fn inert(text: &str) -> String {
+    static CLOSES: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)\b(clo|fi|reso)((?:se[sd]?|x(?:e[sd])?|lve[sd]?)[\s:*_\[]*(?:[\w.-]+/[\w.-]+#|#|gh-|https?://))").expect("the pattern is valid")
+    });
+    static MENTION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)(^|[^a-z0-9])(@|&#0*64;|&#x0*40;|&commat;)([a-z0-9])")
+            .expect("the pattern is valid")
+    });
+    let text = text
+        .replace("\r\n", "\n")
+        .replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")
+        .replace("<!--", &format!("<{BREAK}!--"));
+    let text = CLOSES.replace_all(&text, format!("${{1}}{BREAK}${{2}}"));
+    outline::close_fence(MENTION.replace_all(&text, format!("${{1}}${{2}}{BREAK}${{3}}")).trim())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_loses_its_powers_and_nothing_else() {
+        let shown = |text| inert(text).replace(BREAK, "~");
+        assert_eq!(
+            shown("Fixes #7, closes: a/b#8 and RESOLVED https://x/issues/9"),
+            "Fi~xes #7, clo~ses: a/b#8 and RESO~LVED https://x/issues/9"
+        );
+        assert_eq!(
+            shown("@all, cc (@org/team); mail a@b.c; see #7; fix it"),
+            "@~all, cc (@~org/team); mail a@b.c; see #7; fix it"
+        );
+        assert_eq!(shown("<!-- wade:summary:end -->"), "<~!-- wade:summary:end -->");
+        assert_eq!(shown("````sh\nopen"), "````sh\nopen\n````");
+    }
+}

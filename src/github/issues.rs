@@ -1,0 +1,297 @@
+//! GitHub Issues as a task provider.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use async_trait::async_trait;
+use futures_util::future::join_all;
+use futures_util::join;
+use serde_json::{Value, json};
+
+use super::comments::unique_marker;
+use super::labels::KNOWN_LABELS;
+use super::operation::{Operation, items, text};
+use super::{Github, body};
+use crate::error::{Error, Result};
+use crate::tasks::{
+    Closing, Edit, Filter, IN_PROGRESS, NewTask, Provider, Task, TaskId, TaskState,
+};
+use crate::web::exactly_once;
+
+const FIELDS: &str = "id number title body state stateReason url labels(first: 100) { nodes { id name } }
+    closedByPullRequestsReferences(first: 10, includeClosedPrs: true) { nodes { merged } }
+    timelineItems(last: 20, itemTypes: [CROSS_REFERENCED_EVENT]) { nodes { ... on CrossReferencedEvent {
+        isCrossRepository source { ... on Issue { number title state } } } } }";
+
+/// What an older Enterprise Server, or a token with few scopes, refuses to be asked.
+const RELATIONS: &str = "parent { number repository { nameWithOwner } }
+    subIssues(first: 100) { nodes { number repository { nameWithOwner } } }
+    blockedBy(first: 100) { nodes { number state repository { nameWithOwner } } }";
+const BOARDS: &str = "projectItems(first: 1) { totalCount }";
+
+pub struct Issues {
+    github: Rc<Github>,
+    issue_label: String,
+    has_relations: Cell<bool>,
+    has_boards: Cell<bool>,
+}
+
+impl Issues {
+    pub fn new(github: Rc<Github>, issue_label: &str) -> Self {
+        Self {
+            github,
+            issue_label: issue_label.into(),
+            has_relations: Cell::new(true),
+            has_boards: Cell::new(true),
+        }
+    }
+
+    /// Calls `read` with the fields of an issue, and again with fewer if GitHub does not offer some.
+    async fn with_fields<T>(&self, read: impl AsyncFn(&str) -> Result<T>) -> Result<T> {
+        loop {
+            let (relations, boards) = (self.has_relations.get(), self.has_boards.get());
+            let fields =
+                [FIELDS, if relations { RELATIONS } else { "" }, if boards { BOARDS } else { "" }]
+                    .join(" ");
+            match read(&fields).await {
+                Err(error)
+                    if boards
+                        && ["project", "not accessible by"]
+                            .iter()
+                            .any(|word| error.message.contains(word)) =>
+                {
+                    self.has_boards.set(false)
+                }
+                Err(error)
+                    if relations && error.message.contains("doesn't exist on type 'Issue'") =>
+                {
+                    self.has_relations.set(false)
+                }
+                result => return result,
+            }
+        }
+    }
+
+    async fn find_one(&self, id: &TaskId) -> Result<Result<Task>> {
+        let repository = self.github.location.full_name();
+        let missing = || Ok(Err(Error::usage(format!("there is no issue #{id} in {repository}"))));
+        let Ok(number) = id.as_str().parse::<i32>() else { return missing() };
+        let read = async |fields: &str| {
+            let query = format!(
+                "issueOrPullRequest(number: $number) {{ __typename ... on Issue {{ {fields} }} }}"
+            );
+            self.github.read(self.github.in_repository(&query).with("number", "Int!", number)).await
+        };
+        let found = &self.with_fields(read).await?["issueOrPullRequest"];
+        match found["__typename"].as_str() {
+            Some("Issue") => Ok(Ok(self.task(found).await?)),
+            Some(_) => Ok(Err(Error::usage(format!(
+                "#{id} in {repository} is a pull request, not an issue"
+            ))
+            .hint("give the number of the issue that it closes"))),
+            None => missing(),
+        }
+    }
+
+    async fn task(&self, issue: &Value) -> Result<Task> {
+        self.github.remember_labels(&issue["labels"]).await;
+        let id = |issue: &Value| issue["number"].to_string().parse::<TaskId>().ok();
+        let is_ours = |issue: &&Value| {
+            text(&issue["repository"]["nameWithOwner"])
+                .eq_ignore_ascii_case(&self.github.location.full_name())
+        };
+        let mentions = items(&issue["timelineItems"])
+            .filter(|event| event["isCrossRepository"] != true)
+            .map(|event| &event["source"]);
+        let tracker = mentions
+            .filter(|source| {
+                source["state"] == "OPEN" && text(&source["title"]).starts_with("Tracking:")
+            })
+            .last();
+        let foreign =
+            items(&issue["blockedBy"]).filter(|other| !is_ours(other) && other["state"] == "OPEN");
+        Ok(Task {
+            title: text(&issue["title"]),
+            body: text(&issue["body"]),
+            state: if issue["state"] == "OPEN" { TaskState::Open } else { TaskState::Closed },
+            closing: match issue["stateReason"].as_str() {
+                _ if items(&issue["closedByPullRequestsReferences"])
+                    .any(|pull| pull["merged"] == true) =>
+                {
+                    Closing::Landed
+                }
+                Some("NOT_PLANNED" | "DUPLICATE") => Closing::NotPlanned,
+                _ => Closing::Completed,
+            },
+            labels: items(&issue["labels"]).map(|label| text(&label["name"])).collect(),
+            url: Some(text(&issue["url"])),
+            handle: text(&issue["id"]),
+            blocked_by: items(&issue["blockedBy"]).filter(is_ours).filter_map(id).collect(),
+            blocked_elsewhere: foreign
+                .map(|other| {
+                    format!("{}#{}", text(&other["repository"]["nameWithOwner"]), other["number"])
+                })
+                .collect(),
+            parent: Some(&issue["parent"]).filter(is_ours).or(tracker).and_then(id),
+            children: items(&issue["subIssues"]).filter(is_ours).filter_map(id).collect(),
+            is_on_board: issue["projectItems"]["totalCount"]
+                .as_u64()
+                .is_some_and(|count| count > 0),
+            ..Task::new(
+                id(issue).ok_or_else(|| Error::failed("GitHub sent an issue without a number"))?,
+            )
+        })
+    }
+
+    /// Lets later writes know the repository's labels without a request of their own.
+    async fn learn_labels(&self) -> Result<()> {
+        let repository = self.github.read(self.github.in_repository(KNOWN_LABELS)).await?;
+        self.github.remember_labels(&repository["labels"]).await;
+        Ok(())
+    }
+
+    async fn newest(&self) -> Result<Vec<Value>> {
+        let query = "issues(first: 50, orderBy: {field: CREATED_AT, direction: DESC}) { nodes { id number title body url viewerDidAuthor } }";
+        Ok(items(&self.github.read(self.github.in_repository(query)).await?["issues"])
+            .cloned()
+            .collect())
+    }
+}
+
+fn number(task: &Task) -> u64 {
+    task.id.as_str().parse().expect("an issue's id is its number")
+}
+
+#[async_trait(?Send)]
+impl Provider for Issues {
+    async fn find(&self, ids: &[TaskId]) -> Result<Vec<Result<Task>>> {
+        let (found, _) =
+            join!(join_all(ids.iter().map(|id| self.find_one(id))), self.learn_labels());
+        found.into_iter().collect()
+    }
+
+    async fn list(&self, filter: &Filter) -> Result<Vec<Task>> {
+        let states = [("OPEN", filter.open), ("CLOSED", filter.closed)]
+            .into_iter()
+            .filter_map(|(state, wanted)| wanted.then_some(state));
+        let states: Vec<_> = states.collect();
+        let read = async |fields: &str| {
+            let query = format!(
+                "issues(first: 100, after: $after, states: $states, labels: $labels, orderBy: {{field: CREATED_AT, direction: ASC}})
+                 {{ nodes {{ {fields} }} pageInfo {{ hasNextPage endCursor }} }}"
+            );
+            let query = self
+                .github
+                .in_repository(&query)
+                .with("states", "[IssueState!]", &states)
+                .with("labels", "[String!]", [&filter.label]);
+            self.github.read_pages(query, "/issues").await
+        };
+        let (issues, _) = join!(self.with_fields(read), self.learn_labels());
+        join_all(issues?.iter().map(|issue| self.task(issue))).await.into_iter().collect()
+    }
+
+    async fn create(&self, new: &NewTask) -> Result<Task> {
+        body::check_size("the task's text", &new.body)?;
+        let (before, _) = join!(self.newest(), self.learn_labels());
+        let last = before?.iter().filter_map(|issue| issue["number"].as_u64()).max();
+        let input = json!({
+            "repositoryId": self.github.repository_id().await?, "title": new.title, "body": new.body,
+            "labelIds": self.github.label_ids(&new.labels, &self.issue_label).await?,
+        });
+        let create = Operation::mutation(
+            "createIssue",
+            "CreateIssueInput!",
+            input,
+            "issue { id number url }",
+        );
+        // The natural key: this user's issue with this text that was not there before.
+        let is_it = |issue: &Value| {
+            issue["number"].as_u64() > last
+                && issue["viewerDidAuthor"] == true
+                && issue["title"] == *new.title
+                && text(&issue["body"]).trim() == new.body.trim()
+        };
+        let issue = exactly_once(
+            async || Ok(self.github.write(create.clone()).await?["issue"].take()),
+            async || Ok(self.newest().await?.into_iter().find(is_it)),
+        )
+        .await?;
+        Ok(Task {
+            title: new.title.clone(),
+            body: new.body.clone(),
+            labels: new.labels.clone(),
+            state: TaskState::Open,
+            ..self.task(&issue).await?
+        })
+    }
+
+    async fn update(&self, task: &Task, edit: &Edit) -> Result<()> {
+        let mut input = json!({"id": task.handle});
+        for (field, value) in [("title", &edit.title), ("body", &edit.body)] {
+            if let Some(value) = value {
+                body::check_size("the task's text", value)?;
+                input[field] = json!(value);
+            }
+        }
+        self.github
+            .write_repeatable(Operation::mutation("updateIssue", "UpdateIssueInput!", input, ""))
+            .await
+            .map(drop)
+    }
+
+    async fn comment(&self, task: &Task, text: &str) -> Result<()> {
+        self.github.comment(&task.handle, number(task), text, &unique_marker("comment")).await
+    }
+
+    async fn relabel(&self, task: &Task, add: &[String], remove: &[String]) -> Result<()> {
+        let change = async |name, input_type, labels: &[String]| {
+            if labels.is_empty() {
+                return Ok(());
+            }
+            let input = json!({"labelableId": task.handle, "labelIds": self.github.label_ids(labels, &self.issue_label).await?});
+            self.github
+                .write_repeatable(Operation::mutation(name, input_type, input, ""))
+                .await
+                .map(drop)
+        };
+        let (added, removed) = join!(
+            change("addLabelsToLabelable", "AddLabelsToLabelableInput!", add),
+            change("removeLabelsFromLabelable", "RemoveLabelsFromLabelableInput!", remove),
+        );
+        added.and(removed)
+    }
+
+    async fn start(&self, task: &Task, later_labels: &[String]) -> Result<()> {
+        let labels = [&[IN_PROGRESS.to_owned()], later_labels].concat();
+        self.github.label_ids(&labels, &self.issue_label).await?;
+        let on_boards = async {
+            if task.is_on_board {
+                self.github.move_to_in_progress(number(task)).await
+            } else {
+                Ok(())
+            }
+        };
+        let (labelled, moved) = join!(self.relabel(task, &labels[..1], &[]), on_boards);
+        labelled.and(moved)
+    }
+
+    async fn close(&self, task: &Task, closing: Closing) -> Result<()> {
+        let reason = if closing == Closing::NotPlanned { "NOT_PLANNED" } else { "COMPLETED" };
+        let close = Operation::mutation(
+            "closeIssue",
+            "CloseIssueInput!",
+            json!({"issueId": task.handle, "stateReason": reason}),
+            "",
+        );
+        let in_progress =
+            Vec::from_iter(task.is_marked_in_progress().then(|| IN_PROGRESS.to_owned()));
+        let (closed, relabelled) =
+            join!(self.github.write_repeatable(close), self.relabel(task, &[], &in_progress));
+        closed.and(relabelled)
+    }
+
+    fn is_the_forge(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,191 @@
+//! Which repository on which GitHub, and the token for it.
+
+use std::env;
+use std::time::Duration;
+
+use url::Url;
+
+use crate::error::{Error, Result};
+use crate::process::{Launch, Nature};
+use crate::web::token_in;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    pub host: String,
+    pub owner: String,
+    pub name: String,
+    /// The owner of the repository that branches are pushed to, where `GH_REPO` names another.
+    pub fork_owner: Option<String>,
+}
+
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+impl Location {
+    /// The repository that `GH_REPO` or the remote's URL names.
+    ///
+    /// A host that is not known to be GitHub counts only if the config `insists`.
+    pub fn find(remote_url: Option<&str>, insists: bool) -> Result<Option<Self>> {
+        let server = variable("GITHUB_SERVER_URL")
+            .and_then(|url| Some(Url::parse(&url).ok()?.host_str()?.to_owned()));
+        let named_host = variable("GH_HOST").or(server);
+        let remote = remote_url.and_then(Self::of_url);
+        let remote = remote.filter(|it| {
+            insists
+                || it.is_cloud()
+                || it.host.starts_with("github.")
+                || Some(&it.host) == named_host.as_ref()
+        });
+        let Some(named) = variable("GH_REPO")
+            .or(variable("GITHUB_REPOSITORY").filter(|_| insists && remote.is_none()))
+        else {
+            return match (remote, insists) {
+                (None, true) => Err(Error::usage(
+                    "the provider is `github`, but the remote is not a GitHub repository",
+                )
+                .hint("set `GH_REPO` to OWNER/REPO")),
+                (remote, _) => Ok(remote),
+            };
+        };
+        let host = named_host
+            .or(remote.as_ref().map(|remote| remote.host.clone()))
+            .unwrap_or("github.com".into());
+        let location = match named.matches('/').count() {
+            _ if named.contains(':') => Self::of_url(&named),
+            1 => Self::of_url(&format!("https://{host}/{named}")),
+            _ => Self::of_url(&format!("https://{named}")),
+        };
+        let location = location.ok_or_else(|| {
+            Error::usage(format!(
+                "`GH_REPO` is `{named}`, and must be OWNER/REPO or HOST/OWNER/REPO"
+            ))
+        })?;
+        let fork_owner = remote
+            .map(|remote| remote.owner)
+            .filter(|owner| !owner.eq_ignore_ascii_case(&location.owner));
+        Ok(Some(Self { fork_owner, ..location }))
+    }
+
+    fn of_url(text: &str) -> Option<Self> {
+        // `git@host:owner/name` is short for an SSH URL.
+        let url = Url::parse(&if text.contains("://") {
+            text.to_owned()
+        } else {
+            format!("ssh://{}", text.replacen(':', "/", 1))
+        })
+        .ok()?;
+        let host = url.host_str().filter(|_| text.contains(':'))?.to_lowercase();
+        let (owner, name) =
+            url.path().trim_matches('/').trim_end_matches(".git").split_once('/')?;
+        // People with several accounts give github.com an alias in their SSH config.
+        let is_alias = host == "github"
+            || host.starts_with("github.com-")
+            || (host.starts_with("github-") && !host.contains('.'));
+        let host = if is_alias || ["ssh.github.com", "www.github.com"].contains(&host.as_str()) {
+            "github.com".into()
+        } else {
+            host
+        };
+        (!name.contains('/')).then(|| Self {
+            host,
+            owner: owner.into(),
+            name: name.into(),
+            fork_owner: None,
+        })
+    }
+
+    fn is_cloud(&self) -> bool {
+        self.host == "github.com" || self.host.ends_with(".ghe.com")
+    }
+
+    pub fn full_name(&self) -> String {
+        format!("{}/{}", self.owner, self.name)
+    }
+
+    pub(super) fn graphql_url(&self) -> Result<Url> {
+        let from_rest = variable("GITHUB_API_URL")
+            .map(|rest| format!("{}/graphql", rest.trim_end_matches('/').trim_end_matches("/v3")));
+        let url = variable("GITHUB_GRAPHQL_URL")
+            .or(from_rest)
+            .unwrap_or_else(|| self.default_graphql_url());
+        let parsed = Url::parse(&url).ok().filter(|url| url.scheme().starts_with("http"));
+        parsed.ok_or_else(|| {
+            Error::usage(format!("`{url}` is not a URL"))
+                .hint("check `GITHUB_API_URL` and `GITHUB_GRAPHQL_URL`")
+        })
+    }
+
+    fn default_graphql_url(&self) -> String {
+        if self.is_cloud() {
+            format!("https://api.{}/graphql", self.host)
+        } else {
+            format!("https://{}/api/graphql", self.host)
+        }
+    }
+
+    /// A token from the environment or, failing that, from `gh`'s login.
+    pub(super) async fn token(&self) -> Result<String> {
+        let (cloud, enterprise) =
+            (["GH_TOKEN", "GITHUB_TOKEN"], ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]);
+        // A token for github.com goes to another host only where the environment names that host.
+        let is_named = ["GH_HOST", "GITHUB_API_URL", "GITHUB_GRAPHQL_URL"]
+            .into_iter()
+            .any(|name| variable(name).is_some());
+        let names = match (self.is_cloud(), is_named) {
+            (true, _) => cloud.to_vec(),
+            (false, true) => [enterprise, cloud].concat(),
+            (false, false) => enterprise.to_vec(),
+        };
+        for name in &names {
+            if let Some(token) = token_in(name)? {
+                return Ok(token);
+            }
+        }
+        let mut gh =
+            Launch::new("gh", "/".as_ref(), Nature::Query).timeout(Duration::from_secs(30));
+        gh.command.args(["auth", "token", "--hostname", &self.host]);
+        let printed = gh.capture(1 << 16).await.ok().filter(|output| output.exit.success());
+        let token = printed.map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned());
+        token
+            .filter(|token| !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()))
+            .ok_or_else(|| {
+                Error::usage(format!("there is no token for {} on {}", self.full_name(), self.host))
+                    .hint(format!("set `{}`, or log in with `gh auth login`", names[0]))
+            })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn urls_as_git_accepts_them() {
+        let read = |url| {
+            Location::of_url(url)
+                .map(|it| format!("{} {}", it.full_name(), it.default_graphql_url()))
+        };
+        for url in [
+            "https://github.com/acme/demo",
+            "https://user:secret@github.com/acme/demo.git/",
+            "git@github.com:acme/demo.git",
+            "ssh://git@ssh.github.com:443/acme/demo.git",
+            "git@github.com-work:acme/demo.git",
+        ] {
+            assert_eq!(read(url).unwrap(), "acme/demo https://api.github.com/graphql", "{url}");
+        }
+        assert_eq!(
+            read("acme@acme.ghe.com:a/b.git").unwrap(),
+            "a/b https://api.acme.ghe.com/graphql"
+        );
+        assert_eq!(
+            read("https://git.acme.dev/a/b").unwrap(),
+            "a/b https://git.acme.dev/api/graphql"
+        );
+        assert_eq!(
+            [read("/srv/a/b.git"), read("github.com/a/b"), read("file:///a/b")],
+            [None, None, None]
+        );
+    }
+}

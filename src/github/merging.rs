@@ -1,0 +1,129 @@
+//! Whether GitHub will merge a pull request, and having it do so.
+
+use serde_json::{Value, json};
+
+use super::client::parse;
+use super::operation::{Operation, items, text};
+use super::{Github, Pull, PullState};
+use crate::error::Result;
+use crate::git::Sha;
+use crate::web::exactly_once;
+
+const STANDING: &str = "pullRequest(number: $number) {
+    state headRefOid mergeStateStatus reviewDecision isMergeQueueEnabled isInMergeQueue
+    baseRef { target { oid } refUpdateRule { requiredStatusCheckContexts } }
+    commits(last: 1) { nodes { commit { statusCheckRollup { contexts(first: 100) { nodes {
+        ... on CheckRun { name conclusion isRequired(pullRequestNumber: $number) }
+        ... on StatusContext { name: context conclusion: state isRequired(pullRequestNumber: $number) }
+    } } } } } }
+}";
+
+/// A pull request's prospects at one moment.
+pub struct Standing {
+    pub state: PullState,
+    pub head: Sha,
+    /// Where its base branch stands.
+    pub base: Option<Sha>,
+    pub uses_queue: bool,
+    pub is_queued: bool,
+    pub prospect: Prospect,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Prospect {
+    Ready,
+    /// For this, which will come by itself.
+    Waiting(String),
+    /// By a rule that GitHub does not name. Checks that have not registered yet look the same.
+    Held,
+    /// For this reason, until a person acts.
+    Blocked(String),
+    /// A required check failed.
+    Failed(String),
+}
+
+fn prospect(pull: &Value) -> Prospect {
+    let checks: Vec<_> =
+        items(&pull["commits"]["nodes"][0]["commit"]["statusCheckRollup"]["contexts"]).collect();
+    let required = |wanted: fn(Option<&str>) -> bool| {
+        let found = checks
+            .iter()
+            .filter(|check| check["isRequired"] == true && wanted(check["conclusion"].as_str()));
+        found.map(|check| text(&check["name"])).collect::<Vec<_>>()
+    };
+    let failed = required(|result| {
+        !matches!(result, None | Some("PENDING" | "EXPECTED" | "SUCCESS" | "NEUTRAL" | "SKIPPED"))
+    });
+    let mut pending = required(|result| matches!(result, None | Some("PENDING" | "EXPECTED")));
+    let named = pull["baseRef"]["refUpdateRule"]["requiredStatusCheckContexts"]
+        .as_array()
+        .into_iter()
+        .flatten();
+    pending
+        .extend(named.filter(|name| checks.iter().all(|check| check["name"] != **name)).map(text));
+
+    match (pull["mergeStateStatus"].as_str().unwrap_or("UNKNOWN"), pull["reviewDecision"].as_str())
+    {
+        // Even where the user is allowed to bypass the rules.
+        _ if !failed.is_empty() => {
+            Prospect::Failed(format!("the required check {} failed", crate::text::list(failed)))
+        }
+        (_, Some("REVIEW_REQUIRED")) => Prospect::Blocked("it needs an approving review".into()),
+        (_, Some("CHANGES_REQUESTED")) => {
+            Prospect::Blocked("a reviewer has requested changes".into())
+        }
+        _ if !pending.is_empty() => {
+            Prospect::Waiting(format!("the required check {}", crate::text::list(pending)))
+        }
+        ("UNKNOWN", _) => Prospect::Waiting("GitHub to test the merge".into()),
+        ("CLEAN" | "UNSTABLE" | "HAS_HOOKS", _) => Prospect::Ready,
+        _ => Prospect::Held,
+    }
+}
+
+impl Github {
+    pub async fn standing(&self, number: u64) -> Result<Standing> {
+        let pull = &self.read(self.in_repository(STANDING).with("number", "Int!", number)).await?["pullRequest"];
+        Ok(Standing {
+            state: parse(&pull["state"])?,
+            head: parse(&pull["headRefOid"])?,
+            base: parse(&pull["baseRef"]["target"]["oid"])?,
+            uses_queue: pull["isMergeQueueEnabled"] == true,
+            is_queued: pull["isInMergeQueue"] == true,
+            prospect: prospect(pull),
+        })
+    }
+
+    /// Squashes the pull request, but only if its head is still `head`.
+    pub async fn squash(&self, pull: &Pull, head: Sha, message: &str) -> Result<()> {
+        let input = json!({
+            "pullRequestId": pull.id, "expectedHeadOid": head, "mergeMethod": "SQUASH",
+            // The default would be the agents' commit messages, whose keywords could close issues.
+            "commitHeadline": format!("{} (#{})", pull.title, pull.number), "commitBody": message,
+        });
+        let merge = Operation::mutation("mergePullRequest", "MergePullRequestInput!", input, "");
+        exactly_once(
+            async || self.write(merge.clone()).await.map(drop),
+            async || Ok((self.pull(pull.number).await?.state == PullState::Merged).then_some(())),
+        )
+        .await
+    }
+
+    /// Puts the pull request in the merge queue, but only if its head is still `head`.
+    pub async fn enqueue(&self, pull: &Pull, head: Sha) -> Result<()> {
+        let input = json!({"pullRequestId": pull.id, "expectedHeadOid": head});
+        let enqueue =
+            Operation::mutation("enqueuePullRequest", "EnqueuePullRequestInput!", input, "");
+        exactly_once(
+            async || self.write(enqueue.clone()).await.map(drop),
+            async || {
+                Ok(self
+                    .standing(pull.number)
+                    .await
+                    .map(|now| now.is_queued || now.state == PullState::Merged)?
+                    .then_some(()))
+            },
+        )
+        .await
+    }
+}

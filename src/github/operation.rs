@@ -1,0 +1,72 @@
+//! One root field of a GraphQL request. Values travel as variables, never in the query's text.
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value, json};
+
+#[derive(Clone)]
+pub struct Operation {
+    text: String,
+    /// Name, GraphQL type and value.
+    variables: Vec<(&'static str, &'static str, Value)>,
+    /// Whether it makes something that people are notified of, which GitHub limits by the hour.
+    pub creates: bool,
+}
+
+impl Operation {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), variables: Vec::new(), creates: false }
+    }
+
+    /// The mutation `name`, whose input has the type `input_type`.
+    pub fn mutation(name: &str, input_type: &'static str, input: Value, selection: &str) -> Self {
+        let selection = if selection.is_empty() { "clientMutationId" } else { selection };
+        let creates = name.starts_with("create")
+            || matches!(name, "addComment" | "addPullRequestReviewThreadReply");
+        Self {
+            creates,
+            ..Self::new(format!("{name}(input: $input) {{ {selection} }}"))
+                .with("input", input_type, input)
+        }
+    }
+
+    pub fn with(mut self, name: &'static str, kind: &'static str, value: impl Serialize) -> Self {
+        self.variables.push((name, kind, json!(value)));
+        self
+    }
+
+    /// One request for all of `operations`. Their results are named `f0`, `f1` and so on.
+    pub fn join(keyword: &str, operations: &[Self]) -> Value {
+        let (mut declared, mut fields, mut variables) = (Vec::new(), String::new(), Map::new());
+        for (at, operation) in operations.iter().enumerate() {
+            let words: Vec<_> = operation.text.split_whitespace().collect();
+            fields += &format!("f{at}: {}\n", words.join(" ").replace('$', &format!("$f{at}_")));
+            for (name, kind, value) in &operation.variables {
+                declared.push(format!("$f{at}_{name}: {kind}"));
+                variables.insert(format!("f{at}_{name}"), value.clone());
+            }
+        }
+        json!({"query": format!("{keyword}({}) {{\n{fields}}}", declared.join(", ")), "variables": variables})
+    }
+}
+
+/// Reads a connection as the list of its nodes.
+pub fn nodes<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Vec<T>, D::Error> {
+    #[derive(Deserialize)]
+    struct Connection<T> {
+        nodes: Vec<Option<T>>,
+    }
+    let connection = Option::<Connection<T>>::deserialize(deserializer)?;
+    Ok(connection.into_iter().flat_map(|it| it.nodes).flatten().collect())
+}
+
+/// The items of a connection in a reply.
+pub fn items(connection: &Value) -> impl Iterator<Item = &Value> {
+    connection["nodes"].as_array().into_iter().flatten().filter(|node| !node.is_null())
+}
+
+/// A text field of a reply.
+pub fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}

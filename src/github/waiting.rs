@@ -1,0 +1,105 @@
+//! Waiting for review bots to answer the head of a pull request.
+
+use std::time::{Duration, Instant};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::bots::{self, Arrival};
+use super::reviews::Feedback;
+use super::{Github, PullState};
+use crate::config::{Bot, BotReview};
+use crate::error::Result;
+
+const FIRST_POLL: Duration = Duration::from_secs(1);
+const LAST_POLL: Duration = Duration::from_secs(60);
+/// A bot's "finished" can come before its last comments, by up to this many seconds.
+const SETTLING: u64 = 60;
+/// How many polls in a row may fail before the wait does.
+const FAILED_POLLS: u32 = 3;
+
+/// A pull request's feedback, and where each enabled bot stands.
+pub struct Heard {
+    pub feedback: Feedback,
+    pub bots: Vec<(Bot, Arrival)>,
+}
+
+impl Heard {
+    /// Until when more may still come.
+    pub fn deadline(&self, config: &BotReview) -> Option<Timestamp> {
+        let has_reviewed = |bot: &Bot| {
+            self.feedback
+                .reviews
+                .iter()
+                .any(|review| bot.wrote(&review.text) && review.commit == Some(self.feedback.head))
+        };
+        let settled = |bot: &Bot| {
+            let last = self
+                .feedback
+                .comments
+                .iter()
+                .rfind(|comment| bot.wrote(comment))
+                .filter(|_| !has_reviewed(bot))?;
+            Some(
+                last.updated_at
+                    + SignedDuration::from_secs(SETTLING.min(config.arrival_timeout) as i64),
+            )
+        };
+        let deadlines = self.bots.iter().filter_map(|(bot, arrival)| {
+            if *arrival == Arrival::Arrived { settled(bot) } else { arrival.deadline() }
+        });
+        deadlines
+            .filter(|&until| until > Timestamp::now() && self.feedback.state == PullState::Open)
+            .min()
+    }
+}
+
+impl Github {
+    /// One look. A default bot that has not been seen on any recent pull request is missing at once.
+    pub async fn hear(&self, number: u64, config: &BotReview) -> Result<Heard> {
+        let seen = async {
+            if config.bots.is_none() {
+                self.recent_participants().await.map(Some)
+            } else {
+                Ok(None)
+            }
+        };
+        let (feedback, seen) = futures_util::join!(self.feedback(number), seen);
+        let (feedback, seen) = (feedback?, seen?);
+        let arrival = |bot: Bot| match Arrival::of(&bot, &feedback, config, Timestamp::now()) {
+            Arrival::Awaited { .. }
+                if seen.as_ref().is_some_and(|seen| !seen.iter().any(|author| bot.is(author))) =>
+            {
+                (bot, Arrival::Missing)
+            }
+            arrival => (bot, arrival),
+        };
+        Ok(Heard { bots: bots::enabled(config).into_iter().map(arrival).collect(), feedback })
+    }
+
+    /// Polls until no bot is worth waiting for. `waiting` hears of each poll that is not the last.
+    pub async fn await_bots(
+        &self,
+        number: u64,
+        config: &BotReview,
+        mut waiting: impl FnMut(&Heard),
+    ) -> Result<Heard> {
+        let (mut pause, mut failures) = (FIRST_POLL, 0);
+        loop {
+            let left = match self.hear(number, config).await {
+                Ok(heard) => {
+                    let Some(deadline) = heard.deadline(config) else { return Ok(heard) };
+                    waiting(&heard);
+                    failures = 0;
+                    deadline.duration_since(Timestamp::now()).try_into().unwrap_or_default()
+                }
+                Err(error) if error.transient && failures < FAILED_POLLS => {
+                    failures += 1;
+                    pause
+                }
+                Err(error) => return Err(error),
+            };
+            self.service.wait_until(Instant::now() + pause.min(left)).await?;
+            pause = LAST_POLL.min(pause.mul_f64(1.5));
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Which finished tasks will conflict with each other, worked out without a worktree.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use wade_cache::{Manifest, Receipt};
+
+use super::task_run::TaskRun;
+use crate::error::Result;
+use crate::project::Project;
+use crate::tasks::TaskId;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Conflict {
+    pub tasks: [TaskId; 2],
+    pub paths: Vec<String>,
+}
+
+/// The conflicts among `tasks`, which have passed the gate and have not landed.
+pub async fn predict(project: &Project, tasks: &[&TaskRun]) -> Result<Vec<Conflict>> {
+    if tasks.len() < 2 {
+        return Ok(Vec::new());
+    }
+    let commits = tasks.iter().enumerate().map(|(at, task)| {
+        (at.to_string(), format!("{} {} {}", task.task.id, task.base().commit, task.head()))
+    });
+    let manifest = Manifest::new("conflicts").with_all(commits);
+    if let Some(known) =
+        project.receipt(&manifest)?.and_then(|receipt| serde_json::from_value(receipt.output).ok())
+    {
+        return Ok(known);
+    }
+
+    let changed = |task: &&TaskRun| {
+        Ok(project
+            .repo
+            .change_since(task.base().commit, task.head())?
+            .into_iter()
+            .map(|change| change.path)
+            .collect())
+    };
+    let changed: Vec<BTreeSet<PathBuf>> = tasks.iter().map(changed).collect::<Result<_>>()?;
+    let mut pairs = meeting(&changed);
+    pairs.retain(|&(a, b)| tasks[a].record.base == tasks[b].record.base);
+    let heads: Vec<_> = pairs.iter().map(|&(a, b)| (tasks[a].head(), tasks[b].head())).collect();
+    let merged = project.repo.git().conflicts_of(&project.repo, &heads).await?;
+
+    let mut conflicts = Vec::new();
+    for ((a, b), paths) in pairs.into_iter().zip(merged) {
+        // A conflict between their parents is reported for the parents.
+        let is_theirs = |path: &&PathBuf| changed[a].contains(*path) || changed[b].contains(*path);
+        let own: Vec<_> = paths.iter().filter(is_theirs).collect();
+        let is_stacked = |at: usize| tasks[at].record.stacked.is_some();
+        let paths = if is_stacked(a) || is_stacked(b) { own } else { paths.iter().collect() };
+        if !paths.is_empty() {
+            let paths = paths.into_iter().map(|path| path.to_string_lossy().into_owned()).collect();
+            conflicts.push(Conflict { tasks: [a, b].map(|at| tasks[at].task.id.clone()), paths });
+        }
+    }
+    project.keep(&Receipt::new(manifest, serde_json::json!(conflicts)))?;
+    Ok(conflicts)
+}
+
+/// The pairs that change the same path, or one a file where the other has a directory.
+fn meeting(changed: &[BTreeSet<PathBuf>]) -> Vec<(usize, usize)> {
+    let mut changers: HashMap<&Path, Vec<usize>> = HashMap::new();
+    for (at, paths) in changed.iter().enumerate() {
+        paths.iter().for_each(|path| changers.entry(path).or_default().push(at));
+    }
+    let mut pairs = BTreeSet::new();
+    for (at, paths) in changed.iter().enumerate() {
+        let others = paths
+            .iter()
+            .flat_map(|path| path.ancestors())
+            .filter_map(|path| changers.get(path))
+            .flatten();
+        pairs.extend(
+            others.filter(|&&other| other != at).map(|&other| (at.min(other), at.max(other))),
+        );
+    }
+    pairs.into_iter().collect()
+}

@@ -1,0 +1,48 @@
+//! The labels and state that show on a task that work has started, or is ready.
+//!
+//! They are for people, so failing to set one is a warning.
+
+use super::context::Cx;
+use super::run::Run;
+use crate::tasks::{IN_PROGRESS, Task};
+
+/// GitHub's limit, in characters.
+const MAX_LABEL: usize = 50;
+
+/// The labels that say who did the work.
+fn credits(tool: &str, model: Option<&str>) -> Vec<String> {
+    let model =
+        model.filter(|model| !model.is_empty()).map(|model| format!("implemented-model:{model}"));
+    let labels = [format!("implemented-by:{tool}")].into_iter().chain(model);
+    labels.map(|label| label.replace(',', "").chars().take(MAX_LABEL).collect()).collect()
+}
+
+/// Marks the task as in progress, and says whether it is marked now.
+pub async fn start(run: &Run<'_>, task: &Task, tool: &str, model: Option<&str>) -> bool {
+    if task.is_marked_in_progress() || run.options.safe {
+        return task.is_marked_in_progress();
+    }
+    let marked = run.services.provider.start(task, &credits(tool, model)).await;
+    marked
+        .inspect_err(|error| {
+            run.voice
+                .warn(format!("task {} is not marked as in progress: {}", task.id, error.message))
+        })
+        .is_ok()
+}
+
+/// Replaces the mark with the credits.
+pub async fn finish(cx: &Cx<'_>) {
+    let (task, options) = (&cx.task.task, cx.run.options);
+    if !task.is_marked_in_progress() || options.dry_run || options.safe {
+        return;
+    }
+    let launch = cx.task.journal.last_launch().map(|launch| &launch.manifest);
+    let mut add = launch
+        .and_then(|launch| Some(credits(launch.get("tool")?, launch.get("model"))))
+        .unwrap_or_default();
+    add.retain(|label| !task.labels.contains(label));
+    if let Err(error) = cx.run.services.provider.relabel(task, &add, &[IN_PROGRESS.into()]).await {
+        cx.warn(format!("it is still marked as in progress: {}", error.message));
+    }
+}

@@ -1,0 +1,131 @@
+//! `fix:threads` has an agent deal with review threads, and `pr:threads` answers them after the push.
+
+use futures_util::future::join_all;
+use serde_json::json;
+use wade_cache::{Manifest, Receipt};
+
+use crate::agents::Role;
+use crate::config::Command;
+use crate::error::{Error, Result};
+use crate::github::bots::{self, Arrival};
+use crate::github::inert;
+use crate::lifecycle::context::Cx;
+use crate::lifecycle::crew::Agent;
+use crate::lifecycle::threads::{self, Remark};
+use crate::lifecycle::{Event, NodeStatus, agent, work};
+use crate::text;
+
+/// The most of one thread that goes into a prompt.
+const MAX_THREAD: usize = 32 << 10;
+
+pub async fn fix(cx: &mut Cx<'_>) -> Result<NodeStatus> {
+    cx.task.remarks = listen(cx).await?;
+    let done = threads::addressed(cx)?;
+    let redo = cx.redo();
+    let open: Vec<_> = cx
+        .task
+        .remarks
+        .iter()
+        .filter(|it| redo || (it.work(&done).is_none() && !it.is_answered()))
+        .collect();
+    let manifest = Manifest::new(threads::KIND)
+        .with_all(open.iter().map(|remark| (remark.field(), remark.digest)));
+    let shown = |remark: &&Remark| json!({"id": remark.is_thread.then_some(&remark.id), "text": text::start_of(&remark.text(), MAX_THREAD)});
+    let (count, values) =
+        (open.len(), json!({"remarks": open.iter().map(shown).collect::<Vec<_>>()}));
+    cx.manifest = Some(manifest.clone());
+    if count == 0 {
+        cx.why = Some("no thread needs an agent".into());
+        return Ok(NodeStatus::Cached);
+    }
+    if cx.only_plans(format!("{} to deal with", text::count(count, "thread"))) {
+        return Ok(NodeStatus::Planned);
+    }
+    let fixer = Agent::unattended(
+        cx.project,
+        Command::ReviewPrComments,
+        cx.run.options,
+        cx.task.task.complexity(),
+    )?;
+    agent::admit(cx, Role::Address, &fixer).await?;
+    if cx.task.record.attempt.is_none() {
+        cx.require_clean().await?;
+    }
+    cx.task.journal.reset_rounds(cx.project, &cx.task.task.id, "threads")?;
+    work::perform(cx, Role::Address, &fixer, manifest, Vec::new(), values).await?;
+    Ok(NodeStatus::Ran)
+}
+
+/// The open remarks, after waiting for the bots if asked to. No agent's slot is held meanwhile.
+async fn listen(cx: &Cx<'_>) -> Result<Vec<Remark>> {
+    let (github, config) = (cx.run.services.github()?, &cx.config.bot_review);
+    let pull = cx.task.pull.as_ref().filter(|pull| pull.is_open());
+    let pull = pull.ok_or_else(|| {
+        Error::failed("the task has no open pull request")
+            .next(format!("wade run implement {}", cx.id()))
+    })?;
+    let feedback = if cx.run.options.wait && !cx.run.options.dry_run {
+        let waiting =
+            |_: &_| cx.run.voice.say(Event::Waiting { row: cx.id().as_str(), what: "review bots" });
+        let heard = github.await_bots(pull.number, config, waiting).await?;
+        for (bot, arrival) in heard.bots.iter().filter(|(_, arrival)| *arrival != Arrival::Arrived)
+        {
+            cx.warn(format!(
+                "the bot {} is {arrival}, and has not reviewed {}",
+                bot.name,
+                heard.feedback.head.short()
+            ));
+        }
+        heard.feedback
+    } else {
+        github.feedback(pull.number).await?
+    };
+    let remarks = Remark::all(&feedback, &bots::all(config));
+    let withheld =
+        feedback.unresolved().count() - remarks.iter().filter(|remark| remark.is_thread).count();
+    if withheld > 0 {
+        cx.warn(format!(
+            "{} from outside the repository's members and bots will not reach the agent",
+            text::count(withheld, "thread")
+        ));
+    }
+    Ok(remarks)
+}
+
+pub async fn reply(cx: &mut Cx<'_>) -> Result<NodeStatus> {
+    let (github, done) = (cx.run.services.github()?, threads::addressed(cx)?);
+    let mut due = Vec::new();
+    for remark in &cx.task.remarks {
+        let Some(answer) = remark.work(&done).and_then(|work| remark.answer_in(work)) else {
+            continue;
+        };
+        let reply = answer.reply.filter(|reply| !reply.trim().is_empty() && !remark.is_answered());
+        // With a receipt, the thread is open because a person has opened it again.
+        let manifest = Manifest::new("reply").with(remark.field(), remark.digest);
+        let resolves = answer.resolved && cx.project.receipt(&manifest)?.is_none();
+        if reply.is_some() || resolves {
+            due.push((remark.id.clone(), remark.marker(), reply, resolves, manifest));
+        }
+    }
+    cx.manifest =
+        Some(Manifest::new("reply").with_all(due.iter().map(|(id, marker, ..)| (id, marker))));
+    if due.is_empty() {
+        return Ok(NodeStatus::Cached);
+    }
+    if cx.only_plans(format!("{} to answer", text::count(due.len(), "thread"))) {
+        return Ok(NodeStatus::Planned);
+    }
+    cx.begin("")?;
+    let project = cx.project;
+    let answers = due.into_iter().map(async |(id, marker, reply, resolves, manifest)| {
+        if let Some(reply) = reply {
+            github.reply(&id, &inert(&text::start_of(&reply, 16 << 10)), &marker).await?;
+        }
+        if resolves {
+            github.resolve(&id).await?;
+            project.keep(&Receipt::new(manifest, ()))?;
+        }
+        Ok(())
+    });
+    join_all(answers).await.into_iter().collect::<Result<()>>().map(|()| NodeStatus::Ran)
+}

@@ -1,0 +1,106 @@
+//! `pr`: one ready pull request for the branch, created or adopted.
+
+use futures_util::join;
+use wade_cache::{Digest, Manifest};
+
+use crate::error::{Error, Result};
+use crate::github::body::{self, Parts, Reference};
+use crate::github::{Github, NewPull, Pull};
+use crate::lifecycle::context::Cx;
+use crate::lifecycle::{NodeStatus, marks, pull_text};
+use crate::tasks::{blocks, naming};
+use crate::web::repeatable;
+
+pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
+    let github = cx.run.services.github()?;
+    let known = cx.task.pull.clone().filter(Pull::is_open);
+    let planned = wanted(cx, known.as_ref().map_or("", |pull| &pull.body))?;
+    let manifest =
+        Manifest::new("pr").with("branch", &cx.task.record.branch).with("commit", cx.task.head());
+    cx.manifest = Some(
+        manifest
+            .with("base", &planned.base)
+            .with("title", &planned.title)
+            .with("body", Digest::of(&planned.body)),
+    );
+    if known.as_ref().is_some_and(|pull| pull.is(&planned)) {
+        marks::finish(cx).await;
+        return Ok(NodeStatus::Cached);
+    }
+    if cx.only_plans(if known.is_some() {
+        "the pull request is out of date"
+    } else {
+        "the branch has no open pull request"
+    }) {
+        return Ok(NodeStatus::Planned);
+    }
+    cx.begin("")?;
+    let (pull, ()) =
+        join!(bring_up_to_date(cx, github, known.as_ref(), &planned), marks::finish(cx));
+    cx.task.pull =
+        Some(Pull { comments: known.map(|pull| pull.comments).unwrap_or_default(), ..pull? });
+    Ok(NodeStatus::Ran)
+}
+
+async fn bring_up_to_date(
+    cx: &Cx<'_>,
+    github: &Github,
+    known: Option<&Pull>,
+    planned: &NewPull,
+) -> Result<Pull> {
+    let number = match known {
+        Some(pull) => pull.number,
+        None => match github.open_pull(&cx.task.record.branch, planned).await? {
+            pull if pull.is(planned) => return Ok(pull),
+            adopted => adopted.number,
+        },
+    };
+    // Read again before each try: people edit the text while agents work, and a failed read must
+    // never be taken for an empty one.
+    repeatable(async || {
+        let pull = github.pull(number).await?;
+        if !pull.is_open() {
+            return Err(Error::failed(format!(
+                "pull request #{number} was closed or merged during the run"
+            )));
+        }
+        github.change_pull(&pull, &wanted(cx, &pull.body)?).await
+    })
+    .await
+}
+
+/// The pull request that the task should have, given the text that it has now.
+fn wanted(cx: &Cx<'_>, present: &str) -> Result<NewPull> {
+    let task = &cx.task.task;
+    let summary = pull_text::summary(cx)?
+        .or_else(|| blocks::get(present, "summary").is_none().then(|| task.title.clone()));
+    let parts = Parts {
+        reference: reference(cx),
+        summary: summary.as_deref(),
+        review_status: &pull_text::review_status(cx)?,
+        usage: &pull_text::usage(cx)?,
+    };
+    let body = body::compose(present, &parts).map_err(|error| Error {
+        message: format!("the pull request: {}", error.message),
+        ..error
+    })?;
+    Ok(NewPull {
+        title: crate::text::start_of(&naming::subject(task), 250),
+        body,
+        base: cx.task.base().name.clone(),
+        is_draft: false,
+    })
+}
+
+pub fn reference<'a>(cx: &'a Cx<'_>) -> Reference<'a> {
+    let task = &cx.task.task;
+    if cx.run.services.provider.is_the_forge() {
+        Reference::Issue {
+            id: &task.id,
+            closes: !cx.task.record.leaves_task_open,
+            parent: task.parent.as_ref(),
+        }
+    } else {
+        Reference::Other { id: &task.id, url: task.url.as_deref() }
+    }
+}

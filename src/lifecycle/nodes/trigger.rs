@@ -1,0 +1,49 @@
+//! `trigger`: asks each review bot once for each commit, whichever machine pushed it.
+
+use futures_util::future::join_all;
+use wade_cache::Manifest;
+
+use crate::config::Bot;
+use crate::error::Result;
+use crate::github::{Comment, bots};
+use crate::lifecycle::NodeStatus;
+use crate::lifecycle::context::Cx;
+use crate::text;
+
+pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
+    let (github, head) = (cx.run.services.github()?, cx.task.head());
+    let mut due = bots::enabled(&cx.config.bot_review);
+    cx.manifest = Some(
+        Manifest::new("trigger")
+            .with("commit", head)
+            .with_all(due.iter().map(|bot| (format!("bot:{}", bot.name), &bot.trigger))),
+    );
+    let is_due = |bot: &Bot, comments: &[Comment]| {
+        !comments.iter().any(|comment| comment.body.contains(&bot.marker(head)))
+    };
+    due.retain(|bot| is_due(bot, cx.task.pull.as_ref().map_or(&[], |pull| &pull.comments)));
+    if due.is_empty() {
+        return Ok(NodeStatus::Cached);
+    }
+    if cx.only_plans(format!(
+        "{} has not been asked about this commit",
+        text::list(due.iter().map(|bot| &bot.name))
+    )) {
+        return Ok(NodeStatus::Planned);
+    }
+    let pull = cx.task.pull.clone().expect("the trigger follows the pull request");
+    // A commit that this run pushed cannot have been asked about. Any other may have been since the
+    // run began, or further up than the comments that were read then.
+    if !cx.task.pushed_now {
+        let comments = github.comments(pull.number).await?;
+        due.retain(|bot| is_due(bot, &comments));
+        if due.is_empty() {
+            return Ok(NodeStatus::Cached);
+        }
+    }
+    cx.begin("")?;
+    let posts = due.iter().map(async |bot| {
+        github.comment(&pull.id, pull.number, &bot.trigger, &bot.marker(head)).await
+    });
+    join_all(posts).await.into_iter().collect::<Result<()>>().map(|()| NodeStatus::Ran)
+}

@@ -1,0 +1,80 @@
+//! Where a project's tasks and pull requests live.
+
+use std::rc::Rc;
+
+use wade_graph::CancellationToken;
+
+use crate::config::ProviderName;
+use crate::error::{Error, Result};
+use crate::git::{Remote, Settings};
+use crate::github::{Github, Issues, Location};
+use crate::project::Project;
+use crate::tasks::{Clickup, Markdown, Provider};
+
+pub struct Services {
+    pub provider: Box<dyn Provider>,
+    /// `None` with a plain remote, or none.
+    pub forge: Option<Rc<Github>>,
+}
+
+impl Services {
+    /// Finds the services and their tokens. Nothing is sent yet.
+    pub async fn connect(
+        project: &Project,
+        settings: &Settings,
+        cancel: &CancellationToken,
+    ) -> Result<Self> {
+        let forge = match location(project, settings)? {
+            Some(location) => Some(Rc::new(Github::connect(location, cancel).await?)),
+            None => None,
+        };
+        Ok(Self { provider: provider_with(project, forge.as_ref(), cancel)?, forge })
+    }
+
+    pub async fn open(project: &Project, cancel: &CancellationToken) -> Result<Self> {
+        Self::connect(project, &Settings::read(&project.repo.git()).await?, cancel).await
+    }
+
+    /// The forge, for a command that is about pull requests.
+    pub fn github(&self) -> Result<&Rc<Github>> {
+        self.forge.as_ref().ok_or_else(no_forge)
+    }
+}
+
+pub fn no_forge() -> Error {
+    Error::usage("this needs pull requests, and the remote is not on GitHub")
+        .hint("set `GH_REPO` if it is")
+}
+
+/// The task provider alone, which for Markdown and ClickUp needs no GitHub token.
+pub async fn provider(project: &Project, cancel: &CancellationToken) -> Result<Box<dyn Provider>> {
+    match project.config.provider.name {
+        Some(ProviderName::Markdown | ProviderName::Clickup) => {
+            provider_with(project, None, cancel)
+        }
+        _ => Ok(Services::open(project, cancel).await?.provider),
+    }
+}
+
+pub fn location(project: &Project, settings: &Settings) -> Result<Option<Location>> {
+    let remote = Remote::choose(settings, &project.repo)?;
+    let url = remote.and_then(|remote| settings.remote_url(&remote.name));
+    Location::find(url.as_deref(), project.config.provider.name == Some(ProviderName::Github))
+}
+
+fn provider_with(
+    project: &Project,
+    forge: Option<&Rc<Github>>,
+    cancel: &CancellationToken,
+) -> Result<Box<dyn Provider>> {
+    let config = &project.config;
+    Ok(match (config.provider.name, forge) {
+        (Some(ProviderName::Clickup), _) => Box::new(Clickup::connect(&config.provider, cancel)?),
+        (Some(ProviderName::Markdown), _) | (_, None) => {
+            Box::new(Markdown::new(config, &project.repo.main))
+        }
+        (Some(ProviderName::Github) | None, Some(github)) => {
+            Box::new(Issues::new(github.clone(), &config.project.issue_label))
+        }
+    })
+}

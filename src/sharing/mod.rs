@@ -1,0 +1,1 @@
+//! Receipts and journals that travel between machines.

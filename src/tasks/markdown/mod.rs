@@ -1,0 +1,206 @@
+//! Tasks in one Markdown file, in wade-cli's format.
+
+mod document;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+use sha2::{Digest, Sha256};
+
+use self::document::{Document, NOT_PLANNED, Section};
+use super::{Closing, Edit, Filter, IN_PROGRESS, NewTask, Provider, Task, TaskId, TaskState};
+use crate::config::{Config, Scalar};
+use crate::error::{Context, Error, Result};
+use crate::files::{self, TextFile};
+use crate::git::Checkout;
+
+pub struct Markdown {
+    path: PathBuf,
+    /// The checkout in which closing a task is committed, if it is.
+    commits_in: Option<Checkout>,
+}
+
+impl Markdown {
+    pub fn new(config: &Config, main: &Checkout) -> Self {
+        let settings = &config.provider.settings;
+        let is_on = |value: &Scalar| {
+            ["true", "1", "yes", "on"].contains(&value.text().to_lowercase().as_str())
+        };
+        Self {
+            path: files::resolve(
+                &main.root,
+                settings.path.as_deref().unwrap_or(Path::new("ISSUES.md")),
+            ),
+            commits_in: settings.auto_commit.as_ref().is_some_and(is_on).then(|| main.clone()),
+        }
+    }
+
+    fn load(&self) -> Result<TextFile> {
+        TextFile::read(&self.path)?.ok_or_else(|| {
+            Error::usage(format!("there is no task file at `{}`", self.path.display()))
+                .hint("create it, with a heading such as `## #1 feat: add search` above each task")
+                .next("wade task create --title 'feat: add search'")
+        })
+    }
+
+    /// The lock that wade-cli takes too.
+    fn lock(&self) -> Result<File> {
+        let digest = Sha256::digest(self.path.as_os_str().as_encoded_bytes());
+        let path = std::env::temp_dir().join(format!("wade-filelock-{digest:.16x}.lock"));
+        let lock = File::options()
+            .create(true)
+            .append(true)
+            .open(&path)
+            .and_then(|file| file.lock().map(|()| file));
+        lock.could_not(format_args!("lock `{}`", path.display()))
+    }
+
+    /// Changes one task, as it stands in the file now.
+    fn edit(&self, id: &TaskId, change: impl FnOnce(&Section, &mut String)) -> Result<()> {
+        let _lock = self.lock()?;
+        let mut file = self.load()?;
+        let (section, before) =
+            (Document::parse(&self.path, &file.text).find(id)?.clone(), file.text.clone());
+        change(&section, &mut file.text);
+        if file.text == before { Ok(()) } else { file.write(&self.path) }
+    }
+
+    /// Commits the closing of a task, and none of the file's other edits.
+    async fn commit_close(&self, checkout: &Checkout, id: &TaskId, closing: Closing) -> Result<()> {
+        let Ok(path) = self.path.strip_prefix(&checkout.root) else { return Ok(()) };
+        let committed = checkout
+            .committed(path)
+            .await?
+            .map(|bytes| TextFile::decode(&bytes, path))
+            .transpose()?;
+        let closed = committed.and_then(|mut file| {
+            let section = Document::parse(path, &file.text).find(id).ok()?.clone();
+            close(&section, &mut file.text, closing);
+            Some(file)
+        });
+        // A task that was never committed has no closing apart from the rest of the file.
+        let file = closed.map_or_else(|| self.load(), Ok)?;
+        checkout.commit_only(path, &file.bytes(), &format!("chore: close #{id}")).await
+    }
+}
+
+fn labels(
+    section: &Section,
+    text: &str,
+    add: &[String],
+    remove: &[String],
+) -> (&'static str, String) {
+    let mut labels = section.task(text).labels;
+    labels.retain(|label| !remove.contains(label));
+    labels.extend(add.iter().filter(|label| !labels.contains(label)).cloned().collect::<Vec<_>>());
+    ("labels", labels.join(", "))
+}
+
+fn close(section: &Section, text: &mut String, closing: Closing) {
+    let mut fields =
+        vec![("state", "closed".into()), labels(section, text, &[], &[IN_PROGRESS.into()])];
+    fields.extend((closing == Closing::NotPlanned).then(|| ("reason", NOT_PLANNED.into())));
+    section.set_fields(text, &fields);
+}
+
+/// Labels share one line of a comment, with commas between them.
+fn check_labels(labels: &[String]) -> Result<()> {
+    match labels.iter().find(|label| label.contains([',', '\n', '\r']) || label.contains("-->")) {
+        Some(label) => {
+            Err(Error::failed(format!("the label `{label}` cannot be stored in a Markdown task")))
+        }
+        None => Ok(()),
+    }
+}
+
+#[async_trait(?Send)]
+impl Provider for Markdown {
+    async fn find(&self, ids: &[TaskId]) -> Result<Vec<Result<Task>>> {
+        let file = self.load()?;
+        let document = Document::parse(&self.path, &file.text);
+        Ok(ids.iter().map(|id| Ok(document.find(id)?.task(&file.text))).collect())
+    }
+
+    async fn list(&self, filter: &Filter) -> Result<Vec<Task>> {
+        let file = TextFile::read(&self.path)?.unwrap_or_default();
+        let document = Document::parse(&self.path, &file.text);
+        document.check_end()?;
+        let is_hand_made = |task: &Task| {
+            filter.or_unlabelled && task.labels.iter().all(|label| super::is_bookkeeping(label))
+        };
+        let matches = |task: &Task| {
+            let has_label =
+                task.labels.iter().any(|label| label.eq_ignore_ascii_case(&filter.label));
+            (has_label || is_hand_made(task))
+                && if task.state == TaskState::Closed { filter.closed } else { filter.open }
+        };
+        Ok(document.tasks().filter(matches).collect())
+    }
+
+    async fn create(&self, new: &NewTask) -> Result<Task> {
+        check_labels(&new.labels)?;
+        let _lock = self.lock()?;
+        let mut file = TextFile::read(&self.path)?.unwrap_or_default();
+        if file.text.trim().is_empty() {
+            file.text = "# Wade Issues\n".into();
+        }
+        let document = Document::parse(&self.path, &file.text);
+        let mut ids = std::iter::repeat_with(|| fastrand::u32(10_000_000..100_000_000).to_string());
+        let id = ids
+            .find(|id| !document.has(id))
+            .and_then(|id| id.parse().ok())
+            .expect("digits are an id");
+        let task = Task {
+            title: new.title.clone(),
+            body: new.body.clone(),
+            labels: new.labels.clone(),
+            ..Task::new(id)
+        };
+        document::append(&mut file.text, &task);
+        // An open code block at the end of the file would swallow it.
+        let document = Document::parse(&self.path, &file.text);
+        document.check_end().and_then(|()| document.find(&task.id))?;
+        file.write(&self.path).map(|()| task)
+    }
+
+    async fn update(&self, task: &Task, edit: &Edit) -> Result<()> {
+        // The body first, since changing the title moves it.
+        self.edit(&task.id, |section, text| {
+            edit.body.iter().for_each(|body| section.set_body(text, body));
+            edit.title.iter().for_each(|title| section.set_title(text, title));
+        })
+    }
+
+    async fn comment(&self, task: &Task, comment: &str) -> Result<()> {
+        let time = jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M UTC").to_string();
+        self.edit(&task.id, |section, text| section.add_comment(text, &time, comment))
+    }
+
+    async fn relabel(&self, task: &Task, add: &[String], remove: &[String]) -> Result<()> {
+        check_labels(add)?;
+        self.edit(&task.id, |section, text| {
+            section.set_fields(text, &[labels(section, text, add, remove)])
+        })
+    }
+
+    async fn start(&self, task: &Task, _later_labels: &[String]) -> Result<()> {
+        self.edit(&task.id, |section, text| {
+            section.set_fields(
+                text,
+                &[
+                    ("state", "in_progress".into()),
+                    labels(section, text, &[IN_PROGRESS.into()], &[]),
+                ],
+            );
+        })
+    }
+
+    async fn close(&self, task: &Task, closing: Closing) -> Result<()> {
+        self.edit(&task.id, |section, text| close(section, text, closing))?;
+        match &self.commits_in {
+            Some(checkout) => self.commit_close(checkout, &task.id, closing).await,
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! What wade needs from a place that keeps tasks.
+
+use async_trait::async_trait;
+
+use indexmap::IndexSet;
+
+use super::{Closing, Complexity, Task, TaskId, naming, outline};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::text;
+
+pub struct NewTask {
+    pub title: String,
+    pub body: String,
+    pub labels: Vec<String>,
+}
+
+impl NewTask {
+    /// A task with the issue label, and its complexity as a label unless it is given one.
+    pub fn new(config: &Config, title: &str, body: String, labels: Vec<String>) -> Result<Self> {
+        Self::check_title(title.trim())?;
+        let mut labels: IndexSet<_> =
+            [config.project.issue_label.clone()].into_iter().chain(labels).collect();
+        let complexity = outline::section(&body, "Complexity").and_then(Complexity::parse);
+        if let Some(tier) =
+            complexity.filter(|_| !labels.iter().any(|label| label.starts_with("complexity:")))
+        {
+            labels.insert(format!("complexity:{}", tier.name()));
+        }
+        Ok(Self {
+            title: title.trim().to_owned(),
+            body,
+            labels: labels.into_iter().filter(|label| !label.is_empty()).collect(),
+        })
+    }
+
+    pub fn check_title(title: &str) -> Result<()> {
+        if !naming::is_conventional(title)
+            || title.contains(char::is_control)
+            || title.chars().count() > 256
+        {
+            return Err(Error::failed(format!("`{}` is not a conventional title", text::start_of(title, 80)))
+                .hint("write one line of at most 256 characters, such as `feat: add search` or `fix(api): reject empty names`"));
+        }
+        Ok(())
+    }
+}
+
+/// What to replace. `None` leaves a part as it is.
+#[derive(Default)]
+pub struct Edit {
+    pub title: Option<String>,
+    pub body: Option<String>,
+}
+
+pub struct Filter {
+    pub label: String,
+    pub open: bool,
+    pub closed: bool,
+    /// Where people write tasks by hand, also those with no label at all.
+    pub or_unlabelled: bool,
+}
+
+/// Every write happens once, whatever the network does.
+#[async_trait(?Send)]
+pub trait Provider {
+    /// Looks tasks up. The outer error is a failed lookup; an inner one says why an id is no task.
+    async fn find(&self, ids: &[TaskId]) -> Result<Vec<Result<Task>>>;
+
+    /// Every task that matches, oldest first.
+    async fn list(&self, filter: &Filter) -> Result<Vec<Task>>;
+
+    async fn create(&self, new: &NewTask) -> Result<Task>;
+
+    async fn update(&self, task: &Task, edit: &Edit) -> Result<()>;
+
+    async fn comment(&self, task: &Task, text: &str) -> Result<()>;
+
+    async fn relabel(&self, task: &Task, add: &[String], remove: &[String]) -> Result<()>;
+
+    /// Marks the task as being worked on. It will get `later_labels` when the work is ready.
+    async fn start(&self, task: &Task, later_labels: &[String]) -> Result<()>;
+
+    async fn close(&self, task: &Task, closing: Closing) -> Result<()>;
+
+    /// Whether tasks are issues beside the pull requests, so that `#42` there means task 42.
+    fn is_the_forge(&self) -> bool {
+        false
+    }
+
+    /// Tasks that must all exist.
+    async fn read(&self, ids: &[TaskId]) -> Result<Vec<Task>> {
+        self.find(ids).await?.into_iter().collect()
+    }
+
+    async fn read_one(&self, id: &TaskId) -> Result<Task> {
+        self.find(std::slice::from_ref(id)).await?.remove(0)
+    }
+}
+
+impl crate::config::Scalar {
+    pub fn text(&self) -> String {
+        match self {
+            Self::Bool(value) => value.to_string(),
+            Self::Number(value) => value.to_string(),
+            Self::Text(value) => value.trim().to_owned(),
+        }
+    }
+}

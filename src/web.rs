@@ -1,0 +1,201 @@
+//! What every web service needs: timeouts, retries, rate limits, and writes that happen once.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant, SystemTime};
+
+use http::{HeaderMap, StatusCode};
+use serde_json::Value;
+use tokio::time::sleep;
+use url::{Host, Url};
+use wade_graph::CancellationToken;
+
+use crate::error::{Context, Error, Kind, Result};
+use crate::text;
+
+/// GitHub gives up on a request after ten seconds, so one that takes this long is lost.
+const TIMEOUT: Duration = Duration::from_secs(15);
+/// A longer wait for a rate limit pauses the run.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const TRIES: u32 = 3;
+const LIMITED_TRIES: u32 = 4;
+
+/// A client for the service at `url`. It honours `HTTPS_PROXY` and `NO_PROXY`.
+pub fn client(url: &Url) -> Result<reqwest::Client> {
+    #[expect(deprecated, reason = "the alternative, aws-lc, needs cmake to build")]
+    rustls::crypto::ring::default_provider().install_default().ok();
+    let seconds = std::env::var("WADE_HTTP_TIMEOUT").ok().and_then(|seconds| seconds.parse().ok());
+    let mut builder = reqwest::Client::builder()
+        .timeout(seconds.map_or(TIMEOUT, Duration::from_secs))
+        .user_agent(concat!("wade/", env!("CARGO_PKG_VERSION")));
+    let is_loopback = match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        name => name == Some(Host::Domain("localhost")),
+    };
+    if is_loopback && url.scheme() == "http" {
+        // No proxy can reach it, and the system's certificates are slow to load.
+        builder = builder.no_proxy().tls_certs_only([]);
+    }
+    builder.build().could_not("set up HTTPS")
+}
+
+/// A token from the environment, without the line ending that pasting brings.
+pub fn token_in(variable: &str) -> Result<Option<String>> {
+    let Some(token) = std::env::var(variable)
+        .ok()
+        .map(|token| token.trim().to_owned())
+        .filter(|token| !token.is_empty())
+    else {
+        return Ok(None);
+    };
+    if token.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Ok(Some(token));
+    }
+    Err(Error::usage(format!("`{variable}` holds spaces or other characters that no token has")))
+}
+
+pub struct Reply {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    /// Null if it is not JSON.
+    pub body: Value,
+}
+
+impl Reply {
+    fn number(&self, header: &str) -> Option<u64> {
+        self.headers.get(header)?.to_str().ok()?.trim().parse().ok()
+    }
+
+    /// How long a rate-limited reply asks the client to wait.
+    fn wait(&self) -> Duration {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let reset = self
+            .number("x-ratelimit-reset")
+            .filter(|_| self.number("x-ratelimit-remaining").unwrap_or(0) == 0);
+        let until_reset = reset.map(|reset| {
+            Duration::from_secs(reset).saturating_sub(now) + Duration::from_millis(100)
+        });
+        self.number("retry-after").map(Duration::from_secs).or(until_reset).unwrap_or(LONGEST_WAIT)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    /// Safe to send again.
+    Read,
+    /// Sent once. See [`exactly_once`].
+    Write,
+}
+
+/// One service's rate limit, which holds for all its requests.
+pub struct Service {
+    name: &'static str,
+    not_before: Cell<Instant>,
+    cancel: CancellationToken,
+}
+
+impl Service {
+    pub fn new(name: &'static str, cancel: &CancellationToken) -> Self {
+        Self { name, not_before: Cell::new(Instant::now()), cancel: cancel.clone() }
+    }
+
+    /// Sleeps for a short wait, and pauses the run for a long one.
+    pub async fn wait_until(&self, moment: Instant) -> Result<()> {
+        let wait = moment.saturating_duration_since(Instant::now());
+        if wait > LONGEST_WAIT {
+            let minutes = text::count(wait.as_secs().div_ceil(60) as usize, "minute");
+            return Err(Error::paused(format!(
+                "{}'s rate limit is reached for {minutes}",
+                self.name
+            )));
+        }
+        if wait.is_zero() {
+            return Ok(());
+        }
+        self.cancel.run_until_cancelled(sleep(wait)).await.ok_or_else(Error::interrupted)
+    }
+
+    /// Sends a request until it has a reply that is neither a rate limit nor a server's failure.
+    ///
+    /// `send` fails with the reason if no reply came.
+    pub async fn exchange(
+        &self,
+        effect: Effect,
+        send: impl AsyncFn() -> Result<Reply, String>,
+        is_limited: fn(&Reply) -> bool,
+    ) -> Result<Reply> {
+        let (mut failures, mut limits) = (0, 0);
+        loop {
+            while self.not_before.get() > Instant::now() {
+                self.wait_until(self.not_before.get()).await?;
+            }
+            let why = match self
+                .cancel
+                .run_until_cancelled(send())
+                .await
+                .ok_or_else(Error::interrupted)?
+            {
+                // A request that was limited had no effect, so even a write may be sent again.
+                Ok(reply) if is_limited(&reply) => {
+                    limits += 1;
+                    let wait = if limits < LIMITED_TRIES { reply.wait() } else { LONGEST_WAIT * 2 };
+                    self.not_before.set(
+                        self.not_before.get().max(Instant::now() + wait.min(LONGEST_WAIT * 1440)),
+                    );
+                    continue;
+                }
+                Ok(reply) if reply.status.is_server_error() => format!("answered {}", reply.status),
+                Ok(reply) => return Ok(reply),
+                Err(why) => format!("did not answer: {why}"),
+            };
+            failures += 1;
+            if effect == Effect::Write || failures == TRIES {
+                return Err(Error::failed(format!("{} {why}", self.name))
+                    .hint("check the network, the proxy and the service's status")
+                    .transient());
+            }
+            sleep(backoff(failures)).await;
+        }
+    }
+}
+
+fn backoff(failures: u32) -> Duration {
+    Duration::from_millis(100) * 3u32.pow(failures)
+}
+
+/// The innermost cause of a failed request, which is the one that says what to fix.
+pub fn root_cause(error: impl std::error::Error) -> String {
+    let causes =
+        std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
+}
+
+/// Makes a write whose reply may be lost. After any failure it asks `look` whether the write
+/// happened all the same, and only then tries again.
+pub async fn exactly_once<T>(
+    write: impl AsyncFn() -> Result<T>,
+    look: impl AsyncFn() -> Result<Option<T>>,
+) -> Result<T> {
+    let mut failures = 0;
+    loop {
+        let error = match write().await {
+            Err(error) if error.kind == Kind::Failed => error,
+            result => return result,
+        };
+        failures += 1;
+        if error.transient {
+            sleep(backoff(failures)).await;
+        }
+        if let Some(found) = look().await? {
+            return Ok(found);
+        }
+        if !error.transient || failures == TRIES {
+            return Err(error);
+        }
+    }
+}
+
+/// Makes a write that does no harm if it happens twice.
+pub async fn repeatable<T>(write: impl AsyncFn() -> Result<T>) -> Result<T> {
+    exactly_once(write, async || Ok(None)).await
+}
