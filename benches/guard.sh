@@ -5,7 +5,7 @@
 #   python3 -m venv /tmp/wade-cli && /tmp/wade-cli/bin/pip install wade-cli==1.1.0
 #   benches/guard.sh target/release/wade /tmp/wade-cli/bin/wade-hook
 #
-# Needs hyperfine 1.19 or later, and jq.
+# Needs hyperfine 1.17 or later, jq and GNU time.
 set -eu
 
 if [ $# -ne 2 ]; then
@@ -42,18 +42,19 @@ measure() {
     jq -n --arg cwd "$scratch/tree" --arg tool "$2" --arg key "$3" --arg value "$4" \
         '{cwd: $cwd, tool_name: $tool, tool_input: {($key): $value}}' >payload.json
     flags="--tool claude --root '$scratch/tree'"
-    # One run each, since hyperfine reports the peak memory of all its children so far.
     # wade-hook exits 2 when it denies.
     for side in "ours:'$wade' hook pre-tool-use" "theirs:'$wade_hook' pre_tool_use --guard worktree"; do
-        isolated "$hyperfine" --shell none --style none --ignore-failure --warmup 3 --input payload.json \
-            --export-json "${side%%:*}.json" "${side#*:} $flags" 2>/dev/null
+        line="${side#*:} $flags"
+        isolated "$hyperfine" --shell none --style none --ignore-failure --warmup 3 \
+            --input payload.json --export-json times.json "$line" 2>errors || { cat errors >&2 && exit 1; }
+        isolated /bin/sh -c "/usr/bin/time -q -f %M -o memory $line" <payload.json >/dev/null 2>&1 || true
+        jq --argjson kib "$(cat memory)" '.results[0] + {$kib}' times.json >"${side%%:*}.json"
     done
     jq -rs --arg name "$1" '
         def tenths: . * 10 | round / 10;
-        def cpu: .user + .system;
-        def figures: "\(.median * 1000 | tenths) ms, \(cpu * 1000 | tenths) ms CPU, "
-            + "\(.memory_usage_byte | max / 1048576 | tenths) MiB";
-        map(.results[0]) as [$ours, $theirs]
+        def figures: "\(.median * 1000 | tenths) ms, \((.user + .system) * 1000 | tenths) ms CPU, "
+            + "\(.kib / 1024 | tenths) MiB";
+        . as [$ours, $theirs]
         | "| \($name) | \($ours | figures) | \($theirs | figures) | \($theirs.median / $ours.median | round)× |"
     ' ours.json theirs.json
 }

@@ -20,7 +20,8 @@ const LOOKING: &str = "read view get list ls glob grep rg find search fetch quer
     output plan navigate info status diff log";
 
 /// Words that make a tool a writer, whatever else its name holds.
-const CHANGING: &str = "write edit create delete remove move rename replace save update";
+const CHANGING: &str =
+    "write edit create delete remove move rename replace save update apply insert append";
 
 #[rustfmt::skip]
 const PATH_KEYS: &[&str] = &[

@@ -8,7 +8,8 @@ impl Shell {
     pub(super) fn run(&mut self, words: &[String], stdin: &str) -> Result<String> {
         let Some((program, rest)) = words.split_first() else { return Ok(String::new()) };
         self.effects.commands.push(words.to_vec());
-        let name = program_name(program);
+        // `npx` takes a version after the name.
+        let name = program_name(program).split('@').next().unwrap_or_default();
         match name {
             "cd" | "pushd" | "popd" => self.change_directory(name, rest),
             "eval" => return self.script(&rest.join(" "), stdin),

@@ -91,6 +91,9 @@ impl Shell {
                     variables.insert(*name, value);
                     continue;
                 }
+                // Perl declares its handle in the call, with or without brackets.
+                [Name("open"), Mark('('), Name("my"), rest @ ..]
+                | [Name("open"), Name("my"), rest @ ..] => ("open", rest),
                 [Name(name), Mark('('), rest @ ..] => (*name, rest),
                 _ => continue,
             };
@@ -108,18 +111,16 @@ impl Shell {
                 second.as_ref().and_then(|it| path(it.1.strip_prefix(&[Mark(',')])?, &variables));
             let [first, second, third] = [first, second, third].map(|it| it.map(|it| it.0));
             let written = match (variables.get(owner), path(&tokens[at..], &variables)) {
-                (Some(Some(own)), _) if listed(WRITE_OWN, method) => vec![Some(own.clone())],
-                (_, Some((own, [Name(next), Mark('('), ..]))) => {
-                    vec![listed(WRITE_OWN, next.trim_start_matches('.')).then_some(own)]
+                (Some(Some(own)), _) if changes_own(method, rest) => vec![Some(own.clone())],
+                (_, Some((own, [Name(next), Mark('('), rest @ ..]))) => {
+                    vec![changes_own(next.trim_start_matches('.'), rest).then_some(own)]
                 }
                 _ if is("open fopen openSync") => match second.as_deref().unwrap_or_default() {
                     ">" | ">>" => vec![third],
                     mode if mode.starts_with('>') => {
                         vec![Some(mode.trim_start_matches(['>', ' ']).into())]
                     }
-                    mode => vec![
-                        first.filter(|_| mode.len() < 4 && mode.contains(['w', 'a', 'x', '+'])),
-                    ],
+                    mode => vec![first.filter(|_| is_write_mode(mode))],
                 },
                 _ if is(WRITE_FIRST) => vec![first],
                 _ if is(WRITE_SECOND) => vec![second],
@@ -134,6 +135,18 @@ impl Shell {
             written.iter().flatten().for_each(|path| self.write_file_or_in(path));
         }
         Ok(())
+    }
+}
+
+fn is_write_mode(mode: &str) -> bool {
+    mode.len() < 4 && mode.contains(['w', 'a', 'x', '+'])
+}
+
+/// Whether a method of a path changes it, given the tokens of its arguments.
+fn changes_own(method: &str, arguments: &[Token<'_>]) -> bool {
+    match (method, arguments) {
+        ("open", [Text(mode), ..]) => is_write_mode(mode),
+        _ => listed(WRITE_OWN, method),
     }
 }
 

@@ -24,7 +24,7 @@ const ONLY_CHECKS: &str = "--check --diff --check-only --dry-run";
 #[rustfmt::skip]
 pub const PROGRAMS: &[Row] = &[
     // `-o` is no output here, or the paths are another machine's.
-    row("grep egrep fgrep rg ag ack ls ps df du lsof stat diff cmp comm join cut od strings nm cat less head tail \
+    row("grep egrep fgrep ggrep zgrep pcregrep ugrep rg ag ack ls ps df du lsof stat diff cmp comm join cut od strings nm cat less head tail \
          wc file echo printf test [ set ssh mount findmnt lsblk man jq kubectl docker podman aws gh adb which", Read),
 
     // Files
@@ -50,7 +50,10 @@ pub const PROGRAMS: &[Row] = &[
     row("sort shuf tree base64 iconv", Read).outputs("-o --output"),
     row("uniq", Last).takes("-f -s -w"),
     row("xxd", Last).takes("-s -l -c -g -o"),
-    row("split csplit", Last).takes("-l -b -n -a -C"),
+    row("split", FirstOrHere).takes("-l -b -n -a -C").after(1),
+    row("csplit", Here).instead("-f --prefix"),
+    row("json.tool", Last).takes("--indent"),
+    row("pg_dump", Read).outputs("-f --file"),
     row("sqlite3 duckdb", First).when_given("insert update delete create drop alter vacuum .import"),
     row("crontab", At("/var/spool/cron")).unless("-l"),
 
@@ -68,6 +71,9 @@ pub const PROGRAMS: &[Row] = &[
     row("zstd unzstd brotli", Read).outputs("-o"),
     row("zip", First).takes("-x -i").unless("-sf"),
     row("unzip", Here).takes("-x -P").instead("-d").unless("-l -t -p -v -Z -c"),
+    row("ar jar", First).verbs("r rc rcs cr crs d cf cvf cfm cfe uf"),
+    row("zipfile tarfile", Last).when("-e --extract"),
+    row("zipfile tarfile", First).when("-c --create"),
     row("7z 7za 7zz", First).verbs("a d u"),
     row("7z 7za 7zz", Here).verbs("x e").instead("-o"),
     row("cpio", Here).when("-i --extract").enters("-D --directory").unless("-t"),
@@ -86,6 +92,7 @@ pub const PROGRAMS: &[Row] = &[
     // Builds and packages
     row("gcc g++ cc c++ clang clang++ ld as rustc swiftc nasm pandoc dot", Read).takes("-I -L -D -W -l -f -m -T")
         .outputs("-o --output --out-dir"),
+    row("protoc", Read).outputs("--go_out --python_out --java_out --cpp_out --js_out"),
     row("javac babel", Read).outputs("-d --out-dir"),
     row("ffmpeg", Last).takes("-f -c -r -s -t -ss -vf").when("-i"),
     row("convert magick pdftotext wkhtmltopdf", Last),

@@ -19,7 +19,9 @@ const FIELD_LIMIT: usize = 10_000;
 impl Shell {
     /// The arguments that a word becomes.
     pub(super) fn fields(&mut self, word: &str) -> Result<Vec<String>> {
-        let braces = (word.contains('{') && word.contains(','))
+        // The parser takes exponential time over braces that never close.
+        let is_closed = || word.matches('{').count() <= word.matches('}').count();
+        let braces = (word.contains('{') && word.contains(',') && is_closed())
             .then(|| word::parse_brace_expansions(word, &ParserOptions::default()).ok()?);
         let words = match braces.flatten() {
             Some(parts) => alternatives(&parts)?,

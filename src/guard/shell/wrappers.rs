@@ -26,6 +26,9 @@ const WRAPPERS: &[(&str, &str, &str, &str, usize)] = &[
     ("direnv", "exec", "", "", 1),
 ];
 
+/// What a package manager runs by name, with no verb before it.
+const NODE_TOOLS: &str = "prettier eslint biome stylelint markdownlint rimraf";
+
 const SHELLS: &str = "sh bash dash zsh ksh ash";
 
 impl Shell {
@@ -39,6 +42,12 @@ impl Shell {
         match name {
             _ if listed(SHELLS, name) => return self.nested_shell(words, stdin).map(Some),
             "xargs" | "parallel" => return self.xargs(words, stdin).map(Some),
+            "pnpm" | "yarn" | "bun" if words.first().is_some_and(|it| listed(NODE_TOOLS, it)) => {
+                return self.run(words, stdin).map(Some);
+            }
+            "yarn" if words.is_empty() => {
+                return self.run(&[name.into(), "install".into()], stdin).map(Some);
+            }
             "source" | "." => return Ok(Some(String::new())),
             "su" | "runuser" | "script" => {
                 let arguments = Arguments::parse(words, &["-c --command"]);
