@@ -4,12 +4,15 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::Config;
 use super::locate::line_of;
 use super::validate::{Problem, Severity, validate};
+use super::{Config, raw};
 use crate::error::{Error, Result};
 use crate::files::{TextFile, line_at};
 use crate::text;
+
+pub const TOML_FILE: &str = "wade.toml";
+pub const YAML_FILE: &str = ".wade.yml";
 
 /// A key of later wade-cli versions that has no effect here. Only `.wade.yml` may hold it quietly.
 const WADE_CLI_ONLY: &[&str] = &["github_projects"];
@@ -21,6 +24,12 @@ pub(super) enum Format {
     Yaml,
 }
 
+impl Format {
+    pub fn of(path: &Path) -> Self {
+        if path.extension().is_some_and(|it| it == "toml") { Self::Toml } else { Self::Yaml }
+    }
+}
+
 /// A valid config, and where it came from.
 #[derive(Default)]
 pub struct Loaded {
@@ -29,62 +38,96 @@ pub struct Loaded {
     pub warnings: Vec<String>,
 }
 
+/// All that is wrong with a config, each message with its file and line.
+#[derive(Default)]
+pub struct Findings {
+    /// `None` where the syntax or a type is wrong.
+    pub config: Option<Config>,
+    pub errors: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// The nearest config file in `start` or a parent.
+pub fn find(start: &Path) -> Option<PathBuf> {
+    let in_directory = |directory: &Path| [TOML_FILE, YAML_FILE].map(|name| directory.join(name));
+    // A file that cannot be looked at is found, so that reading it says why.
+    start.ancestors().flat_map(in_directory).find(|path| path.try_exists().unwrap_or(true))
+}
+
 /// Reads the nearest config in `start` or a parent. With none, everything has its default.
 ///
 /// `built_in` are the ids of the tools that need no definition.
 pub fn load(start: &Path, built_in: &[&str]) -> Result<Loaded> {
-    for directory in start.ancestors() {
-        for name in ["wade.toml", ".wade.yml"] {
-            let path = directory.join(name);
-            if let Some(file) = TextFile::read(&path).map_err(Error::into_usage)? {
-                return parse(&file.text, path, built_in);
-            }
-        }
-    }
-    Ok(Loaded::default())
+    let Some(path) = find(start) else { return Ok(Loaded::default()) };
+    let file = TextFile::read(&path).map_err(Error::into_usage)?.unwrap_or_default();
+    parse(&file.text, path, built_in)
 }
 
+/// Reads `text` as the config file at `path`, whose name decides the format.
 pub fn parse(text: &str, path: PathBuf, built_in: &[&str]) -> Result<Loaded> {
-    let format = if path.extension().is_some_and(|ending| ending == "toml") {
-        Format::Toml
-    } else {
-        Format::Yaml
-    };
-    let located = |line: Option<usize>, message: &str| match line {
-        Some(line) => format!("{}:{line}: {message}", path.display()),
-        None => format!("{}: {message}", path.display()),
-    };
-    let value = match format {
+    let Findings { config, errors, warnings } = judge(text, &path, built_in, false)?;
+    if let Some((first, rest)) = errors.split_first() {
+        return Err(Error::usage(first).detail(rest.join("\n")));
+    }
+    let config = config.expect("a config that did not load has an error");
+    Ok(Loaded { config, path: Some(path), warnings })
+}
+
+/// Like [`parse`], but it also refuses what loading puts up with.
+pub fn check(text: &str, path: &Path, built_in: &[&str]) -> Findings {
+    judge(text, path, built_in, true)
+        .unwrap_or_else(|error| Findings { errors: vec![error.message], ..Findings::default() })
+}
+
+fn judge(text: &str, path: &Path, built_in: &[&str], strict: bool) -> Result<Findings> {
+    let format = Format::of(path);
+    let (config, problems) = examine(read_value(text, path)?, format, built_in);
+    let mut findings = Findings { config, ..Findings::default() };
+    for problem in problems {
+        let list = match problem.severity {
+            Severity::Tolerated | Severity::Ignored if !strict => continue,
+            Severity::Unknown if !strict && format == Format::Yaml => &mut findings.warnings,
+            Severity::Warning | Severity::Ignored => &mut findings.warnings,
+            Severity::Error | Severity::Unknown | Severity::Tolerated => &mut findings.errors,
+        };
+        list.push(located(path, line_of(text, format, &problem.key), &problem.message));
+    }
+    Ok(findings)
+}
+
+/// The file's keys and values as they are written.
+pub(super) fn read_value(text: &str, path: &Path) -> Result<Value> {
+    let value = match Format::of(path) {
         Format::Toml => toml::from_str(text).map_err(|error| {
             let line = error.span().map(|span| line_at(text, span.start));
             let source = line.and_then(|line| text.lines().nth(line - 1)).unwrap_or_default();
-            Error::usage(located(line, error.message())).detail(source)
+            Error::usage(located(path, line, error.message())).detail(source)
         })?,
-        Format::Yaml => from_wade_cli(serde_saphyr::from_str(text).map_err(|error| {
+        Format::Yaml => serde_saphyr::from_str(text).map_err(|error| {
             let line = error.location().map(|location| location.line() as usize);
-            Error::usage(located(line, "this is not valid YAML")).detail(error.to_string())
-        })?),
+            Error::usage(located(path, line, "this is not valid YAML")).detail(error.to_string())
+        })?,
     };
+    Ok(if Value::is_null(&value) { Value::Object(Default::default()) } else { value })
+}
 
+pub(super) fn examine(
+    mut value: Value,
+    format: Format,
+    built_in: &[&str],
+) -> (Option<Config>, Vec<Problem>) {
+    let as_written = raw::normalise(&mut value);
     let (config, mut problems) = deserialize(value, format);
     problems.extend(config.iter().flat_map(|config| validate(config, built_in)));
-    let describe =
-        |problem: &Problem| located(line_of(text, format, &problem.key), &problem.message);
-    let (errors, warnings): (Vec<_>, Vec<_>) =
-        problems.iter().partition(|problem| match problem.severity {
-            Severity::Error => true,
-            Severity::Unknown => format == Format::Toml,
-        });
-    if let Some((first, rest)) = errors.split_first() {
-        let rest: Vec<_> = rest.iter().copied().map(describe).collect();
-        return Err(Error::usage(describe(first)).detail(rest.join("\n")));
+    problems.extend(as_written);
+    (config, problems)
+}
+
+fn located(path: &Path, line: Option<usize>, message: &str) -> String {
+    match line {
+        Some(line) => format!("{}:{line}: {message}", path.display()),
+        None => format!("{}: {message}", path.display()),
     }
-    let warnings = warnings.into_iter().map(describe).collect();
-    Ok(Loaded {
-        config: config.expect("a config that did not load has an error"),
-        path: Some(path),
-        warnings,
-    })
 }
 
 fn deserialize(value: Value, format: Format) -> (Option<Config>, Vec<Problem>) {
@@ -146,31 +189,13 @@ fn unknown_key(key: Vec<String>) -> Problem {
     });
     let valid = table["properties"].as_object().into_iter().flat_map(|keys| keys.keys());
     let message = format!("unknown key `{}`; {}", key.join("."), text::suggest(name, valid));
-    Problem { key, message, severity: Severity::Unknown }
-}
-
-/// Applies wade-cli's reading of its file: null is unset, and `ai.work` is `ai.implement`.
-fn from_wade_cli(mut value: Value) -> Value {
-    fn drop_nulls(value: &mut Value) {
-        match value {
-            Value::Object(table) => {
-                table.retain(|_, value| !value.is_null());
-                table.values_mut().for_each(drop_nulls);
-            }
-            Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-            _ => {}
-        }
+    // A mistake here would quietly change how work is reviewed.
+    let binds_skills = ["skills", "sessions", "delegations"].contains(&key[0].as_str());
+    Problem {
+        key,
+        message,
+        severity: if binds_skills { Severity::Error } else { Severity::Unknown },
     }
-    if value.is_null() {
-        return Value::Object(Default::default());
-    }
-    drop_nulls(&mut value);
-    if let Some(Value::Object(ai)) = value.get_mut("ai")
-        && let Some(work) = ai.remove("work")
-    {
-        ai.entry("implement").or_insert(work);
-    }
-    value
 }
 
 #[cfg(test)]

@@ -1,11 +1,19 @@
 //! `wade.toml` and `.wade.yml`: their keys, how they are read, and the profile that they resolve to.
 
+mod convert;
+mod edit;
 mod load;
 mod locate;
 mod profile;
+mod raw;
 mod schema;
+mod skill_ref;
 mod validate;
+mod yaml;
 
-pub use load::load;
+pub use convert::to_toml;
+pub use edit::Editor;
+pub use load::{TOML_FILE, YAML_FILE, check, find, load, parse};
 pub use profile::{Command, Effort, Permission, Profile, ProfileFlags};
 pub use schema::*;
+pub use skill_ref::SkillRef;

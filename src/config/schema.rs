@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
 use serde::{Deserialize, Serialize};
 
 /// The settings of one project.
@@ -288,17 +290,90 @@ pub struct Knowledge {
     pub path: Option<PathBuf>,
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Skills {}
+impl Knowledge {
+    /// The knowledge file, from the root of a checkout.
+    pub fn file(&self) -> PathBuf {
+        let path = self.path.as_deref().unwrap_or("KNOWLEDGE.md".as_ref());
+        path.strip_prefix(".").unwrap_or(path).to_owned()
+    }
+
+    /// The log of votes beside it.
+    pub fn ratings_file(&self) -> PathBuf {
+        self.file().with_extension("ratings.jsonl")
+    }
+
+    /// The totals that came before the log.
+    pub fn legacy_ratings_file(&self) -> PathBuf {
+        self.file().with_extension("ratings.yml")
+    }
+}
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Sessions {}
+pub struct Skills {
+    pub project: ProjectSkills,
+}
+
+/// Which of the project's own skills wade finds. Globs match a name, a path or `project:NAME`.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ProjectSkills {
+    pub discover: bool,
+    pub include: Vec<String>,
+    pub exclude: Vec<String>,
+}
+
+impl Default for ProjectSkills {
+    fn default() -> Self {
+        Self { discover: true, include: vec!["*".into()], exclude: Vec::new() }
+    }
+}
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Delegations {}
+pub struct Sessions {
+    pub plan: SessionConfig,
+    pub implementation: SessionConfig,
+    pub review_pr_comments: SessionConfig,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SessionConfig {
+    pub skills: SessionSkills,
+}
+
+/// Lists of `builtin:NAME`, `project:NAME` or `path:DIRECTORY`.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SessionSkills {
+    /// The methods of the agent that does the work.
+    pub work: Option<Vec<String>>,
+    /// The methods of its reviewer.
+    pub review: Option<Vec<String>>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Delegations {
+    pub plan_review: DelegationConfig,
+    pub code_review: DelegationConfig,
+    pub batch_review: DelegationConfig,
+    pub dependency_analysis: DelegationConfig,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct DelegationConfig {
+    pub skills: DelegationSkills,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct DelegationSkills {
+    /// The methods, each `builtin:NAME`, `project:NAME` or `path:DIRECTORY`.
+    pub work: Option<Vec<String>>,
+}
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -370,6 +445,41 @@ pub struct Bot {
 }
 
 impl Config {
+    /// The JSON Schema of `wade.toml`.
+    pub fn schema() -> serde_json::Value {
+        let closed = RecursiveTransform(|schema: &mut schemars::Schema| {
+            if schema.get("properties").is_some() {
+                schema.insert("additionalProperties".into(), false.into());
+            }
+        });
+        let generator = SchemaSettings::draft07().with_transform(closed).into_generator();
+        let mut schema = generator.into_root_schema_for::<Self>();
+        schema.insert("title".into(), "wade.toml".into());
+        schema.to_value()
+    }
+
+    /// Every list of skills that is set, with its key.
+    pub fn skill_lists(&self) -> impl Iterator<Item = ([&'static str; 4], &[String])> {
+        let (sessions, delegations) = (&self.sessions, &self.delegations);
+        let sessions = [
+            ("plan", &sessions.plan.skills),
+            ("implementation", &sessions.implementation.skills),
+            ("review_pr_comments", &sessions.review_pr_comments.skills),
+        ];
+        let sessions = sessions.into_iter().flat_map(|(name, skills)| {
+            [("work", &skills.work), ("review", &skills.review)]
+                .map(|(slot, refs)| (["sessions", name, "skills", slot], refs))
+        });
+        let delegations = [
+            ("plan_review", &delegations.plan_review),
+            ("code_review", &delegations.code_review),
+            ("batch_review", &delegations.batch_review),
+            ("dependency_analysis", &delegations.dependency_analysis),
+        ]
+        .map(|(name, table)| (["delegations", name, "skills", "work"], &table.skills.work));
+        sessions.chain(delegations).filter_map(|(key, refs)| Some((key, refs.as_deref()?)))
+    }
+
     /// Whether a commit needs a reviewer's approval to pass the gate.
     pub fn reviews(&self) -> bool {
         self.done.require_review && self.ai.review_implementation.enabled != Some(false)

@@ -1,20 +1,27 @@
 //! The rules for a config that its types cannot state.
 
-use std::path::Component;
+use std::path::{Component, Path};
 
 use clap::ValueEnum;
 use wade_cache::PublicKey;
 
-use super::{Command, Config, Effort, Permission, Tier};
+use super::{Command, Config, Effort, Permission, SkillRef, Tier};
 use crate::{globs, text};
 
 /// Rounds are nodes of the graph, so their number is bounded.
 const MAX_FIX_ROUNDS: u32 = 100;
 
+const MODES: [&str; 3] = ["prompt", "interactive", "headless"];
+
 pub(super) enum Severity {
     Error,
     /// A name that wade does not know: an error in `wade.toml`, a warning in `.wade.yml`.
     Unknown,
+    Warning,
+    /// Loads without a word, and is an error in a strict check.
+    Tolerated,
+    /// Loads without a word, and is a warning in a strict check.
+    Ignored,
 }
 
 pub(super) struct Problem {
@@ -24,10 +31,10 @@ pub(super) struct Problem {
 }
 
 #[derive(Default)]
-struct Problems(Vec<Problem>);
+pub(super) struct Problems(pub Vec<Problem>);
 
 impl Problems {
-    fn add(&mut self, severity: Severity, key: &[&str], message: String) {
+    pub fn add(&mut self, severity: Severity, key: &[&str], message: String) {
         self.0.push(Problem {
             key: key.iter().map(|&part| part.into()).collect(),
             message,
@@ -59,7 +66,13 @@ pub(super) fn validate(config: &Config, built_in: &[&str]) -> Vec<Problem> {
     agents(config, built_in, &mut problems);
     checks(config, &mut problems);
     bots(config, &mut problems);
+    skills(config, &mut problems);
     problems.0
+}
+
+/// Whether `path` stays below the directory that it starts from.
+pub(super) fn is_inside(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
 fn project(config: &Config, problems: &mut Problems) {
@@ -87,10 +100,32 @@ fn project(config: &Config, problems: &mut Problems) {
     );
     for path in &config.hooks.copy_to_worktree {
         problems.unless(
-            path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)),
+            is_inside(path),
             &["hooks", "copy_to_worktree"],
             format!("`{}` must be a relative path inside the project", path.display()),
         );
+    }
+    let knowledge = config.knowledge.file();
+    problems.unless(
+        is_inside(&knowledge)
+            && knowledge.file_name().is_some()
+            && !["~", ".git", ".wade"].iter().any(|start| knowledge.starts_with(start)),
+        &["knowledge", "path"],
+        format!("`{}` must be the relative path of a file in the project", knowledge.display()),
+    );
+    if let Some(strategy) = config.project.merge_strategy.as_ref().filter(|it| *it != "PR") {
+        let severity = if strategy == "direct" { Severity::Tolerated } else { Severity::Unknown };
+        let message = format!("`project.merge_strategy` can only be `PR`, not `{strategy}`");
+        problems.add(severity, &["project", "merge_strategy"], message);
+    }
+    if config.provider.name == Some(super::ProviderName::Clickup) {
+        let settings = &config.provider.settings;
+        for (name, value) in [("list_id", &settings.list_id), ("team_id", &settings.team_id)] {
+            if value.is_none() {
+                let message = format!("ClickUp needs `provider.settings.{name}`");
+                problems.add(Severity::Tolerated, &["provider", "settings"], message);
+            }
+        }
     }
     for (at, key) in config.cache.trusted_keys.iter().enumerate() {
         if let Err(bad) = key.parse::<PublicKey>() {
@@ -105,11 +140,11 @@ fn agents(config: &Config, built_in: &[&str], problems: &mut Problems) {
         config.tools.keys().map(String::as_str).chain(built_in.iter().copied()).collect();
     let tool = |problems: &mut Problems, key: &[&str], name: Option<&String>| {
         if let Some(name) = name.filter(|name| !known.contains(&name.as_str())) {
-            problems.add(
-                Severity::Unknown,
-                key,
-                format!("unknown tool `{name}`; {}", text::suggest(name, &known)),
-            );
+            let message = match name.as_str() {
+                "gemini" => "the tool `gemini` is retired; use `antigravity-cli`".into(),
+                _ => format!("unknown tool `{name}`; {}", text::suggest(name, &known)),
+            };
+            problems.add(Severity::Unknown, key, message);
         }
     };
     let ai = &config.ai;
@@ -121,12 +156,22 @@ fn agents(config: &Config, built_in: &[&str], problems: &mut Problems) {
         tool(problems, &["ai", name, "tool"], settings.tool.as_ref());
         problems.choice::<Effort>(&["ai", name, "effort"], &settings.effort);
         problems.choice::<Permission>(&["ai", name, "permission_mode"], &settings.permission_mode);
+        if let Some(mode) = settings.mode.as_deref().filter(|mode| !MODES.contains(mode)) {
+            let message =
+                format!("`ai.{name}.mode` cannot be `{mode}`; {}", text::suggest(mode, MODES));
+            problems.add(Severity::Unknown, &["ai", name, "mode"], message);
+        }
     }
     for (name, tiers) in &config.models {
         tool(problems, &["models", name], Some(name));
-        for tier in [&tiers.easy, &tiers.medium, &tiers.complex, &tiers.very_complex] {
+        for (level, tier) in [
+            ("easy", &tiers.easy),
+            ("medium", &tiers.medium),
+            ("complex", &tiers.complex),
+            ("very_complex", &tiers.very_complex),
+        ] {
             if let Some(Tier::Full { effort, .. }) = tier {
-                problems.choice::<Effort>(&["models", name], effort);
+                problems.choice::<Effort>(&["models", name, level, "effort"], effort);
             }
         }
     }
@@ -193,5 +238,21 @@ fn bots(config: &Config, problems: &mut Problems) {
                 bot.name
             ),
         );
+    }
+}
+
+fn skills(config: &Config, problems: &mut Problems) {
+    let project = &config.skills.project;
+    for (key, patterns) in [("include", &project.include), ("exclude", &project.exclude)] {
+        // Only parsed: building a matcher would slow down every load.
+        for error in patterns.iter().filter_map(|pattern| globset::Glob::new(pattern).err()) {
+            problems.add(Severity::Error, &["skills", "project", key], error.to_string());
+        }
+    }
+    for (key, refs) in config.skill_lists() {
+        problems.unless(!refs.is_empty(), &key, format!("`{}` names no skill", key.join(".")));
+        for error in refs.iter().filter_map(|text| text.parse::<SkillRef>().err()) {
+            problems.add(Severity::Error, &key, error);
+        }
     }
 }
