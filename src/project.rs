@@ -1,14 +1,16 @@
 //! The repository that wade was started in, with its config, state and keys.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use wade_cache::{Keyring, Manifest, Receipt, SecretKey, Store};
+use wade_cache::{Digest, Keyring, Manifest, Receipt, SecretKey, Store};
 
 use crate::config::{self, Config};
 use crate::error::{Context, Error, Result};
-use crate::git::Repo;
+use crate::git::{Repo, Sha};
+use crate::sharing::{self, Mirror};
 use crate::state::State;
 use crate::{agents, files};
 
@@ -22,6 +24,7 @@ pub struct Project {
     pub state: State,
     pub store: Store,
     keyring: OnceCell<Keyring>,
+    used: RefCell<HashSet<Digest>>,
 }
 
 impl Project {
@@ -40,6 +43,7 @@ impl Project {
             config_path: loaded.path,
             warnings: loaded.warnings,
             keyring: OnceCell::new(),
+            used: RefCell::default(),
         })
     }
 
@@ -53,17 +57,73 @@ impl Project {
         Ok(self.keyring.get_or_init(|| keyring))
     }
 
+    /// The shared trees of the keys that count here.
+    pub fn mirror(&self) -> Result<Mirror<'_>> {
+        Ok(Mirror::of(&self.repo, self.keyring()?.trusted()))
+    }
+
+    /// The newest trusted receipt for a manifest, from this machine or another, withdrawn or not.
+    fn newest(&self, manifest: &Manifest) -> Result<Option<Receipt>> {
+        let (key, keyring) = (manifest.key(), self.keyring()?);
+        let local = self.store.get(key, keyring).ok();
+        if !sharing::KINDS.contains(&manifest.kind()) {
+            return Ok(local);
+        }
+        self.used.borrow_mut().extend(local.is_some().then_some(key));
+        let shared = self
+            .mirror()?
+            .receipts(key)
+            .into_iter()
+            .flatten()
+            .filter(|(_, signer)| keyring.trusts(signer));
+        Ok(shared.map(|(receipt, _)| receipt).chain(local).max_by_key(|receipt| receipt.created_ms))
+    }
+
     /// The trusted receipt for a manifest.
     pub fn receipt(&self, manifest: &Manifest) -> Result<Option<Receipt>> {
-        Ok(self.store.get(manifest.key(), self.keyring()?).ok())
+        Ok(self.newest(manifest)?.filter(|receipt| !sharing::is_withdrawal(receipt)))
     }
 
     pub fn keep(&self, receipt: &Receipt) -> Result<()> {
-        self.store.put(receipt, self.keyring()?).could_not("store a receipt")
+        let mut receipt = receipt.clone();
+        if sharing::KINDS.contains(&receipt.manifest.kind()) {
+            // It must win over what it replaces, even if another machine's clock is ahead.
+            let replaced = self
+                .newest(&receipt.manifest)?
+                .map_or(0, |replaced| replaced.created_ms.saturating_add(1));
+            receipt.created_ms = receipt.created_ms.max(replaced);
+            self.used.borrow_mut().insert(receipt.manifest.key());
+        }
+        self.store.put(&receipt, self.keyring()?).could_not("store a receipt")
     }
 
+    /// Takes back a receipt, here and wherever it has been shared.
     pub fn forget(&self, manifest: &Manifest) -> Result<()> {
-        self.store.remove(manifest.key()).could_not("remove a receipt")
+        self.receipt(manifest)?
+            .map_or(Ok(()), |_| self.keep(&sharing::withdrawal(manifest.clone())))
+    }
+
+    /// The receipts of this machine's that have been read or written since wade started.
+    pub fn used_receipts(&self) -> Vec<Digest> {
+        self.used.borrow().iter().copied().collect()
+    }
+
+    /// A commit between `base` and `tip` that holds a file of `copy_to_worktree`, and that file.
+    pub fn copied_file_in(&self, base: Sha, tip: Sha) -> Result<Option<(Sha, &Path)>> {
+        for path in &self.config.hooks.copy_to_worktree {
+            let path = path.strip_prefix(".").unwrap_or(path);
+            let commits = if self.repo.entry(base, path)?.is_none() {
+                self.repo.commits_between(base, tip)?
+            } else {
+                Vec::new()
+            };
+            for commit in commits.into_iter().rev() {
+                if self.repo.entry(commit, path)?.is_some() {
+                    return Ok(Some((commit, path)));
+                }
+            }
+        }
+        Ok(None)
     }
 
     /// The directory that holds this repository's task worktrees.

@@ -110,6 +110,12 @@ impl Keyring {
         self.own.public()
     }
 
+    /// Every key whose receipts count, its own first.
+    pub fn trusted(&self) -> Vec<PublicKey> {
+        let others = self.others.iter().copied().filter(|key| *key != self.public());
+        [self.public()].into_iter().chain(others).collect()
+    }
+
     /// Whether receipts signed by `key` count.
     pub fn trusts(&self, key: &PublicKey) -> bool {
         *key == self.public() || self.others.contains(key)

@@ -51,6 +51,11 @@ impl Manifest {
         &self.kind
     }
 
+    /// Every field, by name.
+    pub fn fields(&self) -> &BTreeMap<String, String> {
+        &self.fields
+    }
+
     /// The value of a field.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.fields.get(name).map(String::as_str)

@@ -73,6 +73,15 @@ impl Receipt {
         if keyring.trusts(&signer) { Ok(receipt) } else { Err(Miss::Untrusted(signer)) }
     }
 
+    /// Like [`Receipt::unseal`], for a line that is filed under `key`.
+    pub fn unseal_for(line: &[u8], key: Digest) -> Result<(Self, PublicKey), Miss> {
+        let (receipt, signer) = Self::unseal(line)?;
+        if receipt.manifest.key() != key {
+            return Err(Miss::Damaged("it is filed under another key".into()));
+        }
+        Ok((receipt, signer))
+    }
+
     /// Reads a sealed line, if it is intact, and says who signed it.
     pub fn unseal(line: &[u8]) -> Result<(Self, PublicKey), Miss> {
         let damaged = |why: &str| Miss::Damaged(why.into());

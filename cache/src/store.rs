@@ -27,11 +27,7 @@ impl Store {
 
     /// The receipt for `key`, if it is intact and trusted.
     pub fn get(&self, key: Digest, keyring: &Keyring) -> Result<Receipt, Miss> {
-        let file =
-            File::open(sharded(&self.receipts, key)).map_err(|error| match error.kind() {
-                io::ErrorKind::NotFound => Miss::Absent,
-                _ => Miss::Damaged(error.to_string()),
-            })?;
+        let file = self.open(key)?;
         let receipt = read_receipt(&file, key, keyring)?;
         if age(&file).is_some_and(|age| age > USE_RESOLUTION) {
             // A store that cannot be written still answers; its receipts merely look unused.
@@ -40,15 +36,22 @@ impl Store {
         Ok(receipt)
     }
 
+    /// The stored line for `key`, unchecked, for passing on.
+    pub fn sealed(&self, key: Digest) -> Result<Vec<u8>, Miss> {
+        read_line(&self.open(key)?)
+    }
+
+    fn open(&self, key: Digest) -> Result<File, Miss> {
+        File::open(sharded(&self.receipts, key)).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => Miss::Absent,
+            _ => Miss::Damaged(error.to_string()),
+        })
+    }
+
     /// Signs and stores a receipt, replacing any with the same key.
     pub fn put(&self, receipt: &Receipt, keyring: &Keyring) -> io::Result<()> {
         let path = sharded(&self.receipts, receipt.manifest.key());
         atomic::write(&path, receipt.seal(keyring).as_bytes(), Survives::Crash)
-    }
-
-    /// Forgets the receipt for `key`, if there is one.
-    pub fn remove(&self, key: Digest) -> io::Result<()> {
-        ignore_missing(fs::remove_file(sharded(&self.receipts, key)))
     }
 
     /// Stores bytes under their digest.
@@ -70,16 +73,17 @@ fn sharded(directory: &Path, digest: Digest) -> PathBuf {
     directory.join(&name[..2]).join(name)
 }
 
-pub(crate) fn read_receipt(file: &File, key: Digest, keyring: &Keyring) -> Result<Receipt, Miss> {
+fn read_line(file: &File) -> Result<Vec<u8>, Miss> {
     let mut line = Vec::with_capacity(4096);
     file.take(MAX_BYTES)
         .read_to_end(&mut line)
         .map_err(|error| Miss::Damaged(error.to_string()))?;
-    let receipt = Receipt::open(&line, keyring)?;
-    if receipt.manifest.key() != key {
-        return Err(Miss::Damaged("it is filed under another key".into()));
-    }
-    Ok(receipt)
+    Ok(line)
+}
+
+pub(crate) fn read_receipt(file: &File, key: Digest, keyring: &Keyring) -> Result<Receipt, Miss> {
+    let (receipt, signer) = Receipt::unseal_for(&read_line(file)?, key)?;
+    if keyring.trusts(&signer) { Ok(receipt) } else { Err(Miss::Untrusted(signer)) }
 }
 
 pub(crate) fn age(file: &File) -> Option<Duration> {

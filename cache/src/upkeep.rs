@@ -79,6 +79,11 @@ impl Store {
         delete(dead.into_par_iter().chain(dead_blobs))
     }
 
+    /// The key of every receipt.
+    pub fn keys(&self) -> io::Result<Vec<Digest>> {
+        Ok(files(&self.receipts)?.iter().filter_map(|path| name(path)).collect())
+    }
+
     /// Deletes every receipt and blob.
     pub fn clear(&self) -> io::Result<Freed> {
         delete(files(&self.receipts)?.into_par_iter().chain(files(&self.blobs)?))

@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use wade_cache::Freed;
 
+use super::runtime;
 use crate::error::{Context, Error, Result};
+use crate::git::{Remote, Settings};
 use crate::project::{self, Project};
+use crate::sharing::{Exchange, Outgoing};
 use crate::state::Journal;
 use crate::{output, text};
 
@@ -14,6 +17,10 @@ use crate::{output, text};
 pub enum Cache {
     /// Print the public signing key, making the pair if need be
     Key,
+    /// Share this key's receipts and journals through a git remote
+    Push(Peer),
+    /// Fetch the receipts and journals of the trusted keys
+    Pull(Peer),
     /// Check every receipt, blob and journal
     Verify,
     /// Delete what is damaged or has not been used lately, and old logs
@@ -26,10 +33,51 @@ pub enum Cache {
     Clear,
 }
 
+#[derive(Args)]
+pub struct Peer {
+    /// The git remote [default: `cache.remote`, or the one that branches go to]
+    remote: Option<String>,
+}
+
+impl Peer {
+    /// Pulls, and then pushes if asked to.
+    fn exchange(self, push: bool) -> Result<()> {
+        let project = Project::open()?;
+        runtime::block_on(async |cancel| {
+            let usual = Remote::choose(&Settings::read(&project.repo.git()).await?, &project.repo)?
+                .map(|remote| remote.name);
+            let remote = self.remote.or(project.config.cache.remote.clone()).or(usual);
+            let remote = remote
+                .ok_or_else(|| Error::usage("there is no remote to share receipts through"))?;
+            let (exchange, keys) = (
+                Exchange::new(&project.repo, &project.state, &remote, cancel),
+                project.keyring()?.trusted(),
+            );
+            exchange.pull(Some(&keys), true).await?;
+            output::data(match push {
+                true => format!(
+                    "Pushed {} to `{remote}`.",
+                    text::count(
+                        exchange.push(&project, &Outgoing::all(&project)?).await?,
+                        "new file"
+                    )
+                ),
+                false => format!(
+                    "Pulled from `{remote}` what {} signed.",
+                    text::count(keys.len(), "trusted key")
+                ),
+            });
+            Ok(())
+        })
+    }
+}
+
 impl Cache {
     pub fn run(self) -> Result<()> {
         match self {
             Self::Key => output::data(project::signing_key()?.public().to_string()),
+            Self::Push(peer) => peer.exchange(true)?,
+            Self::Pull(peer) => peer.exchange(false)?,
             Self::Verify => verify(&Project::open()?)?,
             Self::Gc { keep_days } => {
                 let (project, keep) =
@@ -39,7 +87,11 @@ impl Cache {
                 let logs = project.state.prune_logs(keep)?;
                 report(Freed { files: store.files + logs.files, bytes: store.bytes + logs.bytes });
             }
-            Self::Clear => report(Project::open()?.store.clear().could_not("clear the cache")?),
+            Self::Clear => {
+                let project = Project::open()?;
+                runtime::block_on(async |_| Exchange::forget(&project.repo).await)?;
+                report(project.store.clear().could_not("clear the cache")?);
+            }
         }
         Ok(())
     }

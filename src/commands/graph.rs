@@ -6,6 +6,7 @@ use super::run::Work;
 use crate::error::{Error, Result};
 use crate::lifecycle::{Options, Selection, Target};
 use crate::output;
+use crate::project::Project;
 
 #[derive(Args)]
 #[command(mut_arg("dry_run", |flag| flag.hide(true)))]
@@ -63,7 +64,7 @@ impl Graph {
             GraphTarget::Merge => tasks(Target::Merge)?,
             GraphTarget::Check => Work::Checks(self.ids),
         };
-        let summary = work.run(&Options { dry_run: true, ..self.options })?;
+        let summary = work.run(&Project::open()?, &Options { dry_run: true, ..self.options })?;
         match self.format {
             Format::Text => output::data(output::graph::text(&summary)),
             Format::Mermaid => output::data(output::graph::mermaid(&summary)),

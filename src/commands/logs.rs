@@ -94,14 +94,18 @@ impl Logs {
 
 /// Prints what is left of a log. On a terminal, an agent's escape codes stay text.
 fn copy(log: &mut impl BufRead) -> Result<()> {
-    let (on_terminal, mut chunk) = (std::io::stdout().is_terminal(), Vec::new());
+    let (on_terminal, mut chunk) =
+        (std::io::stdout().is_terminal() || output::actions::is_on(), Vec::new());
     loop {
         chunk.clear();
         if log.by_ref().take(64 << 10).read_to_end(&mut chunk).could_not("read the log")? == 0 {
             return Ok(());
         }
         if on_terminal {
-            output::bytes(format::literal_lines(&String::from_utf8_lossy(&chunk)).as_bytes());
+            output::bytes(
+                output::actions::defused(&format::literal_lines(&String::from_utf8_lossy(&chunk)))
+                    .as_bytes(),
+            );
         } else {
             output::bytes(&chunk);
         }

@@ -9,6 +9,7 @@ use crate::error::{Kind, Result};
 use crate::lifecycle::{self, Options, Selection, Summary, Target};
 use crate::output::{self, Progress};
 use crate::project::Project;
+use crate::services;
 
 #[derive(Subcommand)]
 pub enum Run {
@@ -40,6 +41,9 @@ pub enum Run {
 pub struct Tasks {
     #[command(flatten)]
     selection: Selection,
+    /// Run nothing, and print a GitHub Actions matrix with one job for each group of dependent tasks
+    #[arg(long)]
+    matrix: bool,
     #[command(flatten)]
     flags: Flags,
 }
@@ -60,23 +64,23 @@ pub enum Work {
 }
 
 impl Work {
-    pub fn run(&self, options: &Options) -> Result<Summary> {
+    pub fn run(&self, project: &Project, options: &Options) -> Result<Summary> {
         let mut options = options.clone();
         options.profile.sandbox |= options.safe;
         let options = &options;
-        let (project, progress) = (Project::open()?, Progress::new(options.dry_run));
+        let progress = Progress::new(options.dry_run);
         let observer = |event: lifecycle::Event<'_>| progress.observe(event);
         runtime::block_on(async |interrupt| match self {
             Self::Tasks(target, ids) => {
                 progress
                     .show(lifecycle::run_tasks(
-                        &project, *target, ids, options, interrupt, &observer,
+                        project, *target, ids, options, interrupt, &observer,
                     ))
                     .await
             }
             Self::Checks(names) => {
                 progress
-                    .show(lifecycle::run_checks(&project, names, options, interrupt, &observer))
+                    .show(lifecycle::run_checks(project, names, options, interrupt, &observer))
                     .await
             }
         })
@@ -85,7 +89,16 @@ impl Work {
 
 impl Run {
     pub fn run(self) -> Result<ExitCode> {
+        let project = Project::open()?;
         let (work, flags) = match self {
+            Self::Implement(tasks)
+            | Self::Review(tasks)
+            | Self::Merge(tasks)
+            | Self::Address { tasks, .. }
+                if tasks.matrix =>
+            {
+                return matrix(&project, &tasks.selection).map(|()| ExitCode::SUCCESS);
+            }
             Self::Implement(tasks) => {
                 (Work::Tasks(Target::Implement, tasks.selection), tasks.flags)
             }
@@ -97,7 +110,7 @@ impl Run {
             }
             Self::Check { names, flags } => (Work::Checks(names), flags),
         };
-        let summary = match (work.run(&flags.options), &work) {
+        let summary = match (work.run(&project, &flags.options), &work) {
             // Scripts get their one object for every exit but a refusal.
             (Err(error), Work::Tasks(_, selection)) if flags.json && error.kind != Kind::Usage => {
                 Summary::stopped(&selection.ids, error)
@@ -113,6 +126,22 @@ impl Run {
             (false, false) => output::summary::print(&summary),
         }
         output::summary::print_failures(&summary);
+        output::actions::report(&summary, &project.state);
         Ok(summary.exit_code().into())
     }
+}
+
+fn matrix(project: &Project, selection: &Selection) -> Result<()> {
+    let tasks = runtime::block_on(async |cancel| {
+        selection.tasks(&*services::provider(project, cancel).await?).await
+    })?;
+    let entry = |job: Vec<&crate::tasks::TaskId>| serde_json::json!({"tasks": job.iter().map(|id| id.as_str()).collect::<Vec<_>>().join(" ")});
+    let matrix = serde_json::json!({"include": lifecycle::matrix::jobs(&tasks)?.into_iter().map(entry).collect::<Vec<_>>()}).to_string();
+    output::actions::set_output("matrix", &matrix);
+    output::actions::set_output(
+        "tasks",
+        &tasks.iter().map(|task| task.id.as_str()).collect::<Vec<_>>().join(" "),
+    );
+    output::data(matrix);
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! `wade status`.
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 
 use crate::error::Result;
 use crate::lifecycle::standing::{self, Standing};
@@ -15,8 +15,18 @@ pub struct Status {
     #[arg(value_name = "ID")]
     ids: Vec<TaskId>,
     /// Print one JSON object
-    #[arg(long)]
+    #[arg(long, conflicts_with = "format")]
     json: bool,
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Text,
+    /// A table and a Mermaid timeline
+    Markdown,
+    Json,
 }
 
 impl Status {
@@ -25,8 +35,10 @@ impl Status {
         let tasks = super::runtime::block_on(async |cancel| {
             standing::of(&project, self.ids, cancel).await
         })?;
-        if self.json {
+        if self.json || self.format == Format::Json {
             output::json(&serde_json::json!({"version": 1, "tasks": tasks}));
+        } else if self.format == Format::Markdown {
+            output::data(output::markdown::standings(&tasks).trim_end());
         } else if tasks.is_empty() {
             output::note("No task has run here yet. Start one with `wade run implement ID`.");
         } else {

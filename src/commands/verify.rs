@@ -1,10 +1,48 @@
 //! `wade verify`.
 
-#[derive(clap::Args)]
-pub struct Verify {}
+use std::process::ExitCode;
+
+use clap::Args;
+
+use super::runtime;
+use crate::error::{Context, Error, Result};
+use crate::git::Repo;
+use crate::output::{self, Table, format::literal};
+use crate::sharing::verify::verify;
+
+#[derive(Args)]
+pub struct Verify {
+    /// The commit
+    #[arg(value_name = "REV", default_value = "HEAD")]
+    revision: String,
+    /// Whose wade.toml holds the policy and the trusted keys [default: the remote's main branch]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+}
 
 impl Verify {
-    pub fn run(self) -> crate::error::Result<std::process::ExitCode> {
-        Err(crate::error::Error::usage("this command is not built yet"))
+    pub fn run(self) -> Result<ExitCode> {
+        let repo =
+            Repo::discover(&std::env::current_dir().could_not("read the current directory")?)
+                .map_err(Error::into_failure)?;
+        let warn = |warning: &str| output::note(output::warning(warning));
+        let verified = runtime::block_on(async |cancel| {
+            verify(&repo, &self.revision, self.base.as_deref(), cancel, warn).await
+        })
+        .map_err(Error::into_failure)?;
+        let mut table = Table::new(&["STEP", "SIGNED BY"]);
+        for (step, signer) in verified.steps {
+            table.row([
+                literal(&step),
+                signer.map_or("(the gate vouches for it)".into(), |key| key.to_string()),
+            ]);
+        }
+        output::data(format!(
+            "Commit {} passed the gate under the policy of `{}`.\n\n{}",
+            verified.commit,
+            literal(&verified.base),
+            table.render(None)
+        ));
+        Ok(ExitCode::SUCCESS)
     }
 }

@@ -4,6 +4,7 @@
 mod checkout;
 mod cli;
 pub mod hooks;
+mod objects;
 mod remote;
 mod repo;
 mod settings;

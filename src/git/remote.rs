@@ -82,20 +82,7 @@ impl Remote {
     pub async fn fetch(&self, git: &Git, starts: &[String]) -> Result<()> {
         let refspecs =
             starts.iter().map(|start| format!("+refs/heads/{start}*:{}{start}*", self.refs()));
-        let options = [
-            "--quiet",
-            "--prune",
-            "--no-tags",
-            "--no-write-fetch-head",
-            "--no-auto-gc",
-            "--no-recurse-submodules",
-        ];
-        let fetch = git.command(["-c", "fetch.pruneTags=false", "fetch"]).args(options).args([
-            "--refmap=",
-            "--",
-            &self.name,
-        ]);
-        fetch.args(refspecs).timeout(NETWORK_TIMEOUT).run().await
+        git.fetch(&self.name, &[], refspecs).timeout(NETWORK_TIMEOUT).run().await
     }
 
     /// Deletes a branch, unless it has moved on from `tip`.
@@ -138,5 +125,30 @@ impl Remote {
             }
         };
         Ok(pushes.iter().map(result).collect())
+    }
+}
+
+impl Git {
+    /// A fetch of exactly these refspecs, pruned, with no tags and no housekeeping.
+    pub fn fetch(
+        &self,
+        remote: &str,
+        options: &[&str],
+        refspecs: impl Iterator<Item = String>,
+    ) -> cli::GitCommand<'_> {
+        let always = [
+            "--quiet",
+            "--prune",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-auto-gc",
+            "--no-recurse-submodules",
+            "--refmap=",
+        ];
+        self.command(["-c", "fetch.pruneTags=false", "fetch"])
+            .args(always)
+            .args(options)
+            .args(["--", remote])
+            .args(refspecs)
     }
 }

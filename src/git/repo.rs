@@ -79,6 +79,25 @@ impl Repo {
             .collect())
     }
 
+    /// The main branch of a repository that has no remote to ask.
+    pub fn usual_main(&self) -> Result<String> {
+        for name in ["main", "master"] {
+            if self.branch(name)?.is_some() {
+                return Ok(name.to_owned());
+            }
+        }
+        let head = self.symbolic_target("HEAD")?;
+        Ok(head
+            .as_deref()
+            .and_then(|head| head.strip_prefix("refs/heads/"))
+            .unwrap_or("main")
+            .to_owned())
+    }
+
+    pub fn parents(&self, commit: Sha) -> Result<Vec<Sha>> {
+        Ok(self.inner.find_commit(commit.0)?.parent_ids().map(Sha).collect())
+    }
+
     pub fn has_commit(&self, commit: Sha) -> bool {
         self.inner.find_commit(commit.0).is_ok()
     }

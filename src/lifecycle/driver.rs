@@ -19,7 +19,7 @@ use super::{
 };
 use crate::error::{Error, Kind, Result};
 use crate::project::Project;
-use crate::state::{Ending, NodeHistory, TaskStatus};
+use crate::state::{Ending, NodeHistory, Span, TaskStatus};
 use crate::tasks::TaskId;
 use crate::text;
 
@@ -87,6 +87,12 @@ async fn pass(
         }
     }
 
+    if !tasks.is_empty()
+        && let Err(error) = project.pull_shared(true, &run.cancel).await
+    {
+        run.voice.warn(error.message);
+    }
+
     for &at in dependencies.order.iter().filter(|_| target == Target::Merge) {
         // A turn and not an edge, since a task that fails must not hold up those after it.
         tasks[at].ticket = Some(run.pools.landing.ticket(Priority::FIRST));
@@ -94,6 +100,14 @@ async fn pass(
     let dag = plan::graph(&run, &dependencies);
     let (reports, tasks) = Tasks::new(&run, &dag, tasks).schedule(interrupt).await;
     let reports_of_tasks: Vec<_> = tasks.iter().map(|task| task.report(&run)).collect();
+
+    if !options.dry_run
+        && !options.safe
+        && let Err(error) =
+            project.push_shared(tasks.iter().map(|task| task.task.id.clone()).collect()).await
+    {
+        run.voice.warn(error.message);
+    }
 
     let finished = tasks
         .iter()
@@ -291,6 +305,16 @@ async fn execute(mut cx: Cx<'_>, report: &mut NodeReport) -> Result<()> {
         cx.log.line(format!("wade: {error}"));
     }
 
+    if cx.began.is_some() {
+        let start_ms =
+            (jiff::Timestamp::now().as_millisecond() as u64).saturating_sub(report.duration_ms);
+        cx.task.timeline.push(Span {
+            node: report.label.clone(),
+            start_ms,
+            duration_ms: report.duration_ms,
+            failed: report.status == NodeStatus::Failed,
+        });
+    }
     if let Some(manifest) = cx.manifest.take() {
         if report.status == NodeStatus::Ran && cx.node.kind.is_effect() {
             cx.project.keep(&cx.timed(Receipt::new(manifest.clone(), ())))?;
@@ -319,12 +343,16 @@ fn end(run: &Run<'_>, task: &mut TaskRun, error: Option<Error>) {
     let report = task.report(run);
     let reason = task.error.as_ref().map(|error| error.message.clone());
     task.history.working = None;
+    if !task.timeline.is_empty() {
+        task.history.timeline.clone_from(&task.timeline);
+    }
     task.history.ending = Some(Ending {
         target: run.target.name().into(),
         status: report.status,
         reason,
         next: report.next.clone(),
         head: report.head,
+        pull_url: report.pr.as_ref().map(|pull| pull.url.clone()),
     });
     task.save(run.project).unwrap_or_else(|error| run.voice.warn(error.message));
     task.lock = None;

@@ -39,6 +39,8 @@ pub async fn run_checks(
     voice.say(Event::Began { headline: String::new(), rows });
     project.warnings.iter().for_each(|warning| voice.warn(warning));
 
+    project.pull_shared(false, &cancel).await.unwrap_or_else(|error| voice.warn(error.message));
+
     // The checks of one checkout share its build directory, so they take turns.
     let turn = Pool::new(NonZeroUsize::MIN);
     let reports =
@@ -71,6 +73,10 @@ pub async fn run_checks(
         }
     });
     let states = states.await;
+
+    if !options.dry_run && !options.safe {
+        project.push_shared(Vec::new()).await.unwrap_or_else(|error| voice.warn(error.message));
+    }
 
     let mut summary = Summary::new(&dag, reports.into_inner(), Vec::new(), started.elapsed());
     let failures = states

@@ -13,6 +13,7 @@ mod driver;
 mod event;
 mod local;
 mod marks;
+pub mod matrix;
 mod node;
 mod nodes;
 mod options;
@@ -32,6 +33,7 @@ mod work;
 mod workplace;
 mod world;
 
+pub use crew::Agent;
 pub use driver::run_tasks;
 pub use event::{Event, Observer};
 pub use local::run_checks;

@@ -1,34 +1,84 @@
 //! What a commit must pass, as a digest, and the gate receipt that says it did.
 
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use wade_cache::{Digest, Manifest};
 
 use crate::config::Config;
 use crate::git::Sha;
+use crate::tasks::TaskId;
 
-/// A gate is found by commit and policy alone, so a git hook or another machine can ask for it.
-/// The receipts that it rests on are its signed output.
-pub fn gate_manifest(config: &Config, commit: Sha) -> Manifest {
-    Manifest::new("gate").with("commit", commit).with("policy", digest(config))
+/// The output of a gate receipt.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gate {
+    pub task: TaskId,
+    /// The keys of the receipts that it rests on, by step.
+    pub receipts: BTreeMap<String, Digest>,
+    /// How it got through without the review that the policy asks for. `wade verify` accepts none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiver: Option<Waiver>,
 }
 
-fn digest(config: &Config) -> Digest {
-    let review = &config.ai.review_implementation;
-    let reviewer = review
-        .tool
-        .as_ref()
-        .or(config.ai.implement.tool.as_ref())
-        .or(config.ai.default_tool.as_ref());
-    let mut policy = serde_json::json!({
-        "checks": config.checks,
-        "done": config.done,
-        "review": {
-            "required": config.reviews(),
-            "tool": reviewer,
-            "command": reviewer.and_then(|name| config.tools.get(name)).map(|tool| &tool.command),
-            "model": review.model.as_ref().or(config.ai.default_model.as_ref()),
-            "effort": review.effort.as_ref().or(config.ai.effort.as_ref()),
-        },
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Waiver {
+    Skipped,
+    SelfReview,
+    /// So many commits were reviewed, and the last was not approved.
+    Capped(u32),
+    /// A flag chose another reviewer than the config's.
+    OtherReviewer,
+}
+
+impl fmt::Display for Waiver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Skipped => f.write_str("the review was skipped with `--skip-review`"),
+            Self::SelfReview => f.write_str("it had only a self-review by its implementer"),
+            Self::Capped(passes) => write!(
+                f,
+                "the review cap was reached after {}",
+                crate::text::count(*passes as usize, "commit")
+            ),
+            Self::OtherReviewer => f.write_str("its reviewer was not the configured one"),
+        }
+    }
+}
+
+/// A gate is found by commit and policy alone, so a git hook or another machine can ask for it.
+pub fn gate_manifest(config: &Config, commit: Sha) -> Manifest {
+    Manifest::new("gate").with("commit", commit).with("policy", parts(config).key())
+}
+
+/// Finds the [`parts`] of the policy that a commit last passed, to explain a gate that is missing.
+pub fn index_manifest(commit: Sha) -> Manifest {
+    Manifest::new("gated").with("commit", commit)
+}
+
+/// The digest of each part of the policy.
+pub fn parts(config: &Config) -> Manifest {
+    let (ai, review) = (&config.ai, &config.ai.review_implementation);
+    let reviewer = review.tool.as_ref().or(ai.implement.tool.as_ref()).or(ai.default_tool.as_ref());
+    let review = json!({
+        "required": config.reviews(),
+        "tool": reviewer,
+        "command": reviewer.and_then(|name| config.tools.get(name)).map(|tool| &tool.command),
+        "model": review.model.as_ref().or(ai.default_model.as_ref()),
+        "effort": review.effort.as_ref().or(ai.effort.as_ref()),
     });
-    policy.sort_all_objects();
-    Digest::of(policy.to_string())
+    let checks = config.checks.iter().map(|(name, check)| (format!("checks.{name}"), json!(check)));
+    let others = [("done".to_owned(), json!(config.done)), ("review".to_owned(), review)];
+    Manifest::new("policy").with_all(checks.chain(others).map(|(name, part)| (name, digest(part))))
+}
+
+/// What is unset is left out, so that a key added in a later version changes no digest.
+fn digest(mut part: Value) -> Digest {
+    if let Some(table) = part.as_object_mut() {
+        table.retain(|_, value| !value.is_null() && *value != json!([]));
+    }
+    part.sort_all_objects();
+    Digest::of(part.to_string())
 }

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::git::Sha;
 use crate::project::Project;
 use crate::services;
-use crate::state::{History, Record, Spend, TaskStatus};
+use crate::state::{History, Record, Span, Spend, TaskStatus};
 use crate::tasks::{Task, TaskId};
 
 #[derive(Serialize)]
@@ -26,6 +26,8 @@ pub struct Standing {
     pub branch: Option<String>,
     pub head: Option<Sha>,
     pub worktree: Option<PathBuf>,
+    pub pull_url: Option<String>,
+    pub timeline: Vec<Span>,
     /// Over all runs.
     pub cost: Cost,
     pub spent: Vec<Spend>,
@@ -59,6 +61,7 @@ fn standing(project: &Project, id: TaskId) -> Result<Standing> {
         (Record::load(&project.state, &id)?, History::load(&project.state, &id)?);
     let head = record.as_ref().map_or(Ok(None), |record| project.repo.branch(&record.branch))?;
     let again = Some(format!("wade run implement {id}"));
+    let pull_url = history.ending.as_ref().and_then(|last| last.pull_url.clone());
     let (status, reason, next) = match history.ending {
         _ if project.state.is_running(&id) => ("running".into(), None, None),
         _ if history.working.is_some() => {
@@ -90,5 +93,7 @@ fn standing(project: &Project, id: TaskId) -> Result<Standing> {
         worktree,
         cost,
         spent: history.spent,
+        pull_url,
+        timeline: history.timeline,
     })
 }

@@ -9,10 +9,10 @@ use wade_graph::{Dag, NodeId};
 
 use super::conflicts::Conflict;
 use super::node::{Node, NodeKind};
-use crate::agents::Usage;
+use crate::agents::{Finding, Usage};
 use crate::error::{Error, Kind};
 use crate::git::Sha;
-use crate::state::{TaskStatus, Work};
+use crate::state::{Span, TaskStatus, Work};
 use crate::tasks::TaskId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -24,6 +24,12 @@ pub enum NodeStatus {
     Failed,
     Skipped,
     Planned,
+}
+
+impl NodeStatus {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
 }
 
 /// Money, where some agents may not report theirs.
@@ -119,6 +125,10 @@ pub struct TaskReport {
     pub pr: Option<PullReport>,
     pub duration_ms: u64,
     pub cost: Cost,
+    /// What the reviewer asked for, if that is why it failed.
+    pub findings: Vec<Finding>,
+    #[serde(skip)]
+    pub timeline: Vec<Span>,
     /// The command that takes the task further.
     pub next: Option<String>,
     /// How far a finished task got, such as "pushed".
@@ -206,6 +216,8 @@ impl Summary {
             cost: Cost::default(),
             next: error.next.clone(),
             result: String::new(),
+            findings: Vec::new(),
+            timeline: Vec::new(),
             error: None,
         };
         Self {

@@ -6,15 +6,17 @@ use std::time::Duration;
 use wade_cache::Digest;
 use wade_graph::{Slot, Ticket};
 
+use super::policy::Waiver;
 use super::run::Run;
 use super::stack::Base;
 use super::summary::{Cost, PullReport, TaskReport};
 use super::threads::Remark;
+use crate::agents::Finding;
 use crate::error::{Error, Kind, Result};
 use crate::git::{Checkout, Sha};
 use crate::github::Pull;
 use crate::project::Project;
-use crate::state::{History, Journal, Lock, Record, TaskStatus, Trouble};
+use crate::state::{History, Journal, Lock, Record, Span, TaskStatus, Trouble};
 use crate::tasks::{Task, TaskId};
 
 /// The files that wade and its agents keep in a worktree, unless the project tracks its own.
@@ -29,6 +31,9 @@ pub struct Proof {
     pub passed: Vec<(String, Digest)>,
     /// The tool that approved the change.
     pub reviewer: Option<String>,
+    pub waiver: Option<Waiver>,
+    /// What the reviewer asked for, if it refused the change.
+    pub findings: Vec<Finding>,
     pub troubles: Vec<Trouble>,
     /// The checks that did not pass.
     pub unpassed_checks: Vec<String>,
@@ -86,6 +91,8 @@ pub struct TaskRun {
     pub seen_clean: bool,
     pub cost: Cost,
     pub busy: Duration,
+    /// When each node that acted did so.
+    pub timeline: Vec<Span>,
     pub result: &'static str,
     pub error: Option<Error>,
     pub ended: bool,
@@ -118,6 +125,7 @@ impl TaskRun {
             seen_clean: false,
             cost: Cost::default(),
             busy: Duration::ZERO,
+            timeline: Vec::new(),
             result: "",
             error: None,
             ended: false,
@@ -187,6 +195,8 @@ impl TaskRun {
                 .map(|pull| PullReport { number: pull.number, url: pull.url.clone() }),
             duration_ms: self.busy.as_millis() as u64,
             cost: self.cost,
+            findings: self.proof.findings.clone(),
+            timeline: self.timeline.clone(),
             next: self
                 .error
                 .as_ref()

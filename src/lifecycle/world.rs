@@ -45,7 +45,7 @@ impl World {
         };
         world.fetched = world.fetch_with_main(project, cancel).await.map(|()| started.elapsed());
         if world.main_branch.is_empty() {
-            world.main_branch = local_main(repo)?;
+            world.main_branch = repo.usual_main()?;
         }
         let places =
             ["refs/heads/".to_owned()].into_iter().chain(world.remote.as_ref().map(Remote::refs));
@@ -80,7 +80,7 @@ impl World {
         self.main_branch = remote
             .ask_head(&repo.git().cancelled_by(cancel))
             .await?
-            .map_or_else(|| local_main(repo), Ok)?;
+            .map_or_else(|| repo.usual_main(), Ok)?;
         drop(lock);
         self.asked.insert(self.main_branch.clone());
         self.fetch(project, &self.asked, cancel).await
@@ -157,18 +157,4 @@ fn patterns<'a>(starts: impl Iterator<Item = &'a String>) -> Vec<String> {
     starts.sort();
     starts.dedup_by(|longer, shorter| longer.starts_with(shorter.as_str()));
     starts
-}
-
-fn local_main(repo: &Repo) -> Result<String> {
-    for name in ["main", "master"] {
-        if repo.branch(name)?.is_some() {
-            return Ok(name.to_owned());
-        }
-    }
-    let head = repo.symbolic_target("HEAD")?;
-    Ok(head
-        .as_deref()
-        .and_then(|head| head.strip_prefix("refs/heads/"))
-        .unwrap_or("main")
-        .to_owned())
 }

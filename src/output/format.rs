@@ -49,12 +49,13 @@ pub fn task_status(status: TaskStatus) -> StyledObject<TaskStatus> {
     style.apply_to(status)
 }
 
-pub fn node_status(status: NodeStatus) -> StyledObject<&'static str> {
-    match status {
-        NodeStatus::Ran => Style::new().green().apply_to("ran"),
-        NodeStatus::Cached => Style::new().green().dim().apply_to("cached"),
-        NodeStatus::Failed => Style::new().red().apply_to("failed"),
-        NodeStatus::Skipped => Style::new().dim().apply_to("skipped"),
-        NodeStatus::Planned => Style::new().cyan().apply_to("planned"),
-    }
+pub fn node_status(status: NodeStatus) -> StyledObject<String> {
+    let style = match status {
+        NodeStatus::Ran => Style::new().green(),
+        NodeStatus::Cached => Style::new().green().dim(),
+        NodeStatus::Failed => Style::new().red(),
+        NodeStatus::Skipped => Style::new().dim(),
+        NodeStatus::Planned => Style::new().cyan(),
+    };
+    style.apply_to(status.name())
 }

@@ -17,10 +17,6 @@ pub fn text(summary: &Summary) -> String {
     format!("{}\n\nWould start {would}.", table.render(super::width()))
 }
 
-fn status(node: &NodeReport) -> String {
-    format!("{:?}", node.status).to_lowercase()
-}
-
 /// Each edge as a pair of positions, so that no name has to be an identifier.
 fn edges(summary: &Summary) -> Vec<(usize, usize)> {
     let positions: HashMap<_, _> =
@@ -53,7 +49,7 @@ pub fn mermaid_label(text: &str) -> String {
 
 pub fn mermaid(summary: &Summary) -> String {
     let node = |(at, node): (usize, &NodeReport)| {
-        format!("  n{at}[\"{}<br>{1}\"]:::{1}", mermaid_label(&node.id), status(node))
+        format!("  n{at}[\"{}<br>{1}\"]:::{1}", mermaid_label(&node.id), node.status.name())
     };
     let nodes = summary.nodes.iter().enumerate().map(node);
     let edges = edges(summary).into_iter().map(|(from, to)| format!("  n{from} --> n{to}"));
@@ -71,7 +67,7 @@ pub fn mermaid(summary: &Summary) -> String {
 pub fn dot(summary: &Summary) -> String {
     let node = |(at, node): (usize, &NodeReport)| {
         let (label, status) =
-            (literal(&node.id).replace('\\', "\\\\").replace('"', "\\\""), status(node));
+            (literal(&node.id).replace('\\', "\\\\").replace('"', "\\\""), node.status.name());
         let colour =
             COLOURS.iter().find(|(name, _)| *name == status).map_or("white", |(_, colour)| colour);
         format!("  n{at} [label=\"{label}\\n{status}\", fillcolor=\"{colour}\"];\n")

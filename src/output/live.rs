@@ -68,12 +68,7 @@ impl Live {
             Event::NodeEnded { row, report } if report.task.is_none() => {
                 let phase =
                     if report.status == NodeStatus::Failed { Phase::Failed } else { Phase::Done };
-                self.set(
-                    row,
-                    phase,
-                    console::strip_ansi_codes(&format::node_status(report.status).to_string())
-                        .into(),
-                );
+                self.set(row, phase, report.status.name());
             }
             Event::NodeEnded { row, report } if report.status == NodeStatus::Failed => {
                 let reason = report.reason.as_deref().unwrap_or_default();

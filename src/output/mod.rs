@@ -1,9 +1,11 @@
 //! Everything that reaches the terminal. Stdout is data, and stderr is progress.
 
+pub mod actions;
 pub mod feedback;
 pub mod format;
 pub mod graph;
 mod live;
+pub mod markdown;
 mod progress;
 pub mod summary;
 mod table;
@@ -19,7 +21,7 @@ use crate::error::Error;
 
 /// Prints a line of data. A reader that has gone away, such as `head`, ends wade quietly.
 pub fn data(text: impl AsRef<str>) {
-    bytes(format!("{}\n", text.as_ref()).as_bytes());
+    bytes(format!("{}\n", actions::defused(text.as_ref())).as_bytes());
 }
 
 pub fn bytes(bytes: &[u8]) {
@@ -30,12 +32,14 @@ pub fn bytes(bytes: &[u8]) {
 }
 
 pub fn json(value: &impl serde::Serialize) {
-    data(serde_json::to_string_pretty(value).expect("reports have only string keys"));
+    let text = serde_json::to_string_pretty(value).expect("reports have only string keys");
+    // The same string to a JSON reader, and no command to the runner of GitHub Actions.
+    data(text.replace("##[", "#\\u0023["));
 }
 
 /// Prints a line of progress. A closed stderr never ends a run.
 pub fn note(text: impl AsRef<str>) {
-    io::stderr().write_all(format!("{}\n", text.as_ref()).as_bytes()).ok();
+    io::stderr().write_all(format!("{}\n", actions::defused(text.as_ref())).as_bytes()).ok();
 }
 
 pub fn warning(text: &str) -> String {

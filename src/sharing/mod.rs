@@ -1,1 +1,27 @@
-//! Receipts and journals that travel between machines.
+//! Receipts and journals that travel between machines, as git objects under `refs/wade/v1/`.
+//!
+//! Each signing key has one ref, whose tree holds its receipts and journals. Anyone who can push can
+//! write any of those refs, so nothing in them is unpacked or believed: a lookup reads one blob from
+//! the fetched tree, and it counts only if a trusted key signed it.
+
+mod exchange;
+mod mirror;
+pub mod verify;
+
+pub use exchange::{Exchange, Outgoing};
+pub use mirror::Mirror;
+
+use serde_json::{Value, json};
+use wade_cache::{Manifest, Receipt};
+
+/// The kinds of receipt that mean something on another machine.
+pub const KINDS: &[&str] = &["check", "review", "gate", "gated"];
+
+/// A receipt that takes back an earlier one, which other machines may have too.
+pub fn withdrawal(manifest: Manifest) -> Receipt {
+    Receipt::new(manifest, json!({"withdrawn": true}))
+}
+
+pub fn is_withdrawal(receipt: &Receipt) -> bool {
+    receipt.output.get("withdrawn") == Some(&Value::Bool(true))
+}

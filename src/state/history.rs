@@ -26,6 +26,8 @@ pub struct History {
     /// The last time that each step ran, whichever round it was in.
     pub nodes: IndexMap<String, NodeHistory>,
     pub spent: Vec<Spend>,
+    /// Of the last run in which any node acted.
+    pub timeline: Vec<Span>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +49,17 @@ pub struct Ending {
     pub reason: Option<String>,
     pub next: Option<String>,
     pub head: Option<Sha>,
+    pub pull_url: Option<String>,
+}
+
+/// When a node acted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Span {
+    pub node: String,
+    /// Since the Unix epoch.
+    pub start_ms: u64,
+    pub duration_ms: u64,
+    pub failed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

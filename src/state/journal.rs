@@ -7,6 +7,7 @@ use crate::agents::{Finding, Reply, Verdict};
 use crate::error::{Context, Error, Result};
 use crate::git::{FileChange, Repo, Sha};
 use crate::project::Project;
+use crate::sharing::Mirror;
 use crate::tasks::TaskId;
 
 /// How far back a rewritten branch is searched for an entry's change.
@@ -52,6 +53,8 @@ impl Work {
 #[derive(Default)]
 pub struct Journal {
     entries: Vec<Receipt>,
+    /// The last commit of another machine's agents, while no branch of the remote has it.
+    pub shared_work: Option<Sha>,
 }
 
 /// The kind of entry from which fix rounds are counted afresh.
@@ -62,21 +65,42 @@ fn file(project: &Project, id: &TaskId) -> wade_cache::Journal {
 }
 
 impl Journal {
-    /// Reads the journal. With `salvage`, damaged entries are set aside instead of being an error.
+    /// Reads the journal, with the entries that trusted machines have shared.
+    ///
+    /// With `salvage`, damaged entries are set aside instead of being an error.
     pub fn load(project: &Project, id: &TaskId, salvage: bool) -> Result<Self> {
         let (file, keyring) = (file(project, id), project.keyring()?);
         if salvage && file.read(keyring).is_err() {
             file.salvage(keyring).could_not("repair the journal")?;
         }
-        let entries = file.read(keyring).map_err(|cause| {
+        let mut entries = file.read(keyring).map_err(|cause| {
             Error::failed(format!("the journal of task {id} cannot be read ({cause}); `--redo launch` starts it afresh"))
                 .hint(format!("`{}` says which agents have been paid; the branch keeps their work", file.path().display()))
                 .next(format!("wade run implement {id} --redo launch"))
         })?;
-        Ok(Self { entries })
+        let mut shared_work = None;
+        let mut shared = project.mirror()?.journal(id);
+        shared.retain(|(entry, signer)| keyring.trusts(signer) && !entries.contains(entry));
+        if !shared.is_empty() {
+            shared.sort_by_key(|(entry, _)| entry.created_ms);
+            shared.dedup();
+            let kept = Mirror::work(&project.repo, id)?;
+            shared_work = shared
+                .iter()
+                .rev()
+                .filter_map(|(entry, _)| Some(Work::of(entry)?.to))
+                .find(|commit| kept.contains(commit));
+            entries.extend(shared.into_iter().map(|(entry, _)| entry));
+            entries.sort_by_key(|entry| entry.created_ms);
+        }
+        Ok(Self { entries, shared_work })
     }
 
-    pub fn append(&mut self, project: &Project, id: &TaskId, receipt: Receipt) -> Result<()> {
+    pub fn append(&mut self, project: &Project, id: &TaskId, mut receipt: Receipt) -> Result<()> {
+        // Journals are merged by time, so an entry must be later than all that it follows.
+        receipt.created_ms = receipt
+            .created_ms
+            .max(self.entries.last().map_or(0, |last| last.created_ms.saturating_add(1)));
         file(project, id).append(&receipt, project.keyring()?).could_not("write the journal")?;
         self.entries.push(receipt);
         Ok(())
@@ -114,6 +138,11 @@ impl Journal {
             }
         }
         Ok(None)
+    }
+
+    /// Where the latest entry's work ended.
+    pub fn last_commit(&self) -> Option<Sha> {
+        self.entries.iter().rev().find_map(Work::of).map(|work| work.to)
     }
 
     pub fn last_launch(&self) -> Option<&Receipt> {

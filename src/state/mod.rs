@@ -11,7 +11,7 @@ mod record;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-pub use history::{Ending, History, NodeHistory, Spend, TaskStatus};
+pub use history::{Ending, History, NodeHistory, Span, Spend, TaskStatus};
 pub use journal::{Journal, Work};
 pub use litter::{Litter, Maker};
 pub use lock::Lock;

@@ -8,6 +8,7 @@ use wade_cache::Receipt;
 use crate::error::{Error, Result};
 use crate::git::FileChange;
 use crate::lifecycle::context::Cx;
+use crate::lifecycle::policy::Gate;
 use crate::lifecycle::stack::{self, Progress};
 use crate::lifecycle::task_run::Forecast;
 use crate::lifecycle::{NodeStatus, Target, policy};
@@ -63,7 +64,8 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         return Ok(NodeStatus::Skipped);
     }
 
-    let rests_on = json!({"task": cx.id(), "receipts": passed});
+    let rests_on =
+        json!(Gate { task: cx.id().clone(), receipts: passed, waiver: cx.task.proof.waiver });
     let status = if cx.project.receipt(&manifest)?.is_some_and(|gate| gate.output == rests_on)
         && !cx.redo()
     {
@@ -74,6 +76,10 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         cx.begin("")?;
         change(cx)?;
         refuse_copied_files(cx)?;
+        cx.project.keep(&Receipt::new(
+            policy::index_manifest(head),
+            json!(policy::parts(cx.config).fields()),
+        ))?;
         cx.project.keep(&Receipt::new(manifest, rests_on))?;
         NodeStatus::Ran
     };
@@ -133,27 +139,17 @@ pub fn change(cx: &Cx<'_>) -> Result<Vec<FileChange>> {
 
 /// Copied files hold secrets, and a push sends every commit, so none of them may have one.
 pub fn refuse_copied_files(cx: &Cx<'_>) -> Result<()> {
-    let copied =
-        cx.config.hooks.copy_to_worktree.iter().map(|path| path.strip_prefix(".").unwrap_or(path));
-    let copied: Vec<_> = copied.filter(|path| cx.task.owns(path)).collect();
-    if copied.is_empty() {
+    let Some((commit, path)) = cx.project.copied_file_in(cx.task.base().commit, cx.task.head())?
+    else {
         return Ok(());
-    }
-    for commit in cx.repo.commits_between(cx.task.base().commit, cx.task.head())?.into_iter().rev()
-    {
-        for path in &copied {
-            if cx.repo.entry(commit, path)?.is_some() {
-                return Err(Error::failed(format!(
-                    "commit {} adds `{}`, a copied file that must never be pushed",
-                    commit.short(),
-                    path.display()
-                ))
-                .hint(format!(
-                    "take it out of the branch's history in `{}`",
-                    cx.task.record.worktree.display()
-                )));
-            }
-        }
-    }
-    Ok(())
+    };
+    Err(Error::failed(format!(
+        "commit {} adds `{}`, a copied file that must never be pushed",
+        commit.short(),
+        path.display()
+    ))
+    .hint(format!(
+        "take it out of the branch's history in `{}`",
+        cx.task.record.worktree.display()
+    )))
 }

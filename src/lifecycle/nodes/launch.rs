@@ -2,7 +2,9 @@
 
 use futures_util::join;
 use serde_json::json;
-use wade_cache::Manifest;
+use wade_cache::{Manifest, Receipt};
+
+use super::sync;
 
 use crate::agents::Role;
 use crate::error::{Error, Result};
@@ -24,8 +26,13 @@ async fn launch(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         return Ok(status);
     }
 
-    let last = cx.task.journal.launch(cx.repo, cx.task.base().commit, cx.task.head())?.cloned();
     let interrupted = was_interrupted(cx).await?;
+    // Work that another machine did counts too, since the sync is about to merge it.
+    let mut last: Option<Receipt> = None;
+    for tip in [cx.task.head()].into_iter().chain(sync::by_others(cx)?) {
+        let launch = cx.task.journal.launch(cx.repo, cx.task.base().commit, tip)?.cloned();
+        last = last.into_iter().chain(launch).max_by_key(|launch| launch.created_ms);
+    }
     let why = match &last {
         _ if interrupted => "the last launch did not finish".to_owned(),
         None => "no agent has finished this task".to_owned(),
@@ -97,6 +104,9 @@ async fn was_interrupted(cx: &mut Cx<'_>) -> Result<bool> {
     };
     let left_work = attempt.from != cx.task.head()
         || (cx.task.checkout.is_some() && !cx.status().await?.is_clean());
+    // An agent that only read so far has a conversation worth continuing.
+    let left_work =
+        left_work || (attempt.conversation.is_some() && cx.task.journal.last_launch().is_none());
     cx.task.record.attempt.take_if(|_| !left_work);
     Ok(left_work)
 }

@@ -12,7 +12,8 @@ use crate::error::{Error, Result};
 use crate::git::FileChange;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::crew::Agent;
-use crate::lifecycle::{NodeStatus, agent};
+use crate::lifecycle::policy::Waiver;
+use crate::lifecycle::{NodeStatus, Target, agent};
 use crate::process::Exit;
 use crate::state::{Trouble, Work};
 use crate::text;
@@ -33,6 +34,16 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         Agent::reviewer(cx.project, cx.run.target, cx.run.options, cx.task.journal.implementer())?;
     let manifest = manifest(cx, &changes, &reviewer);
     cx.manifest = Some(manifest.clone());
+
+    let (own, flags) = (&cx.config.ai.review_implementation, &cx.run.options.profile);
+    let overrides = |flag: &Option<String>, configured: &Option<String>| {
+        flag.is_some() && configured.is_some() && flag != configured
+    };
+    if cx.run.target == Target::Review
+        && (overrides(&flags.ai, &own.tool) || overrides(&flags.model, &own.model))
+    {
+        cx.task.proof.waiver = Some(Waiver::OtherReviewer);
+    }
 
     // Before any approval, and whatever `--redo` says: asking again must not roll the dice.
     if let Some(rejection) = cx.task.journal.rejection(&manifest).and_then(Work::of) {
@@ -150,13 +161,13 @@ fn time_limit(profile: &Profile, bytes: usize) -> Duration {
 }
 
 fn rejected(cx: &mut Cx<'_>, review: &Work) -> Result<NodeStatus> {
-    let findings =
-        review.reply.answer.as_ref().and_then(Verdict::from_answer).map(|verdict| verdict.findings);
+    let verdict = review.reply.answer.as_ref().and_then(Verdict::from_answer);
+    cx.task.proof.findings = verdict.map(|verdict| verdict.findings).unwrap_or_default();
     gate::refuse(
         cx,
         Trouble {
             headline: "the reviewer asked for changes".into(),
-            evidence: Finding::list(&findings.unwrap_or_default()),
+            evidence: Finding::list(&cx.task.proof.findings),
         },
     )
 }

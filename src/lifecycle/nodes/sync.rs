@@ -35,9 +35,10 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         cx.begin("")?;
         resume(cx).await?;
     }
-    let theirs = pushed_by_others(cx)?.map(|commit| (commit, "the remote branch".to_owned(), true));
+    let theirs =
+        by_others(cx)?.into_iter().map(|commit| (commit, "the remote branch".to_owned(), true));
     let from_base = cx.must_be_in_sync().then(|| (base.commit, format!("`{}`", base.name), false));
-    for (commit, name, is_theirs) in theirs.into_iter().chain(from_base) {
+    for (commit, name, is_theirs) in theirs.chain(from_base) {
         if cx.repo.contains(cx.task.head(), commit)? {
             continue;
         }
@@ -75,6 +76,11 @@ async fn with_squashed_parents(cx: &Cx<'_>) -> Result<Sha> {
             signs,
         )
         .await
+}
+
+/// The commits of other people and machines that the branch has to contain.
+pub fn by_others(cx: &Cx<'_>) -> Result<Vec<Sha>> {
+    Ok(pushed_by_others(cx)?.into_iter().chain(cx.task.journal.shared_work).collect())
 }
 
 /// The tip of the remote branch, unless it holds only what wade pushed and a person has since

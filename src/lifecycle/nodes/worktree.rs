@@ -32,7 +32,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     cx.task.base = Some(stack::plain_base(cx)?);
     cx.task.own_files = own_files(cx)?;
     let local = repo.branch(&branch)?;
-    let tip = local.or(cx.run.world.remote_tip(repo, &branch)?);
+    let tip = local.or(cx.run.world.remote_tip(repo, &branch)?).or(cx.task.journal.shared_work);
     let mut checkout = worktrees::open(repo, &cx.task.record.worktree);
     if let Some((how, tip)) = landed(cx, tip)? {
         (cx.task.head, cx.task.landed, cx.task.checkout, cx.task.ticket) =

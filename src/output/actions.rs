@@ -1,0 +1,126 @@
+//! What wade adds under GitHub Actions: log groups, annotations, outputs and a step summary.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::sync::LazyLock;
+use std::{env, io};
+
+use super::format::literal_lines;
+use super::markdown;
+use crate::lifecycle::Summary;
+use crate::state::{State, TaskStatus, logs};
+
+/// How much of the end of each log goes into a group.
+const LOG_TAIL: u64 = 64 << 10;
+
+static IS_ON: LazyLock<bool> =
+    LazyLock::new(|| env::var("GITHUB_ACTIONS").is_ok_and(|value| value == "true"));
+
+pub fn is_on() -> bool {
+    *IS_ON
+}
+
+/// Keeps the runner from reading anyone's text as a workflow command.
+pub fn defused(text: &str) -> Cow<'_, str> {
+    if !is_on() || !(text.contains("::") || text.contains("##[")) {
+        return text.into();
+    }
+    let line = |line: &str| {
+        format!("{}{line}", if line.trim_start().starts_with("::") { "| " } else { "" })
+    };
+    text.split_inclusive(['\n', '\r']).map(line).collect::<String>().replace("##[", "## [").into()
+}
+
+fn command(name: &str, properties: &[(&str, String)], message: &str) {
+    let data = |text: &str| literal_lines(text).replace('%', "%25").replace('\n', "%0A");
+    let property = |(name, value): &(&str, String)| {
+        format!("{name}={}", data(value).replace(':', "%3A").replace(',', "%2C"))
+    };
+    let properties = properties.iter().map(property).collect::<Vec<_>>().join(",");
+    writeln!(io::stderr(), "::{}::{}", format!("{name} {properties}").trim_end(), data(message))
+        .ok();
+}
+
+fn append(variable: &str, text: &str) {
+    if let Some(path) = env::var_os(variable).filter(|_| is_on())
+        && let Err(error) = File::options()
+            .create(true)
+            .append(true)
+            .open(path)
+            .and_then(|mut file| file.write_all(text.as_bytes()))
+    {
+        super::note(super::warning(&format!("could not write `{variable}`: {error}")));
+    }
+}
+
+/// Sets an output of the step. The value is one line.
+pub fn set_output(name: &str, value: &str) {
+    append("GITHUB_OUTPUT", &format!("{name}={}\n", value.replace(['\n', '\r'], " ")));
+}
+
+pub fn report(summary: &Summary, state: &State) {
+    if !is_on() {
+        return;
+    }
+    for task in &summary.tasks {
+        let ran = |log: &logs::LogFile| task.timeline.iter().any(|span| span.node == log.node);
+        for log in
+            logs::latest(logs::list(&state.task_file(&task.id, "logs"))).into_iter().filter(ran)
+        {
+            command("group", &[], &format!("{}/{}", task.id, log.node));
+            super::note(literal_lines(tail(&log).unwrap_or_default().trim_end()));
+            command("endgroup", &[], "");
+        }
+        let title = ("title", format!("Task {} {}", task.id, task.status));
+        for finding in &task.findings {
+            let place = [
+                finding.path.clone().map(|path| ("file", path)),
+                finding.line.map(|line| ("line", line.to_string())),
+            ];
+            command(
+                "error",
+                &place.into_iter().flatten().chain([title.clone()]).collect::<Vec<_>>(),
+                &finding.message,
+            );
+        }
+        if let Some(reason) = &task.reason {
+            command(
+                if task.status == TaskStatus::Failed { "error" } else { "warning" },
+                &[title],
+                reason,
+            );
+        }
+    }
+    summary.errors.iter().for_each(|error| command("error", &[], &error.message));
+
+    let ids = |done: bool| {
+        summary
+            .tasks
+            .iter()
+            .filter(|task| (task.status == TaskStatus::Done) == done)
+            .map(|task| task.id.as_str())
+            .collect::<Vec<_>>()
+    };
+    set_output("done", &ids(true).join(" "));
+    set_output("unfinished", &ids(false).join(" "));
+    set_output(
+        "pull-requests",
+        &summary
+            .tasks
+            .iter()
+            .filter_map(|task| Some(task.pr.as_ref()?.number.to_string()))
+            .collect::<Vec<_>>()
+            .join(" "),
+    );
+    set_output("cost-usd", &summary.cost.usd.to_string());
+    set_output("exit-code", &summary.exit_code().to_string());
+    append("GITHUB_STEP_SUMMARY", &markdown::summary(summary));
+}
+
+fn tail(log: &logs::LogFile) -> io::Result<String> {
+    let (mut file, mut bytes) = (File::open(&log.path)?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(LOG_TAIL)))?;
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}

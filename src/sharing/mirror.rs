@@ -1,0 +1,93 @@
+//! The shared refs as this clone last fetched them.
+
+use wade_cache::{Digest, Miss, PublicKey, Receipt};
+
+use crate::error::Result;
+use crate::git::{Repo, Sha};
+use crate::tasks::TaskId;
+
+/// Where the refs are on the remote, and where their copies are here.
+pub const REMOTE: &str = "refs/wade/v1/";
+pub const LOCAL: &str = "refs/wade/fetched/";
+/// Under which each key has a ref, named by the key.
+pub const RECEIPTS: &str = "receipts/";
+/// Under which `<task>/<commit>` keeps a journal's commits that no branch of the remote has.
+pub const WORK: &str = "work/";
+
+/// The most that is read of any one shared object.
+const MAX_OBJECT: usize = 8 << 20;
+
+pub fn ref_of(key: &PublicKey) -> String {
+    format!("{RECEIPTS}{}", key.to_string().replace(':', "-"))
+}
+
+pub fn receipt_path(key: Digest) -> String {
+    let name = key.to_string();
+    format!("receipts/{}/{}/{name}", &name[..2], &name[2..4])
+}
+
+pub fn journal_path(id: &TaskId) -> String {
+    format!("journals/{id}")
+}
+
+/// The fetched trees of some keys.
+pub struct Mirror<'a> {
+    repo: &'a Repo,
+    commits: Vec<Sha>,
+}
+
+impl<'a> Mirror<'a> {
+    pub fn of(repo: &'a Repo, keys: impl IntoIterator<Item = PublicKey>) -> Self {
+        let commits = keys
+            .into_iter()
+            .filter_map(|key| repo.resolve(&format!("{LOCAL}{}", ref_of(&key))).ok()?)
+            .collect();
+        Self { repo, commits }
+    }
+
+    /// Those of every key, trusted or not.
+    pub fn of_all(repo: &'a Repo) -> Result<Self> {
+        let prefix = format!("{LOCAL}{RECEIPTS}");
+        let commits = repo
+            .names_under(&prefix)?
+            .into_iter()
+            .filter_map(|name| repo.resolve(&format!("{prefix}{name}")).ok()?)
+            .collect();
+        Ok(Self { repo, commits })
+    }
+
+    /// Each copy of the file at `path`, or why it cannot be read.
+    pub fn files(&self, path: &str) -> impl Iterator<Item = Result<Vec<u8>, Miss>> {
+        let read = move |&commit: &Sha| {
+            self.repo
+                .read_bounded(commit, path, MAX_OBJECT)
+                .map_err(|error| Miss::Damaged(error.message))
+                .transpose()
+        };
+        self.commits.iter().filter_map(read)
+    }
+
+    /// Each copy of the receipt for `key` with its signer, who may be anyone.
+    pub fn receipts(&self, key: Digest) -> Vec<Result<(Receipt, PublicKey), Miss>> {
+        self.files(&receipt_path(key)).map(|line| Receipt::unseal_for(&line?, key)).collect()
+    }
+
+    /// The intact entries of a task's journals with their signers, who may be anyone.
+    pub fn journal(&self, id: &TaskId) -> Vec<(Receipt, PublicKey)> {
+        let entries = |file: Vec<u8>| {
+            file.split_inclusive(|&byte| byte == b'\n')
+                .filter_map(|line| Receipt::unseal(line).ok())
+                .collect::<Vec<_>>()
+        };
+        self.files(&journal_path(id)).flatten().flat_map(entries).collect()
+    }
+
+    /// The commits that have been shared for a task.
+    pub fn work(repo: &Repo, id: &TaskId) -> Result<Vec<Sha>> {
+        Ok(repo
+            .names_under(&format!("{LOCAL}{WORK}{id}/"))?
+            .iter()
+            .filter_map(|name| name.parse().ok())
+            .collect())
+    }
+}

@@ -1,0 +1,215 @@
+//! Whether a commit passed the gate, judged by nothing that its own branch can change.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+use wade_cache::{Digest, Manifest, Miss, PublicKey, Receipt, Store};
+use wade_graph::CancellationToken;
+
+use super::{Exchange, Mirror};
+use crate::config::{self, Config};
+use crate::error::{Error, Result};
+use crate::files::TextFile;
+use crate::git::{Remote, Repo, Settings, Sha};
+use crate::lifecycle::policy::{self, Gate};
+use crate::state::State;
+use crate::{agents, text};
+
+/// A commit that passed, and who says so.
+pub struct Verified {
+    pub commit: Sha,
+    pub base: String,
+    /// The gate and then each step that it rests on, with the signer where its receipt is at hand.
+    pub steps: Vec<(String, Option<PublicKey>)>,
+}
+
+struct Base {
+    name: String,
+    config: Config,
+}
+
+pub async fn verify(
+    repo: &Repo,
+    revision: &str,
+    base: Option<&str>,
+    cancel: &CancellationToken,
+    warn: impl Fn(&str),
+) -> Result<Verified> {
+    let here = crate::git::Git::new(&repo.here.root);
+    let named = here
+        .query([
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &format!("{revision}^{{commit}}"),
+        ])
+        .sha()
+        .await;
+    let commit =
+        named.map_err(|_| Error::failed(format!("`{revision}` is not a commit in this clone")))?;
+    let remote = Remote::choose(&Settings::read(&repo.git()).await?, repo)?;
+    let base = find_base(repo, remote.as_ref(), base, cancel).await?;
+    let trusted: Vec<PublicKey> =
+        base.config.cache.trusted_keys.iter().filter_map(|key| key.parse().ok()).collect();
+
+    let state = State::new(&repo.common);
+    let source = base.config.cache.remote.clone().or(remote.map(|remote| remote.name));
+    let exchange = source.map(|source| Exchange::new(repo, &state, &source, cancel));
+    let pull = async |keys| {
+        if let Some(Err(error)) = futures_util::future::OptionFuture::from(
+            exchange.as_ref().map(|it| it.pull(keys, false)),
+        )
+        .await
+        {
+            warn(&format!("shared receipts could not be pulled: {error}"));
+        }
+    };
+    if !trusted.is_empty() {
+        pull(Some(&trusted)).await;
+    }
+    let mut receipts = Receipts {
+        store: Store::new(state.root()),
+        mirror: Mirror::of(repo, trusted.iter().copied()),
+        trusted: &trusted,
+    };
+    let Some((receipt, signer)) =
+        receipts.newest(policy::gate_manifest(&base.config, commit).key())
+    else {
+        // Only to say what is missing.
+        pull(None).await;
+        receipts.mirror = Mirror::of_all(repo)?;
+        return Err(receipts.explain(repo, &base, commit));
+    };
+
+    let failed = |why: String| {
+        Error::failed(format!("commit {} did not pass the gate: {why}", commit.short()))
+    };
+    let gate = Gate::deserialize(&receipt.output).ok().filter(|_| !super::is_withdrawal(&receipt));
+    let gate = gate.ok_or_else(|| {
+        failed(format!(
+            "{signer} withdrew its receipt, after a check or review that ran again failed"
+        ))
+    })?;
+    if let Some(waiver) = gate.waiver {
+        return Err(failed(format!("{waiver}, and only an independent review counts here"))
+            .next(format!("wade run review {}", gate.task)));
+    }
+    let steps = gate.receipts.into_iter().map(|(step, key)| (step, receipts.newest(key)));
+    let steps: Vec<_> = steps.collect();
+    if let Some((step, _)) = steps
+        .iter()
+        .find(|(_, found)| found.as_ref().is_some_and(|(receipt, _)| super::is_withdrawal(receipt)))
+    {
+        return Err(failed(format!("`{step}` has failed since")));
+    }
+    let steps = steps.into_iter().map(|(step, found)| (step, found.map(|(_, signer)| signer)));
+    Ok(Verified {
+        commit,
+        base: base.name,
+        steps: [("gate".into(), Some(signer))].into_iter().chain(steps).collect(),
+    })
+}
+
+/// The base with its config as the remote has them now. The checkout's own config is never read.
+async fn find_base(
+    repo: &Repo,
+    remote: Option<&Remote>,
+    named: Option<&str>,
+    cancel: &CancellationToken,
+) -> Result<Base> {
+    let git = repo.git().cancelled_by(cancel);
+    let load = async |name: &str| {
+        let mut commit = None;
+        if let Some(remote) = remote {
+            let branch = name.strip_prefix(&format!("{}/", remote.name)).unwrap_or(name);
+            if git2::Branch::name_is_valid(branch)? && branch.parse::<Sha>().is_err() {
+                remote.fetch(&git, &[branch.to_owned()]).await?;
+                commit = remote.tip(repo, branch)?;
+            }
+        }
+        let commit = commit.or(repo.commit(name)?).ok_or_else(|| {
+            Error::failed(format!("there is no base `{name}`")).hint("name one with `--base`")
+        })?;
+        for file in ["wade.toml", ".wade.yml"] {
+            let shown =
+                git.query(["cat-file", "blob", &format!("{commit}:{file}")]).output().await?;
+            if shown.exit.success() {
+                let path = format!("{name}:{file}");
+                let text = TextFile::decode(&shown.stdout, Path::new(&path))?.text;
+                return Ok(Base {
+                    name: name.to_owned(),
+                    config: config::parse(&text, path.into(), &agents::built_in_names())?.config,
+                });
+            }
+        }
+        Err(Error::failed(format!(
+            "`{name}` has no wade.toml, so it has no policy and trusts no key"
+        )))
+    };
+    if let Some(name) = named {
+        return load(name).await;
+    }
+    let head = match remote {
+        Some(remote) => remote.ask_head(&git).await?,
+        None => None,
+    };
+    let base = load(&head.map_or_else(|| repo.usual_main(), Ok)?).await?;
+    match base.config.project.main_branch.as_ref().filter(|main| **main != base.name) {
+        Some(main) => load(main).await,
+        None => Ok(base),
+    }
+}
+
+struct Receipts<'a> {
+    store: Store,
+    mirror: Mirror<'a>,
+    trusted: &'a [PublicKey],
+}
+
+impl Receipts<'_> {
+    fn copies(&self, key: Digest) -> Vec<Result<(Receipt, PublicKey), Miss>> {
+        let local = self.store.sealed(key).and_then(|line| Receipt::unseal_for(&line, key));
+        self.mirror
+            .receipts(key)
+            .into_iter()
+            .chain([local])
+            .filter(|copy| *copy != Err(Miss::Absent))
+            .collect()
+    }
+
+    /// This machine's own key counts for nothing here, unless the base lists it.
+    fn newest(&self, key: Digest) -> Option<(Receipt, PublicKey)> {
+        let trusted = self
+            .copies(key)
+            .into_iter()
+            .flatten()
+            .filter(|(_, signer)| self.trusted.contains(signer));
+        trusted.max_by_key(|(receipt, _)| receipt.created_ms)
+    }
+
+    fn explain(&self, repo: &Repo, base: &Base, commit: Sha) -> Error {
+        let (name, failed) = (&base.name, |why: String| {
+            Error::failed(format!("commit {} is not verified: {why}", commit.short()))
+        });
+        let first =
+            |manifest: Manifest| self.copies(manifest.key()).into_iter().min_by_key(Result::is_err);
+        match (first(policy::gate_manifest(&base.config, commit)), first(policy::index_manifest(commit))) {
+            (Some(Ok((_, signer))), _) => failed(format!("its gate is signed by {signer}, which `{name}` does not trust"))
+                .hint(format!("if that key is yours, add it to `cache.trusted_keys` on `{name}`")),
+            (Some(Err(miss)), _) => failed(miss.to_string()).next("wade cache push"),
+            (None, Some(Ok((index, _)))) => {
+                let theirs = BTreeMap::<String, Digest>::deserialize(&index.output).unwrap_or_default();
+                let differing = policy::parts(&base.config).diff(&Manifest::new("policy").with_all(theirs));
+                failed(format!("it passed a policy that differs from `{name}`'s in {}", text::list(differing.iter().map(|change| &change.field))))
+                    .hint(format!("bring the main checkout's wade.toml in line with `{name}`, and run the task again"))
+            }
+            (None, _) if repo.parents(commit).is_ok_and(|parents| parents.len() == 2) && std::env::var("GITHUB_REF").is_ok_and(|it| it.ends_with("/merge")) => {
+                failed("it is GitHub's test merge, which no gate has seen".into()).hint("check out `github.event.pull_request.head.sha` instead")
+            }
+            (None, _) => failed("no gate receipt for it has been shared".into())
+                .hint("a commit made after the gate needs its own; a receipt arrives through `cache.remote` or `wade cache push`"),
+        }
+    }
+}
