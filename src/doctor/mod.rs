@@ -1,5 +1,6 @@
 //! Whether this machine and this project are ready for wade, with a fix for each problem.
 
+mod forge;
 mod system;
 mod tools;
 
@@ -73,6 +74,7 @@ pub async fn examine(start: &Path) -> Vec<Diagnosis> {
         system::git(&main).await,
         vec![repository],
         of_config,
+        forge::examine(&config, repo.as_ref().ok()).await,
         system::boundary(&config),
         tools::examine(&config, &main).await,
     ];

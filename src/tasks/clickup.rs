@@ -22,6 +22,8 @@ pub struct Clickup {
     service: Service,
     api: Url,
     token: String,
+    /// Where the token came from.
+    variable: String,
     list: String,
     team: String,
 }
@@ -60,9 +62,15 @@ impl Clickup {
             service: Service::new("ClickUp", cancel),
             api,
             token,
+            variable: variable.to_owned(),
             list,
             team,
         })
+    }
+
+    /// The name of the configured list, which shows that the token can see it.
+    pub async fn list_name(&self) -> Result<String> {
+        Ok(text(&self.call(Method::GET, &["list", &self.list], &[], None).await?["name"]))
     }
 
     /// One request. A task or list that does not exist is a usage error.
@@ -108,7 +116,8 @@ impl Clickup {
                 Ok(reply.body)
             }
             StatusCode::UNAUTHORIZED if said.to_lowercase().contains("token") => {
-                Err(Error::failed(format!("ClickUp refused the token: {said}")))
+                Err(Error::failed(format!("ClickUp refused the token: {said}"))
+                    .hint(format!("set `{}` to a current personal token", self.variable)))
             }
             // ClickUp answers 401 for what is not in the token's workspaces, such as a mistyped id.
             StatusCode::UNAUTHORIZED | StatusCode::NOT_FOUND => Err(Error::usage(format!(
@@ -176,7 +185,9 @@ impl Clickup {
                     None,
                 )
                 .await?;
-            let count = entries(&reply["tasks"]).count();
+            let count = reply["tasks"].as_array().map(Vec::len);
+            let count =
+                count.ok_or_else(|| Error::failed("ClickUp's reply holds no list of tasks"))?;
             all.extend(entries(&reply["tasks"]).cloned());
             if count == 0 || reply["last_page"].as_bool().unwrap_or(count < 100) {
                 break;

@@ -1,0 +1,59 @@
+//! GitHub, its token, and the task provider.
+
+use wade_graph::CancellationToken;
+
+use super::Diagnosis;
+use crate::config::{Config, ProviderName};
+use crate::error::{Error, Result};
+use crate::git::{Remote, Repo, Settings};
+use crate::github::{Github, Location};
+use crate::tasks::Clickup;
+
+pub async fn examine(config: &Config, repo: Option<&Repo>) -> Vec<Diagnosis> {
+    let Some(repo) = repo else { return Vec::new() };
+    // The command drops this whole future when it is interrupted.
+    let cancel = CancellationToken::new();
+    let problem = |subject, error: Error| Diagnosis::of_error(subject, error, "check the token");
+    let forge = github(config, repo, &cancel).await;
+    let mut diagnoses = vec![forge.unwrap_or_else(|error| problem("forge", error))];
+    if config.provider.name == Some(ProviderName::Clickup) {
+        let list = async { Clickup::connect(&config.provider, &cancel)?.list_name().await };
+        diagnoses.push(match list.await {
+            Ok(name) => Diagnosis::ok("tasks", format!("the ClickUp list `{name}`")),
+            Err(error) => problem("tasks", error),
+        });
+    }
+    diagnoses
+}
+
+async fn github(config: &Config, repo: &Repo, cancel: &CancellationToken) -> Result<Diagnosis> {
+    let settings = match Settings::read(&repo.git()).await {
+        Ok(settings) => settings,
+        Err(error) => return Ok(Diagnosis::warning("forge", error.message, "repair git first")),
+    };
+    let remote = Remote::choose(&settings, repo)?;
+    let url = remote.as_ref().and_then(|remote| settings.remote_url(&remote.name));
+    let insists = config.provider.name == Some(ProviderName::Github);
+    let Some(location) = Location::find(url.as_deref(), insists)? else {
+        let message = match remote {
+            Some(_) => "none, so wade pushes branches and opens no pull requests",
+            None => "none, and no remote, so branches stay local",
+        };
+        return Ok(Diagnosis::ok("forge", message));
+    };
+    let name = format!("{} on {}", location.full_name(), location.host);
+    let is_forked = location.fork_owner.is_some();
+    Ok(match Github::connect(location, cancel).await?.can_write().await? {
+        true => Diagnosis::ok("forge", name),
+        false if is_forked => Diagnosis::warning(
+            "forge",
+            format!("the token can open pull requests in {name}, but not label or merge them"),
+            "ask a maintainer to merge",
+        ),
+        false => Diagnosis::problem(
+            "forge",
+            format!("the token can only read {name}"),
+            "use a token with write access to contents, issues and pull requests",
+        ),
+    })
+}
