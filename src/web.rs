@@ -24,6 +24,7 @@ pub fn client(url: &Url) -> Result<reqwest::Client> {
     #[expect(deprecated, reason = "the alternative, aws-lc, needs cmake to build")]
     rustls::crypto::ring::default_provider().install_default().ok();
     let seconds = std::env::var("WADE_HTTP_TIMEOUT").ok().and_then(|seconds| seconds.parse().ok());
+    let seconds = seconds.filter(|seconds| (1..=3600).contains(seconds));
     let mut builder = reqwest::Client::builder()
         .timeout(seconds.map_or(TIMEOUT, Duration::from_secs))
         .user_agent(concat!("wade/", env!("CARGO_PKG_VERSION")));
@@ -99,6 +100,16 @@ impl Service {
         Self { name, not_before: Cell::new(Instant::now()), cancel: cancel.clone() }
     }
 
+    /// Delays every request, for a limit that does not say how long it lasts.
+    pub fn hold_off(&self) {
+        self.hold_for(LONGEST_WAIT);
+    }
+
+    fn hold_for(&self, wait: Duration) {
+        let until = Instant::now() + wait.min(Duration::from_secs(24 * 3600));
+        self.not_before.set(self.not_before.get().max(until));
+    }
+
     /// Sleeps for a short wait, and pauses the run for a long one.
     pub async fn wait_until(&self, moment: Instant) -> Result<()> {
         let wait = moment.saturating_duration_since(Instant::now());
@@ -107,7 +118,8 @@ impl Service {
             return Err(Error::paused(format!(
                 "{}'s rate limit is reached for {minutes}",
                 self.name
-            )));
+            ))
+            .hint("run the same command again then"));
         }
         if wait.is_zero() {
             return Ok(());
@@ -139,9 +151,7 @@ impl Service {
                 Ok(reply) if is_limited(&reply) => {
                     limits += 1;
                     let wait = if limits < LIMITED_TRIES { reply.wait() } else { LONGEST_WAIT * 2 };
-                    self.not_before.set(
-                        self.not_before.get().max(Instant::now() + wait.min(LONGEST_WAIT * 1440)),
-                    );
+                    self.hold_for(wait);
                     continue;
                 }
                 Ok(reply) if reply.status.is_server_error() => format!("answered {}", reply.status),

@@ -1,18 +1,20 @@
 //! The connection to one repository on GitHub: batching, pacing, paging and errors.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::collections::{HashMap, HashSet};
+use std::time::Instant;
 
 use http::StatusCode;
+use indexmap::IndexSet;
 use octocrab::Octocrab;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use wade_graph::CancellationToken;
 
 use super::Location;
+use super::mentions::Mentions;
 use super::operation::{Operation, items};
-use super::pace::Window;
+use super::pace::Pace;
 use crate::batcher::Batcher;
 use crate::error::{Context, Error, Result};
 use crate::text;
@@ -30,8 +32,10 @@ pub struct Github {
     pub(super) service: Service,
     reads: Batcher<Operation, Value>,
     writes: Batcher<Operation, Value>,
-    /// GitHub allows 80 a minute and 500 an hour, and counts the user's browser too.
-    pace: RefCell<(Window, Window)>,
+    pace: RefCell<Pace>,
+    /// The optional fields that this GitHub has refused.
+    pub(super) lacking: RefCell<HashSet<&'static str>>,
+    pub(super) mentions: RefCell<Mentions>,
     /// The repository's id and its labels' ids, by lowercase name, as far as they are known.
     pub(super) repository_id: RefCell<Option<String>>,
     pub(super) labels: tokio::sync::Mutex<HashMap<String, String>>,
@@ -55,10 +59,9 @@ impl Github {
             service: Service::new("GitHub", cancel),
             reads: Batcher::new(READS_PER_REQUEST),
             writes: Batcher::new(WRITES_PER_REQUEST),
-            pace: RefCell::new((
-                Window::new(70, Duration::from_secs(60)),
-                Window::new(450, Duration::from_secs(3600)),
-            )),
+            pace: RefCell::default(),
+            lacking: RefCell::default(),
+            mentions: RefCell::default(),
             repository_id: RefCell::default(),
             labels: Default::default(),
         })
@@ -144,6 +147,7 @@ impl Github {
 
     async fn request(&self, effect: Effect, operations: &[Operation]) -> Result<Value> {
         if effect == Effect::Write {
+            self.mentions.take();
             self.keep_pace(operations).await?;
         }
         let body =
@@ -178,15 +182,10 @@ impl Github {
     }
 
     async fn keep_pace(&self, mutations: &[Operation]) -> Result<()> {
-        let (all, creating) = (mutations.len(), mutations.iter().filter(|it| it.creates).count());
-        let free_at = {
-            let ((minute, hour), now) = (&*self.pace.borrow(), Instant::now());
-            minute.free_at(all, now).max(hour.free_at(creating, now))
-        };
+        let creating = mutations.iter().filter(|it| it.creates).count();
+        let free_at = self.pace.borrow().free_at(creating, Instant::now());
         self.service.wait_until(free_at).await?;
-        let (minute, hour) = &mut *self.pace.borrow_mut();
-        minute.record(all, Instant::now());
-        hour.record(creating, Instant::now());
+        self.pace.borrow_mut().record(creating, Instant::now());
         Ok(())
     }
 
@@ -194,7 +193,7 @@ impl Github {
     fn result_of(&self, body: &Value, alias: &str, effect: Effect) -> Result<Value> {
         let data = &body["data"][alias];
         let errors = body["errors"].as_array().into_iter().flatten();
-        let mut errors = errors.filter(|error| {
+        let errors = errors.filter(|error| {
             error["path"][0] == alias || (data.is_null() && body["data"].get(alias).is_none())
         });
         // An item of the repository that does not exist is null. Any other gap is a failure.
@@ -203,14 +202,16 @@ impl Github {
                 && error["type"] == "NOT_FOUND"
                 && error["path"].as_array().is_some_and(|path| path.len() == 2)
         };
-        let Some(error) = errors.find(|error| !is_absence(error)) else {
+        let errors: Vec<_> = errors.filter(|error| !is_absence(error)).collect();
+        let Some(error) = errors.first() else {
             return if data.is_null() {
                 Err(Error::failed("GitHub's reply holds no data").transient())
             } else {
                 Ok(data.clone())
             };
         };
-        let said = text::start_of(error["message"].as_str().unwrap_or_default(), 500);
+        let said: IndexSet<_> = errors.iter().filter_map(|it| it["message"].as_str()).collect();
+        let said = text::start_of(&Vec::from_iter(said).join("; "), 800);
         Err(match error["type"].as_str() {
             Some("NOT_FOUND") if effect == Effect::Read && said.contains("Repository") => {
                 Error::usage(format!(
@@ -223,9 +224,15 @@ impl Github {
             Some("FORBIDDEN" | "INSUFFICIENT_SCOPES") => {
                 Error::failed(format!("GitHub refused: {said}")).hint(PERMISSIONS)
             }
-            _ if said.contains("Something went wrong")
-                || said.contains("submitted too quickly") =>
-            {
+            // A limit that is reached halfway through a request.
+            kind if kind.is_some_and(|kind| kind.starts_with("RATE_LIMIT")) => {
+                Error::paused(format!("GitHub's rate limit is reached: {said}"))
+            }
+            _ if said.contains("submitted too quickly") => {
+                self.service.hold_off();
+                Error::failed(format!("GitHub refused: {said}")).transient()
+            }
+            _ if said.contains("Something went wrong") => {
                 Error::failed(format!("GitHub failed: {said}")).transient()
             }
             _ => Error::failed(format!("GitHub refused: {said}")),

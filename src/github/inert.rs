@@ -9,10 +9,16 @@ use crate::tasks::outline;
 /// Invisible, and enough to keep GitHub from reading a word as a mention or a reference.
 const BREAK: &str = "\u{200b}";
 
-/// `text` as it reads, but with no comment or marker, no mention, and no keyword that closes an issue.
+/// `text` as it reads, but with no comment or marker, no heading that passes for wade's verdict,
+/// no mention, and no keyword that closes an issue.
 pub fn inert(text: &str) -> String {
     static CLOSES: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\b(clo|fi|reso)((?:se[sd]?|x(?:e[sd])?|lve[sd]?)[\s:*_\[]*(?:[\w.-]+/[\w.-]+#|#|gh-|https?://))").expect("the pattern is valid")
+        // Markup, tags and entities may stand between the keyword and the reference.
+        let gap = r"(?:[^a-z0-9#]|<[^>]*>|&#?\w+;)*?";
+        let reference = r"[\w.-]+/[\w.-]+\\?#|#|&num;|gh-|https?://";
+        let pattern =
+            format!(r"(?i)(clo|fi|reso)((?:se[sd]?|x(?:e[sd])?|lve[sd]?){gap}(?:{reference}))");
+        Regex::new(&pattern).expect("the pattern is valid")
     });
     static MENTION: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i)(^|[^a-z0-9])(@|&#0*64;|&#x0*40;|&commat;)([a-z0-9])")
@@ -21,7 +27,9 @@ pub fn inert(text: &str) -> String {
     let text = text
         .replace("\r\n", "\n")
         .replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")
-        .replace("<!--", &format!("<{BREAK}!--"));
+        .replace("<!", &format!("<{BREAK}!"))
+        .replace("<?", &format!("<{BREAK}?"))
+        .replace("Review Status", &format!("Review{BREAK} Status"));
     let text = CLOSES.replace_all(&text, format!("${{1}}{BREAK}${{2}}"));
     outline::close_fence(MENTION.replace_all(&text, format!("${{1}}${{2}}{BREAK}${{3}}")).trim())
 }
@@ -42,6 +50,11 @@ mod tests {
             "@~all, cc (@~org/team); mail a@b.c; see #7; fix it"
         );
         assert_eq!(shown("<!-- wade:summary:end -->"), "<~!-- wade:summary:end -->");
+        assert_eq!(
+            shown("_fixes #7_, fix&nbsp;\\#8, <b>closes</b> &#35;9"),
+            "_fi~xes #7_, fi~x&nbsp;\\#8, <b>clo~ses</b> &#35;9"
+        );
+        assert_eq!(shown("## Review Status"), "## Review~ Status");
         assert_eq!(shown("````sh\nopen"), "````sh\nopen\n````");
     }
 }

@@ -1,6 +1,5 @@
 //! GitHub Issues as a task provider.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
 use async_trait::async_trait;
@@ -10,79 +9,53 @@ use serde_json::{Value, json};
 
 use super::comments::unique_marker;
 use super::labels::KNOWN_LABELS;
+use super::mentions::MENTIONED_BY;
 use super::operation::{Operation, items, text};
-use super::{Github, body};
+use super::{Github, Pull, PullState, body};
 use crate::error::{Error, Result};
 use crate::tasks::{
     Closing, Edit, Filter, IN_PROGRESS, NewTask, Provider, Task, TaskId, TaskState,
 };
 use crate::web::exactly_once;
 
-const FIELDS: &str = "id number title body state stateReason url labels(first: 100) { nodes { id name } }
-    closedByPullRequestsReferences(first: 10, includeClosedPrs: true) { nodes { merged } }
+const FIELDS: &str = "id number title body state url labels(first: 100) { nodes { id name } }
     timelineItems(last: 20, itemTypes: [CROSS_REFERENCED_EVENT]) { nodes { ... on CrossReferencedEvent {
         isCrossRepository source { ... on Issue { number title state } } } } }";
 
-/// What an older Enterprise Server, or a token with few scopes, refuses to be asked.
-const RELATIONS: &str = "parent { number repository { nameWithOwner } }
-    subIssues(first: 100) { nodes { number repository { nameWithOwner } } }
-    blockedBy(first: 100) { nodes { number state repository { nameWithOwner } } }";
-const BOARDS: &str = "projectItems(first: 1) { totalCount }";
+const OPTIONAL: [&str; 6] = [
+    "stateReason",
+    "closedByPullRequestsReferences(first: 10, includeClosedPrs: true) { nodes { merged } }",
+    "parent { number repository { nameWithOwner } }",
+    "subIssues(first: 100) { nodes { number repository { nameWithOwner } } }",
+    "blockedBy(first: 100) { nodes { number state repository { nameWithOwner } } }",
+    "projectItems(first: 1) { totalCount }",
+];
 
 pub struct Issues {
     github: Rc<Github>,
     issue_label: String,
-    has_relations: Cell<bool>,
-    has_boards: Cell<bool>,
 }
 
 impl Issues {
     pub fn new(github: Rc<Github>, issue_label: &str) -> Self {
-        Self {
-            github,
-            issue_label: issue_label.into(),
-            has_relations: Cell::new(true),
-            has_boards: Cell::new(true),
-        }
-    }
-
-    /// Calls `read` with the fields of an issue, and again with fewer if GitHub does not offer some.
-    async fn with_fields<T>(&self, read: impl AsyncFn(&str) -> Result<T>) -> Result<T> {
-        loop {
-            let (relations, boards) = (self.has_relations.get(), self.has_boards.get());
-            let fields =
-                [FIELDS, if relations { RELATIONS } else { "" }, if boards { BOARDS } else { "" }]
-                    .join(" ");
-            match read(&fields).await {
-                Err(error)
-                    if boards
-                        && ["project", "not accessible by"]
-                            .iter()
-                            .any(|word| error.message.contains(word)) =>
-                {
-                    self.has_boards.set(false)
-                }
-                Err(error)
-                    if relations && error.message.contains("doesn't exist on type 'Issue'") =>
-                {
-                    self.has_relations.set(false)
-                }
-                result => return result,
-            }
-        }
+        Self { github, issue_label: issue_label.into() }
     }
 
     async fn find_one(&self, id: &TaskId) -> Result<Result<Task>> {
         let repository = self.github.location.full_name();
-        let missing = || Ok(Err(Error::usage(format!("there is no issue #{id} in {repository}"))));
+        let missing = || {
+            Ok(Err(Error::usage(format!("there is no issue #{id} in {repository}"))
+                .next("wade task list")))
+        };
         let Ok(number) = id.as_str().parse::<i32>() else { return missing() };
-        let read = async |fields: &str| {
+        let read = async |offered: &str| {
             let query = format!(
-                "issueOrPullRequest(number: $number) {{ __typename ... on Issue {{ {fields} }} }}"
+                "issueOrPullRequest(number: $number) {{ __typename ... on Issue {{ {FIELDS} {offered} }} }}"
             );
             self.github.read(self.github.in_repository(&query).with("number", "Int!", number)).await
         };
-        let found = &self.with_fields(read).await?["issueOrPullRequest"];
+        let optional = [&OPTIONAL[..], &[MENTIONED_BY]].concat();
+        let found = &self.github.with_offered(&optional, read).await?["issueOrPullRequest"];
         match found["__typename"].as_str() {
             Some("Issue") => Ok(Ok(self.task(found).await?)),
             Some(_) => Ok(Err(Error::usage(format!(
@@ -110,16 +83,19 @@ impl Issues {
             .last();
         let foreign =
             items(&issue["blockedBy"]).filter(|other| !is_ours(other) && other["state"] == "OPEN");
+        // GitHub links only the pull requests into the default branch.
+        let closes = format!("Closes #{}", issue["number"]);
+        let closed_it = |pull: &Pull| {
+            pull.state == PullState::Merged && pull.body.lines().any(|line| line.trim() == closes)
+        };
+        let has_landed = self.github.note_mentions(issue).iter().any(closed_it)
+            || items(&issue["closedByPullRequestsReferences"]).any(|pull| pull["merged"] == true);
         Ok(Task {
             title: text(&issue["title"]),
             body: text(&issue["body"]),
             state: if issue["state"] == "OPEN" { TaskState::Open } else { TaskState::Closed },
             closing: match issue["stateReason"].as_str() {
-                _ if items(&issue["closedByPullRequestsReferences"])
-                    .any(|pull| pull["merged"] == true) =>
-                {
-                    Closing::Landed
-                }
+                _ if has_landed => Closing::Landed,
                 Some("NOT_PLANNED" | "DUPLICATE") => Closing::NotPlanned,
                 _ => Closing::Completed,
             },
@@ -175,10 +151,10 @@ impl Provider for Issues {
             .into_iter()
             .filter_map(|(state, wanted)| wanted.then_some(state));
         let states: Vec<_> = states.collect();
-        let read = async |fields: &str| {
+        let read = async |offered: &str| {
             let query = format!(
                 "issues(first: 100, after: $after, states: $states, labels: $labels, orderBy: {{field: CREATED_AT, direction: ASC}})
-                 {{ nodes {{ {fields} }} pageInfo {{ hasNextPage endCursor }} }}"
+                 {{ nodes {{ {FIELDS} {offered} }} pageInfo {{ hasNextPage endCursor }} }}"
             );
             let query = self
                 .github
@@ -187,7 +163,7 @@ impl Provider for Issues {
                 .with("labels", "[String!]", [&filter.label]);
             self.github.read_pages(query, "/issues").await
         };
-        let (issues, _) = join!(self.with_fields(read), self.learn_labels());
+        let (issues, _) = join!(self.github.with_offered(&OPTIONAL, read), self.learn_labels());
         join_all(issues?.iter().map(|issue| self.task(issue))).await.into_iter().collect()
     }
 
@@ -210,7 +186,7 @@ impl Provider for Issues {
             issue["number"].as_u64() > last
                 && issue["viewerDidAuthor"] == true
                 && issue["title"] == *new.title
-                && text(&issue["body"]).trim() == new.body.trim()
+                && text(&issue["body"]).split_whitespace().eq(new.body.split_whitespace())
         };
         let issue = exactly_once(
             async || Ok(self.github.write(create.clone()).await?["issue"].take()),

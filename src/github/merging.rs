@@ -9,14 +9,13 @@ use crate::error::Result;
 use crate::git::Sha;
 use crate::web::exactly_once;
 
-const STANDING: &str = "pullRequest(number: $number) {
-    state headRefOid mergeStateStatus reviewDecision isMergeQueueEnabled isInMergeQueue
+const QUEUE: [&str; 2] = ["isMergeQueueEnabled", "isInMergeQueue"];
+const STANDING: &str = "state headRefOid mergeStateStatus reviewDecision
     baseRef { target { oid } refUpdateRule { requiredStatusCheckContexts } }
     commits(last: 1) { nodes { commit { statusCheckRollup { contexts(first: 100) { nodes {
         ... on CheckRun { name conclusion isRequired(pullRequestNumber: $number) }
         ... on StatusContext { name: context conclusion: state isRequired(pullRequestNumber: $number) }
-    } } } } } }
-}";
+    } } } } } }";
 
 /// A pull request's prospects at one moment.
 pub struct Standing {
@@ -83,14 +82,26 @@ fn prospect(pull: &Value) -> Prospect {
 
 impl Github {
     pub async fn standing(&self, number: u64) -> Result<Standing> {
-        let pull = &self.read(self.in_repository(STANDING).with("number", "Int!", number)).await?["pullRequest"];
+        let read = async |offered: &str| {
+            let query = format!(
+                "squashMergeAllowed pullRequest(number: $number) {{ {STANDING} {offered} }}"
+            );
+            self.read(self.in_repository(&query).with("number", "Int!", number)).await
+        };
+        let repository = self.with_offered(&QUEUE, read).await?;
+        let pull = &repository["pullRequest"];
+        let uses_queue = pull["isMergeQueueEnabled"] == true;
         Ok(Standing {
             state: parse(&pull["state"])?,
             head: parse(&pull["headRefOid"])?,
             base: parse(&pull["baseRef"]["target"]["oid"])?,
-            uses_queue: pull["isMergeQueueEnabled"] == true,
+            uses_queue,
             is_queued: pull["isInMergeQueue"] == true,
-            prospect: prospect(pull),
+            prospect: if repository["squashMergeAllowed"] == false && !uses_queue {
+                Prospect::Blocked("the repository does not allow squash merges".into())
+            } else {
+                prospect(pull)
+            },
         })
     }
 

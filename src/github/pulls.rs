@@ -38,7 +38,7 @@ pub struct Pull {
     pub branch: String,
     #[serde(rename = "headRefOid")]
     pub head: Sha,
-    /// The last hundred, where they were asked for.
+    /// The last hundred of a ready pull request, where they were asked for.
     #[serde(default, deserialize_with = "nodes")]
     pub comments: Vec<Comment>,
 }
@@ -66,6 +66,11 @@ impl Pull {
 impl Github {
     /// The open pull request of `branch` or, if it has none, its latest.
     pub async fn pull_of(&self, branch: &str, with_comments: bool) -> Result<Option<Pull>> {
+        // One that came with its issue has no comments, which matter only once it is ready.
+        let mentioned = self.mentions.borrow_mut().take(branch);
+        if let Some(pull) = mentioned.filter(|it| !with_comments || it.is_draft || !it.is_open()) {
+            return Ok(Some(pull));
+        }
         let query = format!(
             "pullRequests(headRefName: $branch, first: 10, orderBy: {{field: CREATED_AT, direction: DESC}}) {{ nodes {{
                 {FIELDS} {ORIGIN} comments(last: 100) @include(if: $comments) {{ nodes {{ body }} }} }} }}"
@@ -113,7 +118,7 @@ impl Github {
     }
 
     /// Anyone's fork may have a branch of the same name.
-    fn is_ours(&self, pull: &Value) -> bool {
+    pub(super) fn is_ours(&self, pull: &Value) -> bool {
         match &self.location.fork_owner {
             Some(owner) => text(&pull["headRepositoryOwner"]["login"]).eq_ignore_ascii_case(owner),
             None => pull["isCrossRepository"] != true,

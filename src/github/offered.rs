@@ -1,0 +1,44 @@
+//! Fields that an older Enterprise Server lacks, or that a token may not read.
+//!
+//! One such field fails a whole request, so wade asks again without it and remembers that.
+
+use super::Github;
+use crate::error::{Error, Result};
+
+/// The fields that need a permission of their own, and that no decision depends on.
+const GUARDED: [&str; 3] = ["projectItems", "mentionedBy", "closedByPullRequestsReferences"];
+
+fn name(selection: &str) -> &str {
+    selection.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default()
+}
+
+/// Those of `asked` that `error` is about.
+fn refused(asked: &[&'static str], error: &Error) -> Vec<&'static str> {
+    let says = |words: &str| error.message.contains(words);
+    if says("not accessible by") || says("required scopes") {
+        let guarded = GUARDED.into_iter().find(|field| asked.iter().any(|it| name(it) == *field));
+        return Vec::from_iter(guarded);
+    }
+    let names = asked.iter().map(|selection| name(selection));
+    names.filter(|name| says(&format!("Field '{name}' doesn't exist"))).collect()
+}
+
+impl Github {
+    /// Calls `read` with those of the `optional` selections that this GitHub offers.
+    pub(super) async fn with_offered<T>(
+        &self,
+        optional: &[&'static str],
+        read: impl AsyncFn(&str) -> Result<T>,
+    ) -> Result<T> {
+        loop {
+            let mut asked = optional.to_vec();
+            asked.retain(|selection| !self.lacking.borrow().contains(name(selection)));
+            let result = read(&asked.join(" ")).await;
+            let refused = result.as_ref().err().map_or(Vec::new(), |error| refused(&asked, error));
+            if refused.is_empty() {
+                return result;
+            }
+            self.lacking.borrow_mut().extend(refused);
+        }
+    }
+}
