@@ -48,11 +48,12 @@ pub async fn predict(project: &Project, tasks: &[&TaskRun]) -> Result<Vec<Confli
 
     let mut conflicts = Vec::new();
     for ((a, b), paths) in pairs.into_iter().zip(merged) {
-        // A conflict between their parents is reported for the parents.
-        let is_theirs = |path: &&PathBuf| changed[a].contains(*path) || changed[b].contains(*path);
-        let own: Vec<_> = paths.iter().filter(is_theirs).collect();
-        let is_stacked = |at: usize| tasks[at].record.stacked.is_some();
-        let paths = if is_stacked(a) || is_stacked(b) { own } else { paths.iter().collect() };
+        // A conflict that a task has from its parent is reported for the parent.
+        let is_own = |at: usize, path: &PathBuf| {
+            tasks[at].record.stacked.is_none() || changed[at].contains(path)
+        };
+        let paths: Vec<_> =
+            paths.iter().filter(|path| is_own(a, path) && is_own(b, path)).collect();
         if !paths.is_empty() {
             let paths = paths.into_iter().map(|path| path.to_string_lossy().into_owned()).collect();
             conflicts.push(Conflict { tasks: [a, b].map(|at| tasks[at].task.id.clone()), paths });

@@ -17,18 +17,16 @@ fn credits(tool: &str, model: Option<&str>) -> Vec<String> {
     labels.map(|label| label.replace(',', "").chars().take(MAX_LABEL).collect()).collect()
 }
 
-/// Marks the task as in progress, and says whether it is marked now.
+/// Marks the task as in progress, and says whether it may be marked now.
 pub async fn start(run: &Run<'_>, task: &Task, tool: &str, model: Option<&str>) -> bool {
     if task.is_marked_in_progress() || run.options.safe {
         return task.is_marked_in_progress();
     }
-    let marked = run.services.provider.start(task, &credits(tool, model)).await;
-    marked
-        .inspect_err(|error| {
-            run.voice
-                .warn(format!("task {} is not marked as in progress: {}", task.id, error.message))
-        })
-        .is_ok()
+    if let Err(error) = run.services.provider.start(task, &credits(tool, model)).await {
+        run.voice.warn(format!("task {} may not show as in progress: {}", task.id, error.message));
+    }
+    // After a failure too: the label may be there although its reply, or the board's, was lost.
+    true
 }
 
 /// Replaces the mark with the credits.

@@ -1,7 +1,7 @@
 //! Which tasks a run is about, and the order that their dependencies put them in.
 
 use clap::Args;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::error::{Error, Result};
 use crate::tasks::{Filter, Provider, Task, TaskId, TaskState};
@@ -93,7 +93,8 @@ impl Dependencies {
                 if task.state == TaskState::Closed { Vec::new() } else { task.dependencies() };
             let (within, without): (Vec<_>, Vec<_>) =
                 ids.into_iter().partition(|id| positions.contains_key(id.as_str()));
-            parents.push(within.iter().map(|id| positions[id.as_str()]).collect());
+            let within: IndexSet<_> = within.iter().map(|id| positions[id.as_str()]).collect();
+            parents.push(Vec::from_iter(within));
             outside.push(without);
         }
         let order = wade_graph::order(&parents).map_err(|cycle| {

@@ -141,6 +141,24 @@ pub fn plain_base(cx: &mut Cx<'_>) -> Result<Base> {
     Ok(Base { commit: world.base(cx.repo, &name)?, name, squashed: Vec::new(), would_move: false })
 }
 
+/// Refuses to start on a `parent` that lacks the work of the task's `landed` parents.
+fn check_up_to_date(cx: &Cx<'_>, parent: &Stacked, landed: &[Sha]) -> Result<()> {
+    let (repo, base) = (cx.repo, cx.task.base());
+    if repo.contains(parent.commit, base.commit)? {
+        return Ok(());
+    }
+    for &work in landed.iter().filter(|&&work| repo.has_commit(work)) {
+        if repo.has_landed(base.commit, work)? && !repo.has_landed(parent.commit, work)? {
+            let id = &parent.task;
+            return Err(Error::blocked(format!(
+                "it depends on task {id}, whose branch lacks another parent that has landed since"
+            ))
+            .next(format!("wade run implement {id} {}", cx.id())));
+        }
+    }
+    Ok(())
+}
+
 /// Puts the task on its one unlanded parent, or says what it has to wait for.
 pub fn settle(cx: &mut Cx<'_>, tip: Option<Sha>) -> Result<()> {
     let (repo, target, upstream) = (cx.repo, cx.run.target, cx.run.upstream.borrow());
@@ -184,12 +202,17 @@ pub fn settle(cx: &mut Cx<'_>, tip: Option<Sha>) -> Result<()> {
             other.commit != it.commit && repo.contains(other.commit, it.commit).unwrap_or(false)
         })
     };
-    let open: Vec<_> = open.iter().filter(|it| !below(it)).collect();
+    let mut open: Vec<_> = open.iter().filter(|it| !below(it)).collect();
+    // A provider's link and a line of text may name one task in two ways.
+    open.dedup_by_key(|it| &it.branch);
     let ids = open.iter().map(|it| it.task.as_str()).collect::<Vec<_>>().join(" ");
     let mut base = cx.task.base().clone();
     match open[..] {
         [] => {}
         [parent] if target != Target::Merge => {
+            if tip.is_none() && !cx.run.options.dry_run {
+                check_up_to_date(cx, parent, &landed)?;
+            }
             base = Base {
                 name: parent.branch.clone(),
                 commit: parent.commit,

@@ -22,6 +22,7 @@ pub struct Remark {
     pub is_thread: bool,
     /// Changes when someone other than wade adds to it or edits it.
     pub digest: Digest,
+    answered: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -34,7 +35,11 @@ pub struct Answer {
 }
 
 fn is_wade_s(comment: &Comment) -> bool {
-    comment.body.contains("<!-- wade:reply:")
+    comment.body.trim_end().lines().last().is_some_and(|line| line.starts_with("<!-- wade:reply:"))
+}
+
+fn marker(digest: Digest) -> String {
+    format!("reply:{digest:.16}")
 }
 
 impl Remark {
@@ -45,12 +50,14 @@ impl Remark {
             matches!(comment.author_association.as_str(), "OWNER" | "MEMBER" | "COLLABORATOR")
                 || bots.iter().any(|bot| bot.wrote(comment))
         };
-        let remark = |id: &str, place: String, comments: &[Comment], is_thread| {
-            let comments: Vec<_> = comments.iter().filter(is_trusted).cloned().collect();
+        let remark = |id: &str, place: String, all: &[Comment], is_thread| {
+            let comments: Vec<_> = all.iter().filter(is_trusted).cloned().collect();
             let digest = Digest::of_parts(
                 comments.iter().filter(|it| !is_wade_s(it)).flat_map(|it| [&it.id, &it.body]),
             );
-            Self { id: id.to_owned(), place, comments, is_thread, digest }
+            // Among all of them, since an app's token replies as an outsider.
+            let answered = all.iter().any(|comment| comment.has_marker(&marker(digest)));
+            Self { id: id.to_owned(), place, comments, is_thread, digest, answered }
         };
         let threads = feedback
             .unresolved()
@@ -76,12 +83,12 @@ impl Remark {
 
     /// The hidden marker of wade's reply to the thread as it stands.
     pub fn marker(&self) -> String {
-        format!("reply:{:.16}", self.digest)
+        marker(self.digest)
     }
 
     /// Whether wade has replied to the thread as it stands, perhaps from another machine.
     pub fn is_answered(&self) -> bool {
-        self.comments.iter().any(|comment| comment.has_marker(&self.marker()))
+        self.answered
     }
 
     /// The agent's work on the thread as it stands.

@@ -33,12 +33,14 @@ pub struct Links {
 /// The links of those of `tasks` that have any.
 pub fn links(tasks: &[Task]) -> HashMap<TaskId, Links> {
     let mut links: HashMap<TaskId, Links> = HashMap::new();
-    for (task, parent) in tasks
-        .iter()
-        .flat_map(|task| task.dependencies().into_iter().map(move |parent| (task, parent)))
-    {
-        links.entry(parent.clone()).or_default().blocks.push(task.id.clone());
-        links.entry(task.id.clone()).or_default().depends_on.push(parent);
+    // A provider's links may use its own id for a task that people know by another.
+    let ids: HashMap<_, _> = tasks.iter().map(|task| (task.handle.as_str(), &task.id)).collect();
+    let known_as = |id: TaskId| ids.get(id.as_str()).map_or(id, |&id| id.clone());
+    for task in tasks {
+        for parent in task.dependencies().into_iter().map(known_as).collect::<IndexSet<_>>() {
+            links.entry(parent.clone()).or_default().blocks.push(task.id.clone());
+            links.entry(task.id.clone()).or_default().depends_on.push(parent);
+        }
     }
     links
 }

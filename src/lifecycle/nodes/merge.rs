@@ -40,10 +40,13 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         };
         // Either way the base may have moved, and the next task must see it as it is.
         let fetched = cx.run.world.fetch(cx.project, [&base.name], &cx.run.cancel).await;
-        if landed.is_err()
+        // GitHub says so when the base moves under a merge. A plain remote only refuses the push.
+        let may_be_the_base = |error: &Error| {
+            cx.task.pull.is_none() || error.message.contains("Base branch was modified")
+        };
+        if landed.as_ref().is_err_and(may_be_the_base)
             && fetched.is_ok()
-            && cx.run.world.base(cx.repo, &base.name)? != base.commit
-            && cx.task.pull.is_none()
+            && (cx.task.pull.is_some() || cx.run.world.base(cx.repo, &base.name)? != base.commit)
         {
             return Err(base_moved(cx));
         }
@@ -77,7 +80,10 @@ async fn merge_pull(cx: &Cx<'_>, github: &Github, pull: &Pull) -> Result<()> {
         let (now, is_early) = (github.standing(pull.number).await?, started.elapsed() < LAG);
         let is_behind = now.base.is_some_and(|base| !cx.repo.contains(head, base).unwrap_or(false));
         let awaited = match now.prospect {
-            _ if now.state == PullState::Merged => return Ok(()),
+            _ if now.state == PullState::Merged && now.head == head => return Ok(()),
+            _ if now.state == PullState::Merged => {
+                return stopped(Error::failed, "someone has merged another commit of it");
+            }
             _ if now.state == PullState::Closed => {
                 return stopped(Error::failed, "it has been closed");
             }
@@ -191,7 +197,13 @@ async fn remove_worktree(cx: &mut Cx<'_>, branch: &str, head: Sha) -> Result<()>
     let mut kept = Vec::from_iter(
         (!cx.repo.contains(head, tip)?).then(|| "commits that did not land".to_owned()),
     );
-    let Some(checkout) = cx.task.checkout.clone() else { return Ok(()) };
+    let Some(checkout) = cx.task.checkout.clone() else {
+        let listed = worktrees::list(&cx.repo.git()).await?;
+        if kept.is_empty() && listed.iter().all(|it| it.branch.as_deref() != Some(branch)) {
+            removal::delete_branch(cx.project, branch, tip).await?;
+        }
+        return Ok(());
+    };
     kept.extend(removal::loose_work(&cx.workplace()?).await?);
     kept.extend(
         (cx.status().await?.head != Some(tip)).then(|| "another commit checked out".to_owned()),

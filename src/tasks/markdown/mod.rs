@@ -2,8 +2,9 @@
 
 mod document;
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use sha2::{Digest, Sha256};
@@ -44,16 +45,31 @@ impl Markdown {
         })
     }
 
+    fn lock_file(&self, kind: &str) -> Result<File> {
+        let digest = Sha256::digest(self.path.as_os_str().as_encoded_bytes());
+        let path = std::env::temp_dir().join(format!("wade-{kind}-{digest:.16x}.lock"));
+        let file = File::options().create(true).append(true).open(&path);
+        file.could_not(format_args!("open `{}`", path.display()))
+    }
+
     /// The lock that wade-cli takes too.
     fn lock(&self) -> Result<File> {
-        let digest = Sha256::digest(self.path.as_os_str().as_encoded_bytes());
-        let path = std::env::temp_dir().join(format!("wade-filelock-{digest:.16x}.lock"));
-        let lock = File::options()
-            .create(true)
-            .append(true)
-            .open(&path)
-            .and_then(|file| file.lock().map(|()| file));
-        lock.could_not(format_args!("lock `{}`", path.display()))
+        let file = self.lock_file("filelock")?;
+        file.lock().map(|()| file).could_not("lock the task file")
+    }
+
+    /// Keeps two closings from starting at the same commit, where one would undo the other.
+    /// It is held while git's hooks run, so it is not the lock that edits wait for.
+    async fn lock_commits(&self) -> Result<File> {
+        let file = self.lock_file("commitlock")?;
+        loop {
+            match file.try_lock() {
+                Err(TryLockError::WouldBlock) => {
+                    tokio::time::sleep(Duration::from_millis(20)).await
+                }
+                result => return result.map(|()| file).could_not("lock the task file"),
+            }
+        }
     }
 
     /// Changes one task, as it stands in the file now.
@@ -69,6 +85,7 @@ impl Markdown {
     /// Commits the closing of a task, and none of the file's other edits.
     async fn commit_close(&self, checkout: &Checkout, id: &TaskId, closing: Closing) -> Result<()> {
         let Ok(path) = self.path.strip_prefix(&checkout.root) else { return Ok(()) };
+        let _lock = self.lock_commits().await?;
         let committed = checkout
             .committed(path)
             .await?
