@@ -35,13 +35,13 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         return Ok(NodeStatus::Planned);
     }
     cx.begin("")?;
-    let (pull, ()) =
-        join!(bring_up_to_date(cx, github, known.as_ref(), &planned), marks::finish(cx));
+    let pull = bring_up_to_date(cx, github, known.as_ref(), &planned).await;
     cx.task.pull =
         Some(Pull { comments: known.map(|pull| pull.comments).unwrap_or_default(), ..pull? });
     Ok(NodeStatus::Ran)
 }
 
+/// The task's labels change beside each write, so that one request carries both.
 async fn bring_up_to_date(
     cx: &Cx<'_>,
     github: &Github,
@@ -50,10 +50,12 @@ async fn bring_up_to_date(
 ) -> Result<Pull> {
     let number = match known {
         Some(pull) => pull.number,
-        None => match github.open_pull(&cx.task.record.branch, planned).await? {
-            pull if pull.is(planned) => return Ok(pull),
-            adopted => adopted.number,
-        },
+        None => {
+            match join!(github.open_pull(&cx.task.record.branch, planned), marks::finish(cx)).0? {
+                pull if pull.is(planned) => return Ok(pull),
+                adopted => adopted.number,
+            }
+        }
     };
     // Read again before each try: people edit the text while agents work, and a failed read must
     // never be taken for an empty one.
@@ -64,7 +66,8 @@ async fn bring_up_to_date(
                 "pull request #{number} was closed or merged during the run"
             )));
         }
-        github.change_pull(&pull, &wanted(cx, &pull.body)?).await
+        let wanted = wanted(cx, &pull.body)?;
+        join!(github.change_pull(&pull, &wanted), marks::finish(cx)).0
     })
     .await
 }
