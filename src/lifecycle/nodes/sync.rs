@@ -25,7 +25,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         // An agent's unfinished work is in the worktree, and the next node takes it up.
         return Ok(NodeStatus::Skipped);
     }
-    if base.would_move && cx.only_plans("its parent changes first") {
+    if base.would_move && cx.only_plans("its base changes first") {
         return Ok(NodeStatus::Planned);
     }
     if cx.task.record.merge.is_some() && cx.task.checkout.is_some() {
