@@ -18,7 +18,7 @@ pub struct Base {
     pub commit: Sha,
     /// Parents' commits that the branch has, and that the base has only as a squash.
     pub squashed: Vec<Sha>,
-    /// In a dry run: it is a parent that would change first.
+    /// In a dry run: a parent or an earlier merge would change it first.
     pub would_move: bool,
 }
 
@@ -35,6 +35,8 @@ pub struct Upstream {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Progress {
     Landed,
+    /// In a dry run: it would land.
+    Landing,
     /// Its tip has passed the gate.
     Gated,
     /// In a dry run: it would get to the gate with a tip that is not known yet.
@@ -103,6 +105,10 @@ impl Upstream {
 /// Tells this task's children where it stands.
 pub fn publish(cx: &Cx<'_>, progress: Progress) {
     let record = &cx.task.record;
+    let progress = match progress {
+        Progress::Landed if cx.run.options.dry_run && cx.task.landed.is_none() => Progress::Landing,
+        progress => progress,
+    };
     let upstream = Upstream {
         branch: Some(record.branch.clone()),
         tip: cx.task.head,
@@ -138,7 +144,9 @@ pub fn plain_base(cx: &mut Cx<'_>) -> Result<Base> {
         .or(parents.iter().find_map(|it| it.root.as_ref()));
     let name = chosen.unwrap_or(&world.main_branch).clone();
     record.base = Some(name.clone()).filter(|name| *name != world.main_branch);
-    Ok(Base { commit: world.base(cx.repo, &name)?, name, squashed: Vec::new(), would_move: false })
+    let would_move = cx.run.options.dry_run
+        && upstream.values().any(|it| it.progress == Progress::Landing && it.root == record.base);
+    Ok(Base { commit: world.base(cx.repo, &name)?, name, squashed: Vec::new(), would_move })
 }
 
 /// Refuses to start on a `parent` that lacks the work of the task's `landed` parents.
@@ -173,7 +181,7 @@ pub fn settle(cx: &mut Cx<'_>, tip: Option<Sha>) -> Result<()> {
     for id in &cx.task.parents {
         let parent = &upstream[id];
         match (&parent.progress, parent.branch.as_ref().zip(parent.tip)) {
-            (Progress::Landed, _) => landed.extend(
+            (Progress::Landed | Progress::Landing, _) => landed.extend(
                 cx.task
                     .record
                     .stacked

@@ -65,8 +65,8 @@ async fn listen(cx: &Cx<'_>) -> Result<Vec<Remark>> {
             .next(format!("wade run implement {}", cx.id()))
     })?;
     let feedback = if cx.run.options.wait && !cx.run.options.dry_run {
-        let waiting =
-            |_: &_| cx.run.voice.say(Event::Waiting { row: cx.id().as_str(), what: "review bots" });
+        let mut announcement = Some(Event::Waiting { row: cx.id().as_str(), what: "review bots" });
+        let waiting = |_: &_| announcement.take().into_iter().for_each(|it| cx.run.voice.say(it));
         let heard = github.await_bots(pull.number, config, waiting).await?;
         for (bot, arrival) in heard.bots.iter().filter(|(_, arrival)| *arrival != Arrival::Arrived)
         {

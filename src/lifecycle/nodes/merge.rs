@@ -75,7 +75,7 @@ async fn merge_pull(cx: &Cx<'_>, github: &Github, pull: &Pull) -> Result<()> {
         Err(error(format!("pull request #{} cannot merge: {why}", pull.number))
             .hint(pull.url.clone()))
     };
-    let mut queued = false;
+    let (mut queued, mut announced) = (false, String::new());
     loop {
         let (now, is_early) = (github.standing(pull.number).await?, started.elapsed() < LAG);
         let is_behind = now.base.is_some_and(|base| !cx.repo.contains(head, base).unwrap_or(false));
@@ -120,7 +120,10 @@ async fn merge_pull(cx: &Cx<'_>, github: &Github, pull: &Pull) -> Result<()> {
                 pull.number
             )));
         }
-        cx.run.voice.say(Event::Waiting { row: cx.id().as_str(), what: &awaited });
+        if awaited != announced {
+            cx.run.voice.say(Event::Waiting { row: cx.id().as_str(), what: &awaited });
+            announced = awaited;
+        }
         cx.run
             .cancel
             .run_until_cancelled(tokio::time::sleep(pause))
@@ -171,6 +174,11 @@ async fn close_and_tidy(cx: &mut Cx<'_>) -> Result<()> {
     }
     // A task that is merely closed may have work that never landed.
     let Some(head) = cx.task.head.filter(|_| cx.task.landed != Some("closed")) else {
+        if cx.task.checkout.is_some() {
+            cx.warn(
+                "the worktree stays, since this clone cannot tell that all its work has landed",
+            );
+        }
         return Ok(());
     };
     if let (Some(github), Some(remote)) = (&run.services.forge, &run.world.remote)
