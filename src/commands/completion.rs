@@ -1,10 +1,51 @@
 //! `wade completion`.
 
-#[derive(clap::Args)]
-pub struct Completion {}
+use std::process::ExitCode;
+
+use clap::{Args, CommandFactory};
+
+use crate::error::Result;
+use crate::output;
+use crate::setup::shell::Shell;
+
+#[derive(Args)]
+pub struct Completion {
+    /// The shell [default: from $SHELL]
+    shell: Option<Shell>,
+    /// Have the shell's profile load the script, instead of printing it
+    #[arg(long)]
+    install: bool,
+}
 
 impl Completion {
-    pub fn run(self) -> crate::error::Result<std::process::ExitCode> {
-        Err(crate::error::Error::usage("this command is not built yet"))
+    pub fn run(self) -> Result<ExitCode> {
+        if self.install {
+            install(self.shell)?
+        } else {
+            show(self.shell)
+        }
+        Ok(ExitCode::SUCCESS)
     }
+}
+
+pub fn show(shell: Option<Shell>) {
+    let (generator, start) = match shell.unwrap_or_else(Shell::current) {
+        Shell::Bash => (clap_complete::Shell::Bash, ""),
+        Shell::Fish => (clap_complete::Shell::Fish, ""),
+        // The script ends by calling `compdef`, which a plain zsh has not loaded.
+        Shell::Zsh => (
+            clap_complete::Shell::Zsh,
+            "#compdef wade\n(( $+functions[compdef] )) || { autoload -Uz compinit && compinit; }\n",
+        ),
+    };
+    let mut script = Vec::from(start);
+    clap_complete::generate(generator, &mut super::Cli::command(), "wade", &mut script);
+    output::bytes(&script);
+}
+
+pub fn install(shell: Option<Shell>) -> Result<()> {
+    let shell = shell.unwrap_or_else(Shell::current);
+    shell.load(&format!("wade completion {shell}"))?;
+    output::data(format!("{} loads completion in each new shell.", shell.profile().display()));
+    Ok(())
 }

@@ -1,10 +1,23 @@
 //! `wade shell-init`.
 
-#[derive(clap::Args)]
-pub struct ShellInit {}
+use std::process::ExitCode;
+
+use clap::Args;
+
+use crate::error::Result;
+use crate::output;
+use crate::setup::shell::Shell;
+
+#[derive(Args)]
+pub struct ShellInit {
+    /// The shell [default: from $SHELL]
+    #[arg(long)]
+    shell: Option<Shell>,
+}
 
 impl ShellInit {
-    pub fn run(self) -> crate::error::Result<std::process::ExitCode> {
-        Err(crate::error::Error::usage("this command is not built yet"))
+    pub fn run(self) -> Result<ExitCode> {
+        output::data(self.shell.unwrap_or_else(Shell::current).function());
+        Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,0 +1,146 @@
+//! A project's first config, or the gaps of the one that it has.
+
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use wade_cache::Digest;
+
+use super::{detect, migrate};
+use crate::config::{self, Editor, ProviderName, TOML_FILE};
+use crate::error::{Context, Result};
+use crate::files::{self, TextFile};
+use crate::git::Repo;
+use crate::{agents, knowledge};
+
+pub const SETUP_SCRIPT: &str = "wade-setup.sh";
+const SCRIPT_START: &str =
+    "#!/bin/sh -e\n# Prepares each new worktree. `wade deinit` keeps it once it is edited: ";
+
+/// A config that is not written yet.
+pub struct Draft {
+    pub editor: Editor,
+    /// The command for a new setup script.
+    pub install: Option<String>,
+    /// The `.wade.yml` that it was made from.
+    pub converted: Option<PathBuf>,
+    pub warnings: Vec<String>,
+}
+
+impl Draft {
+    /// The project's config with its gaps filled. One that does not load is an error.
+    pub fn new(repo: &Repo, existing: Option<PathBuf>) -> Result<Self> {
+        let (main, tools) = (&repo.main.root, agents::built_in_names());
+        let path =
+            existing.as_ref().map_or(main.join(TOML_FILE), |it| it.with_file_name(TOML_FILE));
+        let (mut editor, mut warnings) = (Editor::open(&path)?, Vec::new());
+        if existing.is_none() {
+            editor
+                .set_text("# wade's settings. `wade check-config` checks them.\nversion = 2\n")?;
+        }
+        let converted = existing.filter(|existing| *existing != path);
+        if let Some(yaml) = &converted {
+            let text = TextFile::read(yaml)?.unwrap_or_default().text;
+            let (toml, left_out) = config::to_toml(&text, yaml, &tools)?;
+            editor.set_text(&toml)?;
+            warnings.extend(left_out.iter().map(|why| format!("not carried over: {why}")));
+        }
+        let config = editor.load(&tools)?.config;
+
+        let (mut draft, commands) =
+            (Self { editor, install: None, converted, warnings }, detect::commands(main));
+        if let Some(branch) =
+            detect::main_branch(repo)?.filter(|_| config.project.main_branch.is_none())
+        {
+            draft.editor.set(&["project", "main_branch"], branch)?;
+        }
+        if let Some(tool) =
+            detect::installed_tools(main).first().filter(|_| config.ai.default_tool.is_none())
+        {
+            draft.editor.set(&["ai", "default_tool"], *tool)?;
+        }
+        for (name, run) in [("lint", commands.lint), ("test", commands.test)] {
+            if let Some(run) = run.filter(|_| config.checks.is_empty()) {
+                draft.editor.set(&["checks", name, "run"], run)?;
+            }
+        }
+        let has_script =
+            config.hooks.post_worktree_create.is_some() || main.join(SETUP_SCRIPT).exists();
+        draft.install = commands.install.filter(|_| !has_script);
+        Ok(draft)
+    }
+
+    /// Has each of Claude's models take the tasks that suit it, unless the config chooses a model.
+    pub fn route_models(&mut self) -> Result<()> {
+        if self.editor.get(&["ai", "default_tool"]).is_some_and(|tool| tool == "claude") {
+            migrate::fill_tiers(&mut self.editor)?;
+        }
+        Ok(())
+    }
+
+    /// The config as it will be written, with a comment on each table that has none.
+    pub fn finish(&mut self) -> Result<&str> {
+        if self.install.is_some() {
+            self.editor.set(&["hooks", "post_worktree_create"], SETUP_SCRIPT)?;
+        }
+        let comments: [(&[&str], &str); 8] = [
+            (&["project"], "Tasks start from the main branch and land on it."),
+            (&["provider"], "Where tasks live: github, markdown or clickup."),
+            (&["ai"], "The tool that plans, implements and reviews."),
+            (&["models", "claude"], "The model for each complexity of task."),
+            (&["checks", "lint"], "Each check must pass before a review."),
+            (&["checks", "test"], "A check sees few variables: list more in `env` or `pass_env`."),
+            (&["hooks"], "How a task's worktree is prepared."),
+            (&["knowledge"], "What agents learn, kept for later tasks."),
+        ];
+        if self.editor.is_changed() {
+            comments.iter().try_for_each(|(key, comment)| self.editor.explain(key, comment))?;
+        }
+        Ok(self.editor.text())
+    }
+
+    /// Writes the config and the missing files that it names, and returns those that it wrote.
+    pub fn write(&mut self, repo: &Repo) -> Result<Vec<PathBuf>> {
+        self.finish()?;
+        let (main, tools) = (&repo.main.root, agents::built_in_names());
+        let config = self.editor.load(&tools)?.config;
+        let mut written =
+            Vec::from_iter(self.editor.is_changed().then(|| self.editor.path.clone()));
+        if let Some(install) = &self.install {
+            let (path, body) = (main.join(SETUP_SCRIPT), format!("{install}\n"));
+            create(&path, &format!("{SCRIPT_START}{:.16}\n{body}", Digest::of(&body)), 0o777)?;
+            written.push(path);
+        }
+        self.editor.save(&tools)?;
+        let tasks =
+            files::resolve(main, config.provider.settings.path.unwrap_or("ISSUES.md".into()));
+        let is_markdown = match config.provider.name {
+            Some(name) => name == ProviderName::Markdown,
+            None => !detect::is_on_github(repo)?,
+        };
+        if is_markdown && tasks.starts_with(main) && !tasks.exists() {
+            create(&tasks, "# Wade Issues\n", 0o666)?;
+            written.push(tasks);
+        }
+        if config.knowledge.enabled {
+            let store = knowledge::Store::new(main, &config.knowledge)?;
+            written.extend(store.create()?.then_some(store.file));
+        }
+        knowledge::merging::use_union(repo, &config.knowledge)?;
+        Ok(written)
+    }
+}
+
+/// Whether `text` is a setup script exactly as `init` wrote it.
+pub(super) fn is_own_script(text: &str) -> bool {
+    let parts = text.strip_prefix(SCRIPT_START).and_then(|rest| rest.split_once('\n'));
+    parts.is_some_and(|(digest, body)| digest == format!("{:.16}", Digest::of(body)))
+}
+
+fn create(path: &Path, text: &str, mode: u32) -> Result<()> {
+    path.parent().map(files::make_dir).transpose()?;
+    let file = File::options().write(true).create_new(true).mode(mode).open(path);
+    file.and_then(|mut file| file.write_all(text.as_bytes()))
+        .could_not(format_args!("create `{}`", path.display()))
+}

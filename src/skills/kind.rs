@@ -1,0 +1,107 @@
+//! The kinds of session and delegation, and the slots that methods fill.
+
+use std::fmt;
+
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+
+use crate::config::{Command, Config, DelegationSkills, SessionSkills};
+
+/// An agent that follows a workflow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Session {
+    Plan,
+    Implementation,
+    #[value(alias = "review_pr_comments")]
+    ReviewPrComments,
+}
+
+/// An agent that answers one question.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Delegation {
+    #[value(alias = "plan_review")]
+    PlanReview,
+    #[value(alias = "code_review")]
+    CodeReview,
+    #[value(alias = "batch_review")]
+    BatchReview,
+    #[value(alias = "dependency_analysis")]
+    DependencyAnalysis,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    Work,
+    Review,
+}
+
+impl Session {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Plan => "plan",
+            Self::Implementation => "implementation",
+            Self::ReviewPrComments => "review-pr-comments",
+        }
+    }
+
+    /// The delegation that its review slot serves.
+    pub fn review(self) -> Delegation {
+        if self == Self::Plan { Delegation::PlanReview } else { Delegation::CodeReview }
+    }
+
+    pub fn command(self) -> Command {
+        match self {
+            Self::Plan => Command::Plan,
+            Self::Implementation => Command::Implement,
+            Self::ReviewPrComments => Command::ReviewPrComments,
+        }
+    }
+
+    pub(super) fn method(self) -> &'static str {
+        match self {
+            Self::Plan => "planning",
+            Self::Implementation => "implementation",
+            Self::ReviewPrComments => "review-comments",
+        }
+    }
+
+    pub(super) fn settings(self, config: &Config) -> &SessionSkills {
+        match self {
+            Self::Plan => &config.sessions.plan.skills,
+            Self::Implementation => &config.sessions.implementation.skills,
+            Self::ReviewPrComments => &config.sessions.review_pr_comments.skills,
+        }
+    }
+}
+
+impl Delegation {
+    /// Also the name of its built-in method.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::PlanReview => "plan-review",
+            Self::CodeReview => "code-review",
+            Self::BatchReview => "batch-review",
+            Self::DependencyAnalysis => "dependency-analysis",
+        }
+    }
+
+    pub(super) fn settings(self, config: &Config) -> &DelegationSkills {
+        match self {
+            Self::PlanReview => &config.delegations.plan_review.skills,
+            Self::CodeReview => &config.delegations.code_review.skills,
+            Self::BatchReview => &config.delegations.batch_review.skills,
+            Self::DependencyAnalysis => &config.delegations.dependency_analysis.skills,
+        }
+    }
+}
+
+impl Slot {
+    pub const ALL: [Self; 2] = [Self::Work, Self::Review];
+}
+
+impl fmt::Display for Slot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Work { "work" } else { "review" })
+    }
+}
