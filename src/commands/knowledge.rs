@@ -175,7 +175,7 @@ fn editable_store(project: &Project) -> Result<Store> {
 
 fn status(project: &Project) -> Result<()> {
     store(project)?;
-    let pending = votes::pending(project)?;
+    let pending = votes::pending(&project.repo, &project.config.knowledge)?;
     let mut lines: Vec<_> =
         pending.uncommitted.iter().map(|path| format!("uncommitted: {}", path.display())).collect();
     if pending.awaits_migration {

@@ -8,9 +8,10 @@ use wade_cache::atomic::Survives;
 
 use super::store::{lock, read_log};
 use super::{Store, THROWAWAY_MARKER};
+use crate::config::Knowledge;
 use crate::error::Result;
 use crate::files;
-use crate::project::Project;
+use crate::git::Repo;
 
 /// What has not reached a commit yet.
 pub struct Pending {
@@ -21,8 +22,8 @@ pub struct Pending {
     pub staged: Vec<(PathBuf, usize)>,
 }
 
-pub fn pending(project: &Project) -> Result<Pending> {
-    let (config, root) = (&project.config.knowledge, &project.repo.here.root);
+pub fn pending(repo: &Repo, config: &Knowledge) -> Result<Pending> {
+    let root = &repo.here.root;
     let repository = Repository::open(root)?;
     let mut uncommitted = Vec::new();
     for path in [config.file(), config.ratings_file(), config.legacy_ratings_file()] {
@@ -30,7 +31,7 @@ pub fn pending(project: &Project) -> Result<Pending> {
         uncommitted.extend((!status.difference(Status::IGNORED).is_empty()).then_some(path));
     }
     let mut staged = Vec::new();
-    for worktree in throwaways(project)? {
+    for worktree in throwaways(repo)? {
         let votes = lines(&read_log(&Store::new(&worktree, config)?.staged)?).len();
         staged.extend((votes > 0).then_some((worktree, votes)));
     }
@@ -41,28 +42,27 @@ pub fn pending(project: &Project) -> Result<Pending> {
 /// Moves the staged votes of `worktree` to the main checkout's log, and counts them.
 ///
 /// It can be repeated. After an error the votes are still staged, so the worktree must stay.
-pub fn hand_over(project: &Project, worktree: &Path) -> Result<usize> {
-    let config = &project.config.knowledge;
+pub fn hand_over(repo: &Repo, config: &Knowledge, worktree: &Path) -> Result<usize> {
     let staged = Store::new(worktree, config)?.staged;
     if !staged.exists() {
         return Ok(0);
     }
     let _lock = lock(&staged)?;
-    let main = Store::new(&project.repo.main.root, config)?;
+    let main = Store::new(&repo.main.root, config)?;
     let moved = main.extend_log(&lines(&read_log(&staged)?))?;
     files::remove(&staged).map(|()| moved)
 }
 
 /// Hands over the votes that earlier sessions left behind.
-pub fn recover(project: &Project) -> Result<usize> {
-    throwaways(project)?.iter().map(|worktree| hand_over(project, worktree)).sum()
+pub fn recover(repo: &Repo, config: &Knowledge) -> Result<usize> {
+    throwaways(repo)?.iter().map(|worktree| hand_over(repo, config, worktree)).sum()
 }
 
 /// Moves the main checkout's uncommitted votes to a task's log, uncommitted, and counts them.
 ///
 /// Left in both places, they would stop the main checkout from pulling the task once it lands.
-pub fn take_over(project: &Project, worktree: &Path) -> Result<usize> {
-    let (config, root) = (&project.config.knowledge, &project.repo.main.root);
+pub fn take_over(repo: &Repo, config: &Knowledge, worktree: &Path) -> Result<usize> {
+    let root = &repo.main.root;
     if !config.enabled {
         return Ok(0);
     }
@@ -104,8 +104,8 @@ fn status(repository: &Repository, path: &Path) -> Result<Status> {
     }
 }
 
-fn throwaways(project: &Project) -> Result<Vec<PathBuf>> {
-    let repository = Repository::open(&project.repo.common)?;
+fn throwaways(repo: &Repo) -> Result<Vec<PathBuf>> {
+    let repository = Repository::open(&repo.common)?;
     let names = repository.worktrees()?;
     let roots = names
         .iter()
@@ -119,16 +119,33 @@ mod tests {
     use crate::knowledge::Direction;
 
     #[test]
-    fn a_repeated_handover_adds_each_vote_once() {
+    fn a_vote_travels_from_planning_to_a_task_and_counts_once() {
         let directory = tempfile::tempdir().unwrap();
-        let root = directory.path();
-        files::ensure(&root.join("plan/KNOWLEDGE.md"), b"## a | 2026-01-01 | plan\n").unwrap();
-        files::ensure(&root.join("plan").join(THROWAWAY_MARKER), b"").unwrap();
-        let [plan, main] =
-            ["plan", "main"].map(|name| Store::new(&root.join(name), &Default::default()).unwrap());
-        plan.rate("a", Direction::Up).unwrap();
-        let staged = read_log(&plan.staged).unwrap();
-        assert_eq!([(); 2].map(|()| main.extend_log(&lines(&staged)).unwrap()), [1, 0]);
-        assert_eq!(read_log(&main.log).unwrap(), staged);
+        let [main, plan, task] = ["main", "plan", "task"].map(|name| directory.path().join(name));
+        let config = Knowledge { enabled: true, path: None };
+        let log = |root: &Path| read_log(&root.join(config.ratings_file())).unwrap();
+        let mut index = Repository::init(&main).unwrap().index().unwrap();
+        for root in [&main, &task] {
+            files::ensure(&root.join(config.ratings_file()), b"{}\n").unwrap();
+        }
+        index.add_path(&config.ratings_file()).and_then(|()| index.write()).unwrap();
+        let repository = Repository::open(&main).unwrap();
+        let tree = repository.find_tree(repository.index().unwrap().write_tree().unwrap()).unwrap();
+        let author = git2::Signature::now("Test", "test@example.com").unwrap();
+        repository.commit(Some("HEAD"), &author, &author, "start", &tree, &[]).unwrap();
+        let repo = Repo::discover(&main).unwrap();
+
+        files::ensure(&plan.join("KNOWLEDGE.md"), b"## a | 2026-01-01 | plan\n").unwrap();
+        files::ensure(&plan.join(THROWAWAY_MARKER), b"").unwrap();
+        let store = Store::new(&plan, &config).unwrap();
+        store.rate("a", Direction::Up).unwrap();
+        let vote = read_log(&store.staged).unwrap();
+        assert_eq!(hand_over(&repo, &config, &plan).unwrap(), 1);
+        // As if wade had died before it removed the staged file.
+        files::ensure(&store.staged, vote.as_bytes()).unwrap();
+        assert_eq!(hand_over(&repo, &config, &plan).unwrap(), 0);
+
+        assert_eq!(take_over(&repo, &config, &task).unwrap(), 1);
+        assert_eq!((log(&main), log(&task)), ("{}\n".into(), format!("{{}}\n{vote}")));
     }
 }

@@ -38,8 +38,10 @@ impl Removal {
     }
 
     pub fn describe(&self, root: &Path) -> String {
-        let (start, (Self::File(path) | Self::Blocks(path, _))) =
-            (if matches!(self, Self::File(_)) { "" } else { "wade's block in " }, self);
+        let (start, path) = match self {
+            Self::File(path) => ("", path),
+            Self::Blocks(path, _) => ("wade's block in ", path),
+        };
         format!("{start}{}", path.strip_prefix(root).unwrap_or(path).display())
     }
 }

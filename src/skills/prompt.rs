@@ -139,13 +139,8 @@ mod tests {
 
     #[test]
     fn a_long_task_is_cut_inside_its_fence() {
-        let task = crate::tasks::Task {
-            id: "42".parse().unwrap(),
-            title: "feat: x".into(),
-            body: "long ".repeat(2000),
-            state: crate::tasks::TaskState::Open,
-            labels: Vec::new(),
-        };
+        let task =
+            Task { body: "long ".repeat(2000), ..Task::new("42".parse().unwrap(), "feat: x") };
         let subject = Subject::Implementation { task: &task, planned: false };
         let prompt = launch(&subject, &binding("implementation"));
         assert!(prompt.len() <= LAUNCH_LIMIT && prompt.contains("…\n</task-"), "{prompt}");
