@@ -51,7 +51,7 @@ fn votes_hide_stale_and_poor_entries() {
     world.wade("knowledge rate bbb up").exits(1).says("no knowledge entry");
 
     let scores = [("a", 9, 0), ("b", 8, 0), ("c", 0, 5), ("d", 0, 4)];
-    let entry = |(id, ..)| format!("## {id} | 2026-01-01 | plan\n");
+    let entry = |(id, ..): (&str, u32, u32)| format!("## {id} | 2026-01-01 | plan\n");
     let seed =
         |(id, up, down)| format!("{{\"seed\":true,\"id\":\"{id}\",\"up\":{up},\"down\":{down}}}\n");
     world.write("KNOWLEDGE.md", scores.map(entry).concat());

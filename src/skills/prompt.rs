@@ -139,8 +139,7 @@ mod tests {
 
     #[test]
     fn a_long_task_is_cut_inside_its_fence() {
-        let task =
-            Task { body: "long ".repeat(2000), ..Task::new("42".parse().unwrap(), "feat: x") };
+        let task = Task { body: "long ".repeat(2000), ..Task::new("42".parse().unwrap()) };
         let subject = Subject::Implementation { task: &task, planned: false };
         let prompt = launch(&subject, &binding("implementation"));
         assert!(prompt.len() <= LAUNCH_LIMIT && prompt.contains("…\n</task-"), "{prompt}");
