@@ -124,13 +124,13 @@ mod tests {
         let [main, plan, task] = ["main", "plan", "task"].map(|name| directory.path().join(name));
         let config = Knowledge { enabled: true, path: None };
         let log = |root: &Path| read_log(&root.join(config.ratings_file())).unwrap();
-        let mut index = Repository::init(&main).unwrap().index().unwrap();
+        let repository = Repository::init(&main).unwrap();
+        let mut index = repository.index().unwrap();
         for root in [&main, &task] {
             files::ensure(&root.join(config.ratings_file()), b"{}\n").unwrap();
         }
         index.add_path(&config.ratings_file()).and_then(|()| index.write()).unwrap();
-        let repository = Repository::open(&main).unwrap();
-        let tree = repository.find_tree(repository.index().unwrap().write_tree().unwrap()).unwrap();
+        let tree = repository.find_tree(index.write_tree().unwrap()).unwrap();
         let author = git2::Signature::now("Test", "test@example.com").unwrap();
         repository.commit(Some("HEAD"), &author, &author, "start", &tree, &[]).unwrap();
         let repo = Repo::discover(&main).unwrap();
