@@ -1,0 +1,68 @@
+//! What is particular to the Markdown task file.
+
+use std::process::Child;
+
+use super::listed;
+use crate::support::{Outcome, World};
+
+const AUTO_COMMIT: &str = "[provider]\nname = 'markdown'\nsettings = { auto_commit = true }";
+
+fn all_at_once(world: &World, commands: impl IntoIterator<Item = String>) {
+    let started: Vec<Child> = commands.into_iter().map(|args| world.start(&args)).collect();
+    for child in started {
+        Outcome::from(child.wait_with_output().unwrap()).exits(0);
+    }
+}
+
+#[test]
+fn an_edit_touches_only_its_own_section() {
+    let world = World::new();
+    let before =
+        "Prelude  \r\n\r\n##   #1:  feat: loose\r\n```\r\n## #7 an example\r\n```\r\n\r\n\r\n";
+    let after = "## #3 - feat: last\r\n<!-- wade\r\nOwner: me\r\n-->\r\nNo newline";
+    world.write("ISSUES.md", format!("{before}## #2 feat: middle\r\nText.\r\n\r\n{after}"));
+    world.sh("chmod 640 ISSUES.md");
+    world.write("../plan.md", "# fix: new\n\n## #8 not a task\n\n```\nopen\n");
+    world.wade("task update 2 --plan-file ../plan.md --comment '## #9 nor this'").exits(0);
+    world.wade("task close 2").exits(0);
+    let text = world.read("ISSUES.md");
+    assert!(text.starts_with(before) && text.ends_with(after), "{text}");
+    assert!(
+        !text.replace("\r\n", "").contains('\n')
+            && world.sh("ls -l ISSUES.md").starts_with("-rw-r-----")
+    );
+    assert_eq!(
+        [listed(&world, ""), listed(&world, "-s closed")].map(|ids| ids.join(" ")),
+        ["1 3", "2"]
+    );
+}
+
+#[test]
+fn tasks_created_at_once_are_all_kept() {
+    let world = World::new();
+    all_at_once(&world, (0..12).map(|at| format!("task create -t 'feat: number {at}'")));
+    assert_eq!(listed(&world, "").len(), 15);
+}
+
+#[test]
+fn auto_commit_takes_the_closing_and_nothing_else() {
+    let world = World::new();
+    world.configure("true", AUTO_COMMIT);
+    world.sh(
+        "echo staged > staged.txt && git add staged.txt && echo 'A private note.' >> ISSUES.md",
+    );
+    world.wade("task close 42").exits(0);
+    assert_eq!(world.sh("git show --name-only --format=%s"), "chore: close #42\n\nISSUES.md");
+    assert!(!world.sh("git show HEAD:ISSUES.md").contains("private"));
+    assert_eq!(world.sh("git diff --cached --name-only"), "staged.txt");
+    assert!(world.read("ISSUES.md").contains("private"));
+}
+
+#[test]
+fn closings_at_once_are_all_committed() {
+    let world = World::new();
+    world.configure("true", AUTO_COMMIT);
+    all_at_once(&world, [42, 43, 44].map(|id| format!("task close {id}")));
+    assert_eq!(world.sh("git show HEAD:ISSUES.md").matches("state: closed").count(), 3);
+    assert_eq!(world.sh("git status --porcelain ISSUES.md"), "");
+}
