@@ -9,6 +9,7 @@ use crate::text;
 /// GitHub's limit, in characters.
 const MAX_BODY: usize = 65_536;
 const MAX_SUMMARY: usize = 16 << 10;
+const MIN_SUMMARY: usize = 500;
 /// Only this many of a task's latest launches are added, so that dropped ones do not come back.
 const SESSIONS: usize = 12;
 
@@ -55,9 +56,14 @@ pub struct Launch {
 
 /// `body` with wade's parts brought up to date. Doing it twice changes nothing more.
 pub fn compose(body: &str, parts: &Parts<'_>) -> Result<String> {
+    // A long summary gives way to a long plan.
+    compose_with(body, parts, MAX_SUMMARY).or_else(|_| compose_with(body, parts, MIN_SUMMARY))
+}
+
+fn compose_with(body: &str, parts: &Parts<'_>, summary_size: usize) -> Result<String> {
     let mut body = with_reference(body, &parts.reference);
     if let Some(summary) = parts.summary {
-        let summary = inert(&text::start_of(summary, MAX_SUMMARY));
+        let summary = inert(&text::start_of(summary, summary_size));
         let summary = summary.strip_prefix("## Summary\n").unwrap_or(&summary).trim_start();
         body = blocks::set(
             &body,
@@ -259,6 +265,13 @@ mod tests {
     fn a_body_that_cannot_be_changed_safely_is_refused() {
         assert!(composed("<!-- wade:summary:start -->\nmine", "x", 0).is_err());
         assert!(composed(&"x".repeat(MAX_BODY), "x", 0).is_err());
+    }
+
+    #[test]
+    fn a_summary_is_cut_to_leave_the_rest_whole() {
+        let (plan, summary) = ("x".repeat(60_000), "y".repeat(10_000));
+        let body = composed(&plan, &summary, 1).unwrap();
+        assert!(body.contains(&plan) && body.contains("yyy") && !body.contains(&summary));
     }
 
     #[test]

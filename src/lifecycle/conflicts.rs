@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use futures_util::future::try_join_all;
 use serde::{Deserialize, Serialize};
 use wade_cache::{Manifest, Receipt};
 
@@ -10,6 +11,9 @@ use super::task_run::TaskRun;
 use crate::error::Result;
 use crate::project::Project;
 use crate::tasks::TaskId;
+
+/// Fewer pairs than this are not worth a process of their own.
+const MIN_SHARE: usize = 100;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Conflict {
@@ -44,7 +48,12 @@ pub async fn predict(project: &Project, tasks: &[&TaskRun]) -> Result<Vec<Confli
     let mut pairs = meeting(&changed);
     pairs.retain(|&(a, b)| tasks[a].record.base == tasks[b].record.base);
     let heads: Vec<_> = pairs.iter().map(|&(a, b)| (tasks[a].head(), tasks[b].head())).collect();
-    let merged = project.repo.git().conflicts_of(&project.repo, &heads).await?;
+    // Many tasks that share one file make thousands of pairs, so each core takes a share.
+    let (git, cores) =
+        (project.repo.git(), std::thread::available_parallelism().map_or(1, usize::from));
+    let shares = heads.chunks(heads.len().div_ceil(cores).max(MIN_SHARE));
+    let merged =
+        try_join_all(shares.map(|share| git.conflicts_of(&project.repo, share))).await?.concat();
 
     let mut conflicts = Vec::new();
     for ((a, b), paths) in pairs.into_iter().zip(merged) {

@@ -186,6 +186,16 @@ fn an_older_enterprise_server_is_asked_only_what_it_has() {
 }
 
 #[test]
+fn the_login_of_gh_serves_where_no_variable_is_set() {
+    let (world, _github) = world("");
+    world.set_env("GH_TOKEN", "");
+    let gh =
+        format!("#!/bin/sh\ntest \"$*\" = 'auth token --hostname github.com' && echo {TOKEN}\n");
+    world.write(world.bin.join("gh"), gh);
+    world.wade("task read 42").exits(0).says("feat: add login");
+}
+
+#[test]
 fn the_doctor_examines_the_token() {
     let (world, github) = world("");
     world.wade("doctor").exits(0).says("acme/demo on github.com");
