@@ -9,7 +9,7 @@ use super::runtime;
 use crate::error::{Context, Error, Result};
 use crate::git::{Remote, Settings};
 use crate::project::{self, Project};
-use crate::sharing::{Exchange, Outgoing};
+use crate::sharing::{self, Exchange, Outgoing};
 use crate::state::Journal;
 use crate::{output, text};
 
@@ -53,7 +53,15 @@ impl Peer {
                 Exchange::new(&project.repo, &project.state, &remote, cancel),
                 project.keyring()?.trusted(),
             );
-            exchange.pull(Some(&keys), true).await?;
+            let warnings = match exchange.pull(Some(&keys), true).await {
+                // What cannot be fetched of the others' must not keep this key's from being sent.
+                Err(error) if push && !cancel.is_cancelled() => {
+                    exchange.pull(Some(&keys[..1]), false).await?;
+                    vec![sharing::unreachable_cache("pulled", &error).message]
+                }
+                pulled => pulled?,
+            };
+            warnings.iter().for_each(|warning| output::note(output::warning(warning)));
             output::data(match push {
                 true => format!(
                     "Pushed {} to `{remote}`.",

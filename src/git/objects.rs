@@ -1,17 +1,18 @@
 //! Files kept as git objects alone, in commits that no checkout ever shows.
+//!
+//! Anyone may have made such a commit, so no object of more than `limit` bytes is ever loaded.
 
-use git2::build::TreeUpdateBuilder;
-use git2::{FileMode, ObjectType, Signature};
+use std::collections::BTreeMap;
+
+use git2::{FileMode, ObjectType, Oid, Signature, Tree};
 
 use super::{Repo, Sha};
 use crate::error::{Error, Result};
 
 impl Repo {
-    /// The file at `path` in `commit`. Anyone may have made the commit, so no object of more than
-    /// `limit` bytes is loaded on the way.
-    pub fn read_bounded(&self, commit: Sha, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
-        let objects = self.inner.odb()?;
-        let checked = |id, kind| match objects.read_header(id)? {
+    /// `id`, once its header shows that it is a `kind` which may be loaded.
+    fn bounded(&self, id: Oid, kind: ObjectType, limit: usize) -> Result<Oid> {
+        match self.inner.odb()?.read_header(id)? {
             (size, _) if size > limit => {
                 Err(Error::failed(format!("it is over {} MiB", limit >> 20)))
             }
@@ -19,50 +20,82 @@ impl Repo {
                 Err(Error::failed(format!("it is a {found} where a {kind} belongs")))
             }
             _ => Ok(id),
-        };
-        let mut id = self.inner.find_commit(checked(commit.0, ObjectType::Commit)?)?.tree_id();
+        }
+    }
+
+    fn bounded_tree(&self, id: Oid, limit: usize) -> Result<Tree<'_>> {
+        Ok(self.inner.find_tree(self.bounded(id, ObjectType::Tree, limit)?)?)
+    }
+
+    fn bounded_commit(&self, commit: Sha, limit: usize) -> Result<git2::Commit<'_>> {
+        Ok(self.inner.find_commit(self.bounded(commit.0, ObjectType::Commit, limit)?)?)
+    }
+
+    pub fn is_bounded_commit(&self, commit: Sha, limit: usize) -> bool {
+        self.bounded_commit(commit, limit).is_ok()
+    }
+
+    /// The file at `path` in `commit`.
+    pub fn read_bounded(&self, commit: Sha, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
+        let mut id = self.bounded_commit(commit, limit)?.tree_id();
         for name in path.split('/') {
-            let tree = self.inner.find_tree(checked(id, ObjectType::Tree)?)?;
+            let tree = self.bounded_tree(id, limit)?;
             let Some(entry) = tree.get_name(name) else { return Ok(None) };
             id = entry.id();
         }
-        Ok(Some(self.inner.find_blob(checked(id, ObjectType::Blob)?)?.content().to_vec()))
+        let blob = self.inner.find_blob(self.bounded(id, ObjectType::Blob, limit)?)?;
+        Ok(Some(blob.content().to_vec()))
     }
 
-    /// A commit with `files` on top of `parent`, or with only them if that is not a commit of files.
+    /// A commit with `files` on top of `parent`. Whatever is in their way is replaced.
     pub fn commit_files(
         &self,
         parent: Option<Sha>,
         files: &[(String, Vec<u8>)],
         message: &str,
+        limit: usize,
     ) -> Result<Sha> {
-        let mut update = TreeUpdateBuilder::new();
-        for (path, content) in files {
-            update.upsert(path.as_str(), self.inner.blob(content)?, FileMode::Blob)?;
-        }
-        let mut parent = parent.and_then(|parent| self.inner.find_commit(parent.0).ok());
-        let tree = match parent
-            .as_ref()
-            .and_then(|parent| update.create_updated(&self.inner, &parent.tree().ok()?).ok())
-        {
-            Some(tree) => tree,
-            None => {
-                parent = None;
-                update.create_updated(
-                    &self.inner,
-                    &self.inner.find_tree(self.inner.treebuilder(None)?.write()?)?,
-                )?
-            }
-        };
-        let (author, parents) =
-            (Signature::now("wade", "wade@localhost")?, Vec::from_iter(&parent));
+        let parent = parent.and_then(|parent| self.bounded_commit(parent, limit).ok());
+        let files = files.iter().map(|(path, content)| (path.as_str(), content.as_slice()));
+        let tree =
+            self.tree_with(parent.as_ref().map(|it| it.tree_id()), files.collect(), limit)?;
+        let (tree, author) =
+            (self.inner.find_tree(tree)?, Signature::now("wade", "wade@localhost")?);
         Ok(Sha(self.inner.commit(
             None,
             &author,
             &author,
             message,
-            &self.inner.find_tree(tree)?,
-            &parents,
+            &tree,
+            &Vec::from_iter(&parent),
         )?))
+    }
+
+    fn tree_with(&self, old: Option<Oid>, files: Vec<(&str, &[u8])>, limit: usize) -> Result<Oid> {
+        let old = old.and_then(|old| self.bounded_tree(old, limit).ok());
+        let mut tree = self.inner.treebuilder(old.as_ref())?;
+        // A remote may refuse a new tree that repeats an entry such as `..` or `.git`.
+        tree.filter(|entry| {
+            entry.name_bytes().first().is_some_and(u8::is_ascii_alphanumeric)
+                && entry
+                    .name_bytes()
+                    .iter()
+                    .all(|it| it.is_ascii_alphanumeric() || b"-_".contains(it))
+                && [FileMode::Blob.into(), FileMode::Tree.into()].contains(&entry.filemode_raw())
+        })?;
+        let mut directories = BTreeMap::<_, Vec<_>>::new();
+        for (path, content) in files {
+            match path.split_once('/') {
+                Some((name, rest)) => directories.entry(name).or_default().push((rest, content)),
+                None => {
+                    drop(tree.insert(path, self.inner.blob(content)?, FileMode::Blob.into())?)
+                }
+            }
+        }
+        for (name, files) in directories {
+            let old = tree.get(name)?.map(|entry| entry.id());
+            tree.insert(name, self.tree_with(old, files, limit)?, FileMode::Tree.into())?;
+        }
+        Ok(tree.write()?)
     }
 }

@@ -3,12 +3,14 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::Path;
 use std::sync::LazyLock;
 use std::{env, io};
 
 use super::format::literal_lines;
 use super::markdown;
-use crate::lifecycle::Summary;
+use crate::git::Repo;
+use crate::lifecycle::{NodeReport, NodeStatus, Summary};
 use crate::state::{State, TaskStatus, logs};
 
 /// How much of the end of each log goes into a group.
@@ -33,7 +35,9 @@ pub fn defused(text: &str) -> Cow<'_, str> {
 }
 
 fn command(name: &str, properties: &[(&str, String)], message: &str) {
-    let data = |text: &str| literal_lines(text).replace('%', "%25").replace('\n', "%0A");
+    let data = |text: &str| {
+        literal_lines(text).replace('%', "%25").replace('\n', "%0A").replace("##[", "## [")
+    };
     let property = |(name, value): &(&str, String)| {
         format!("{name}={}", data(value).replace(':', "%3A").replace(',', "%2C"))
     };
@@ -63,15 +67,17 @@ pub fn report(summary: &Summary, state: &State) {
     if !is_on() {
         return;
     }
+    if summary.tasks.is_empty()
+        && let Ok(repo) = Repo::discover(Path::new("."))
+    {
+        let acted =
+            |node: &&NodeReport| matches!(node.status, NodeStatus::Ran | NodeStatus::Failed);
+        let labels = summary.nodes.iter().filter(acted).map(|node| node.label.as_str());
+        groups("", &state.checkout_file(&repo.here, "logs"), labels.collect());
+    }
     for task in &summary.tasks {
-        let ran = |log: &logs::LogFile| task.timeline.iter().any(|span| span.node == log.node);
-        for log in
-            logs::latest(logs::list(&state.task_file(&task.id, "logs"))).into_iter().filter(ran)
-        {
-            command("group", &[], &format!("{}/{}", task.id, log.node));
-            super::note(literal_lines(tail(&log).unwrap_or_default().trim_end()));
-            command("endgroup", &[], "");
-        }
+        let labels = task.timeline.iter().map(|span| span.node.as_str());
+        groups(&format!("{}/", task.id), &state.task_file(&task.id, "logs"), labels.collect());
         let title = ("title", format!("Task {} {}", task.id, task.status));
         for finding in &task.findings {
             let place = [
@@ -116,6 +122,17 @@ pub fn report(summary: &Summary, state: &State) {
     set_output("cost-usd", &summary.cost.usd.to_string());
     set_output("exit-code", &summary.exit_code().to_string());
     append("GITHUB_STEP_SUMMARY", &markdown::summary(summary));
+}
+
+/// The end of the latest log of each of `nodes`, folded.
+fn groups(prefix: &str, directory: &Path, nodes: Vec<&str>) {
+    for log in logs::latest(logs::list(directory)) {
+        if nodes.contains(&log.node.as_str()) {
+            command("group", &[], &format!("{prefix}{}", log.node));
+            super::note(literal_lines(tail(&log).unwrap_or_default().trim_end()));
+            command("endgroup", &[], "");
+        }
+    }
 }
 
 fn tail(log: &logs::LogFile) -> io::Result<String> {

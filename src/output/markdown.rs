@@ -7,8 +7,10 @@ use crate::state::Span;
 use crate::tasks::TaskId;
 use crate::text;
 
-/// Mermaid refuses a longer source, and a step summary may have 1 MiB.
-const MAX_SPANS: usize = 500;
+/// A step summary of over 1 MiB is dropped whole.
+const MAX_TABLE: usize = 900 << 10;
+/// Mermaid refuses a source of over 50,000 characters.
+const MAX_CHART: usize = 45_000;
 
 struct Row<'a> {
     id: &'a TaskId,
@@ -69,15 +71,31 @@ fn cell(text: &str) -> String {
     text::start_of(&literal(text), 160).chars().map(escape).collect()
 }
 
+fn link(url: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_graphic() && !"<>|".contains(c);
+    if url.starts_with("http") && url.chars().all(is_plain) {
+        format!("<{url}>")
+    } else {
+        cell(url)
+    }
+}
+
 fn render<'a>(rows: impl Iterator<Item = Row<'a>>) -> String {
     let rows: Vec<_> = rows.collect();
     let mut text =
         "| Task | Title | Status | Cost | Result |\n| --- | --- | --- | --- | --- |\n".to_owned();
-    for row in &rows {
+    for (at, row) in rows.iter().enumerate() {
+        if text.len() > MAX_TABLE {
+            text += &format!(
+                "\nThere is no room for the last {}.\n",
+                text::count(rows.len() - at, "task")
+            );
+            break;
+        }
         let result = row
             .reason
             .map(cell)
-            .or(row.pull.map(|url| format!("<{url}>")))
+            .or(row.pull.map(link))
             .or(row.branch.map(cell))
             .unwrap_or_default();
         text += &format!(
@@ -88,23 +106,29 @@ fn render<'a>(rows: impl Iterator<Item = Row<'a>>) -> String {
             cell(&format::cost(row.cost))
         );
     }
-    let Some(start) = rows.iter().flat_map(|row| row.timeline).map(|span| span.start_ms).min()
-    else {
-        return text + "\n";
-    };
-    text += "\n```mermaid\ngantt\n  dateFormat x\n  axisFormat %H:%M:%S\n  todayMarker off\n";
-    let mut room = MAX_SPANS;
+    text + "\n" + &timeline(&rows)
+}
+
+/// A Gantt chart of the tasks that fit in one, or nothing if no node has acted.
+fn timeline(rows: &[Row<'_>]) -> String {
+    let mut chart = String::new();
     for row in rows.iter().filter(|row| !row.timeline.is_empty()) {
-        let Some(left) = room.checked_sub(row.timeline.len()) else { break };
-        room = left;
-        text += &format!("  section Task {}\n", row.id);
+        let mut section = format!("  section Task {}\n", row.id);
         for span in row.timeline {
             // In a Gantt line a colon ends the name, and `#` or `;` the line.
             let name = span.node.replace(|c: char| !c.is_alphanumeric() && !"@-_".contains(c), " ");
-            let (mark, from) =
-                (if span.failed { "crit" } else { "done" }, span.start_ms.max(start));
-            text += &format!("  {name} :{mark}, {from}, {}\n", from + span.duration_ms.max(1));
+            let mark = if span.failed { "crit" } else { "done" };
+            let end = span.start_ms.saturating_add(span.duration_ms.max(1));
+            section += &format!("  {name} :{mark}, {}, {end}\n", span.start_ms);
+        }
+        if chart.len() + section.len() <= MAX_CHART {
+            chart += &section;
         }
     }
-    text + "```\n\n"
+    if chart.is_empty() {
+        return chart;
+    }
+    format!(
+        "```mermaid\ngantt\n  dateFormat x\n  axisFormat %H:%M:%S\n  todayMarker off\n{chart}```\n\n"
+    )
 }

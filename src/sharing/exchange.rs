@@ -3,28 +3,27 @@
 use std::time::Duration;
 
 use indexmap::IndexSet;
-use wade_cache::{Digest, PublicKey, Receipt};
+use wade_cache::PublicKey;
 use wade_graph::CancellationToken;
 
-use super::mirror::{self, LOCAL, Mirror, RECEIPTS, REMOTE, WORK};
-use crate::error::{Context, Error, Result};
-use crate::files;
+use super::Outgoing;
+use super::mirror::{self, LOCAL, MAX_OBJECT, RECEIPTS, REMOTE, WORK};
+use crate::error::{Error, Result};
 use crate::git::{Git, Repo, Sha};
 use crate::project::Project;
-use crate::state::{Journal, Record, State};
+use crate::state::State;
 use crate::tasks::TaskId;
 
 /// A cache that takes longer is not worth waiting for.
 const TIMEOUT: Duration = Duration::from_secs(120);
 /// How often a push starts over because another machine with the same key got in first.
-const TRIES: u32 = 40;
-
-/// What a push should make sure that the remote has.
-#[derive(Default)]
-pub struct Outgoing {
-    pub receipts: Vec<Digest>,
-    pub tasks: Vec<TaskId>,
-}
+const TRIES: u64 = 60;
+/// How often it does so for a locked ref that then has not moved.
+const LOCKED_TRIES: u64 = 5;
+/// The most memory that a fetch may ask for at once, since a small delta can claim any size.
+const MAX_ALLOCATION: &str = "256m";
+/// What git says of objects that it will never accept, as opposed to a transfer that broke.
+const REFUSALS: &[&str] = &["attempting to allocate", "fsck error"];
 
 pub struct Exchange<'a> {
     repo: &'a Repo,
@@ -46,107 +45,162 @@ impl<'a> Exchange<'a> {
     }
 
     /// Fetches the refs of `keys`, or with `None` everyone's, and if asked the journals' commits.
-    pub async fn pull(&self, keys: Option<&[PublicKey]>, with_work: bool) -> Result<()> {
+    ///
+    /// A ref whose objects git refuses holds up no other. The result has a warning for each.
+    pub async fn pull(&self, keys: Option<&[PublicKey]>, with_work: bool) -> Result<Vec<String>> {
         let mut starts: IndexSet<String> = keys.map_or_else(
             || [RECEIPTS.into()].into(),
             |keys| keys.iter().map(mirror::ref_of).collect(),
         );
         starts.extend(with_work.then(|| WORK.to_owned()));
-        let refspecs = starts.iter().map(|start| format!("+{REMOTE}{start}*:{LOCAL}{start}*"));
+        let (starts, mut warnings) = (Vec::from_iter(starts), Vec::new());
         let _lock = self.state.lock_repository(&self.cancel).await?;
+        if self.fetch(&starts).await?.is_some() {
+            for start in starts.chunks(1) {
+                let refusal = self.fetch(start).await?;
+                warnings
+                    .extend(refusal.map(|why| format!("`{REMOTE}{}` is ignored: {why}", start[0])));
+            }
+        }
+        Ok(warnings)
+    }
+
+    /// Fetches the refs with these starts, or says why git refuses their objects.
+    async fn fetch(&self, starts: &[String]) -> Result<Option<String>> {
+        let refspecs = starts.iter().map(|start| format!("+{REMOTE}{start}*:{LOCAL}{start}*"));
         // A partial clone would otherwise leave out the very blobs that are wanted.
-        self.git.fetch(&self.remote, &["--no-filter"], refspecs).timeout(TIMEOUT).run().await
+        let fetch = self.git.fetch(&self.remote, &["--no-filter"], refspecs);
+        // Above the threshold git streams a blob to disk.
+        let streamed = format!("'core.bigFileThreshold={MAX_OBJECT}'");
+        let inherited = std::env::var("GIT_CONFIG_PARAMETERS").unwrap_or_default();
+        let fetch = fetch
+            .env("GIT_CONFIG_PARAMETERS", format!("{inherited} {streamed}").trim_start())
+            .env("GIT_ALLOC_LIMIT", MAX_ALLOCATION)
+            .env("LC_ALL", "C");
+        let Err(error) = fetch.timeout(TIMEOUT).run().await else { return Ok(None) };
+        let mut lines = error.detail.iter().flat_map(|detail| detail.lines());
+        match lines.find(|line| REFUSALS.iter().any(|words| line.contains(words))) {
+            Some(refusal) => Ok(Some(refusal.trim().to_owned())),
+            None => Err(error),
+        }
     }
 
     /// Shares receipts, journals and their commits. Says how many files the remote lacked.
     pub async fn push(&self, project: &Project, outgoing: &Outgoing) -> Result<usize> {
         // First, so that a journal never names a commit that cannot be had.
-        let work = self.push_work(project, &outgoing.tasks).await;
+        let work = self.push_work(&outgoing.work(project)?).await;
+        let files = self.push_files(project, outgoing).await?;
+        work.map(|()| files)
+    }
+
+    async fn push_files(&self, project: &Project, outgoing: &Outgoing) -> Result<usize> {
         let own = project.keyring()?.public();
         let name = mirror::ref_of(&own);
-        for attempt in 1.. {
-            let seen = self.repo.resolve(&format!("{LOCAL}{name}"))?;
-            let files = missing(project, &Mirror::of(self.repo, [own]), outgoing)?;
+        let (there, here) = (format!("{REMOTE}{name}"), format!("{LOCAL}{name}"));
+        let (mut tries, mut fruitless) = (0, 0);
+        loop {
+            let (seen, files) = (self.repo.resolve(&here)?, outgoing.files(project)?);
             if files.is_empty() {
-                break;
+                return Ok(0);
             }
-            let commit = self.repo.commit_files(seen, &files, "Share receipts")?;
+            let commit = self.repo.commit_files(seen, &files, "Share receipts", MAX_OBJECT)?;
             let lease = format!(
-                "--force-with-lease={REMOTE}{name}:{}",
+                "--force-with-lease={there}:{}",
                 seen.map(String::from).unwrap_or_default()
             );
             // The project's pre-push hook is about its code, and may well run wade.
-            let push = self.git.command([
-                "push",
-                "--quiet",
-                "--no-verify",
-                "--no-follow-tags",
-                "--recurse-submodules=no",
-                &lease,
-                "--",
-                &self.remote,
-            ]);
             let Err(error) =
-                push.args([format!("{commit}:{REMOTE}{name}")]).timeout(TIMEOUT).run().await
+                self.send(&["--no-verify", &lease], &[format!("{commit}:{there}")]).await
             else {
-                self.git
-                    .command(["update-ref", &format!("{LOCAL}{name}"), &commit.to_string()])
-                    .run()
-                    .await?;
-                return work.map(|()| files.len());
+                // If another wade holds the ref, the next pull brings it up to date.
+                self.git.command(["update-ref", &here, &commit.to_string()]).run().await.ok();
+                return Ok(files.len());
             };
-            tokio::time::sleep(Duration::from_millis(fastrand::u64(..50 * u64::from(attempt))))
-                .await;
-            self.pull(Some(&[own]), false).await?;
-            let lost_a_race = self.repo.resolve(&format!("{LOCAL}{name}"))? != seen;
-            if attempt == TRIES
-                || (!lost_a_race && attempt > 1 && !error.to_string().contains("lock"))
-            {
+
+            tries += 1;
+            tokio::time::sleep(Duration::from_millis(fastrand::u64(..50 * tries))).await;
+            let is_unreadable = !self.pull(Some(&[own]), false).await?.is_empty();
+            if self.repo.resolve(&here)? == seen {
+                fruitless += 1;
+                if self.clear_the_way(&[there.as_str()], is_unreadable).await? {
+                    self.pull(Some(&[own]), false).await?;
+                } else if !error.detail.as_ref().is_some_and(|it| it.contains("lock")) {
+                    return Err(error);
+                }
+            }
+            if tries == TRIES || fruitless == LOCKED_TRIES {
                 return Err(error);
             }
         }
-        work.map(|()| 0)
     }
 
-    /// Keeps each journal's last commit reachable until a branch of the remote has it.
-    async fn push_work(&self, project: &Project, tasks: &[TaskId]) -> Result<()> {
-        let (repo, mut refspecs) = (self.repo, Vec::new());
-        for id in tasks {
-            let (Some(record), Ok(journal)) =
-                (Record::load(self.state, id)?, Journal::load(project, id, false))
-            else {
-                continue;
-            };
-            let (shared, name) =
-                (Mirror::work(repo, id)?, |commit| format!("{REMOTE}{WORK}{id}/{commit}"));
-            let holds = |tip: Option<Sha>, commit| {
-                tip.is_some_and(|tip| repo.contains(tip, commit).unwrap_or(false))
-            };
-            let last = journal.last_commit().filter(|&last| {
-                holds(repo.branch(&record.branch).ok().flatten(), last)
-                    && !holds(record.pushed, last)
-            });
-            // The gate refuses such a commit, and so must this.
-            let last = last.filter(|&last| {
-                record.base_commit.is_some_and(|base| {
-                    project.copied_file_in(base, last).is_ok_and(|found| found.is_none())
-                })
-            });
-            refspecs.extend(
-                last.filter(|last| !shared.contains(last))
-                    .map(|last| format!("{last}:{}", name(last))),
-            );
-            let outdated = shared.into_iter().filter(|&old| {
-                Some(old) != last && (holds(last, old) || holds(record.pushed, old))
-            });
-            refspecs.extend(outdated.map(|old| format!(":{}", name(old))));
+    /// These are the project's own commits, so its pre-push hook sees them, as LFS needs.
+    async fn push_work(&self, updates: &[(String, Option<Sha>)]) -> Result<()> {
+        let (mut names, mut refspecs, mut outdated) = (Vec::new(), Vec::new(), Vec::new());
+        for (name, commit) in updates {
+            let name = format!("{REMOTE}{name}");
+            match commit {
+                Some(commit) => {
+                    refspecs.push(format!("+{commit}:{name}"));
+                    names.push(name);
+                }
+                None => outdated.push(format!(":{name}")),
+            }
         }
+        if let Err(error) = self.send(&[], &refspecs).await {
+            if !self.clear_the_way(&Vec::from_iter(names.iter().map(String::as_str)), false).await?
+            {
+                return Err(error);
+            }
+            self.send(&[], &refspecs).await?;
+        }
+        // Another machine may be deleting them too, and one that stays does no harm.
+        self.send(&["--no-verify"], &outdated).await.ok();
+        Ok(())
+    }
+
+    /// Deletes the refs that keep `names` from being written, and says whether there were any.
+    ///
+    /// git cannot have both `a` and `a/b`, so a ref that wade never makes can block one that it does.
+    /// With `is_unreadable` the refs that a fetch of `names` would bring go too.
+    async fn clear_the_way(&self, names: &[&str], is_unreadable: bool) -> Result<bool> {
+        let list = self.git.command(["ls-remote", "--refs", "--", &self.remote, "refs/wade/*"]);
+        let listing = list.limit(4 * MAX_OBJECT).timeout(TIMEOUT).text().await?;
+        let is_under = |inner: &str, outer: &str| {
+            inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'))
+        };
+        let blocks = |other: &str, name: &str| {
+            is_under(name, other)
+                || is_under(other, name)
+                || (is_unreadable && other.starts_with(name))
+        };
+        let obstacles: Vec<_> = listing
+            .lines()
+            .filter_map(|line| line.split_once('\t'))
+            .filter(|(_, other)| names.iter().any(|name| blocks(other, name)))
+            .collect();
+        for some in obstacles.chunks(200) {
+            let (leases, deletions): (Vec<_>, Vec<_>) = some
+                .iter()
+                .map(|(id, name)| (format!("--force-with-lease={name}:{id}"), format!(":{name}")))
+                .unzip();
+            let options = leases.iter().map(String::as_str).chain(["--no-verify"]);
+            // Whether this machine or another removed them shows when the push is tried again.
+            self.send(&Vec::from_iter(options), &deletions).await.ok();
+        }
+        Ok(!obstacles.is_empty())
+    }
+
+    async fn send(&self, options: &[&str], refspecs: &[String]) -> Result<()> {
         if refspecs.is_empty() {
             return Ok(());
         }
         self.git
-            .command(["push", "--quiet", "--no-follow-tags", "--", &self.remote])
+            .command(["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"])
+            .args(options)
+            .args(["--", &self.remote])
             .args(refspecs)
+            .env("LANGUAGE", "C")
             .timeout(TIMEOUT)
             .run()
             .await
@@ -168,60 +222,6 @@ impl<'a> Exchange<'a> {
     }
 }
 
-/// The files that this key's shared tree lacks, or has in an older form.
-fn missing(
-    project: &Project,
-    own: &Mirror<'_>,
-    outgoing: &Outgoing,
-) -> Result<Vec<(String, Vec<u8>)>> {
-    let (keyring, mut files) = (project.keyring()?, Vec::new());
-    for &key in &outgoing.receipts {
-        let Some(line) = project.store.sealed(key).ok() else { continue };
-        let path = mirror::receipt_path(key);
-        let shared = own.files(&path).next().and_then(Result::ok);
-        if shared.as_ref() == Some(&line) {
-            continue;
-        }
-        let time = |line: &[u8]| {
-            Receipt::unseal_for(line, key)
-                .ok()
-                .filter(|(receipt, signer)| {
-                    *signer == keyring.public() && super::KINDS.contains(&receipt.manifest.kind())
-                })
-                .map(|(receipt, _)| receipt.created_ms)
-        };
-        if time(&line) > shared.as_deref().and_then(time) {
-            files.push((path, line));
-        }
-    }
-    for id in &outgoing.tasks {
-        let path = mirror::journal_path(id);
-        let shared = own.files(&path).next().and_then(Result::ok).unwrap_or_default();
-        let local = files::read(&project.state.task_file(id, "journal"))?.unwrap_or_default();
-        let lines = |file| <[u8]>::split_inclusive(file, |&byte| byte == b'\n');
-        let known: IndexSet<_> = lines(&shared).collect();
-        if lines(&local).any(|line| !known.contains(line)) {
-            let all: IndexSet<_> = known
-                .into_iter()
-                .chain(lines(&local))
-                .filter(|line| Receipt::open(line, keyring).is_ok())
-                .collect();
-            files.push((path, all.into_iter().flatten().copied().collect()));
-        }
-    }
-    Ok(files)
-}
-
-impl Outgoing {
-    /// Everything that this clone has.
-    pub fn all(project: &Project) -> Result<Self> {
-        Ok(Self {
-            receipts: project.store.keys().could_not("list the receipts")?,
-            tasks: project.state.task_ids(),
-        })
-    }
-}
-
 impl Project {
     /// The exchange with `cache.remote`, if there is one. An agent's git cannot push.
     fn exchange(&self, cancel: &CancellationToken) -> Option<Exchange<'_>> {
@@ -236,19 +236,21 @@ impl Project {
     pub async fn pull_shared(&self, with_work: bool, cancel: &CancellationToken) -> Result<()> {
         let Some(exchange) = self.exchange(cancel) else { return Ok(()) };
         let pulled = exchange.pull(Some(&self.keyring()?.trusted()), with_work).await;
-        pulled.map_err(|error| unreachable_cache("pulled", &error))
+        let ignored = pulled.map_err(|error| unreachable_cache("pulled", &error))?;
+        if ignored.is_empty() { Ok(()) } else { Err(Error::failed(ignored.join("; "))) }
     }
 
     /// After a run, even an interrupted one: the receipts that it made or used, and its journals.
     pub async fn push_shared(&self, tasks: Vec<TaskId>) -> Result<()> {
         let Some(exchange) = self.exchange(&CancellationToken::new()) else { return Ok(()) };
-        let pushed = exchange.push(self, &Outgoing { receipts: self.used_receipts(), tasks }).await;
+        let pushed = exchange.push(self, &Outgoing::new(self, self.used_receipts(), tasks)?).await;
         pushed.map(drop).map_err(|error| unreachable_cache("pushed", &error))
     }
 }
 
-fn unreachable_cache(verb: &str, error: &Error) -> Error {
-    let cause =
-        error.detail.as_deref().and_then(|detail| detail.lines().next()).unwrap_or(&error.message);
-    Error::failed(format!("shared receipts could not be {verb}: {cause}"))
+/// One line, for a warning.
+pub fn unreachable_cache(verb: &str, error: &Error) -> Error {
+    let mut lines = error.detail.iter().flat_map(|detail| detail.lines());
+    let cause = lines.find(|line| !line.starts_with("To ")).unwrap_or(&error.message);
+    Error::failed(format!("shared receipts could not be {verb}: {}", cause.trim()))
 }

@@ -1,9 +1,10 @@
 //! The shared refs as this clone last fetched them.
 
-use wade_cache::{Digest, Miss, PublicKey, Receipt};
+use wade_cache::{Digest, Manifest, Miss, PublicKey, Receipt};
 
 use crate::error::Result;
 use crate::git::{Repo, Sha};
+use crate::project::Project;
 use crate::tasks::TaskId;
 
 /// Where the refs are on the remote, and where their copies are here.
@@ -15,7 +16,7 @@ pub const RECEIPTS: &str = "receipts/";
 pub const WORK: &str = "work/";
 
 /// The most that is read of any one shared object.
-const MAX_OBJECT: usize = 8 << 20;
+pub const MAX_OBJECT: usize = 8 << 20;
 
 pub fn ref_of(key: &PublicKey) -> String {
     format!("{RECEIPTS}{}", key.to_string().replace(':', "-"))
@@ -28,6 +29,14 @@ pub fn receipt_path(key: Digest) -> String {
 
 pub fn journal_path(id: &TaskId) -> String {
     format!("journals/{id}")
+}
+
+pub fn work_ref(id: &TaskId, commit: Sha) -> String {
+    format!("{WORK}{id}/{commit}")
+}
+
+pub fn lines(journal: &[u8]) -> impl Iterator<Item = &[u8]> {
+    journal.split_inclusive(|&byte| byte == b'\n')
 }
 
 /// The fetched trees of some keys.
@@ -56,6 +65,11 @@ impl<'a> Mirror<'a> {
         Ok(Self { repo, commits })
     }
 
+    /// Whether any key's ref has been fetched.
+    pub fn exists(repo: &Repo) -> Result<bool> {
+        Ok(!repo.names_under(&format!("{LOCAL}{RECEIPTS}"))?.is_empty())
+    }
+
     /// Each copy of the file at `path`, or why it cannot be read.
     pub fn files(&self, path: &str) -> impl Iterator<Item = Result<Vec<u8>, Miss>> {
         let read = move |&commit: &Sha| {
@@ -75,19 +89,46 @@ impl<'a> Mirror<'a> {
     /// The intact entries of a task's journals with their signers, who may be anyone.
     pub fn journal(&self, id: &TaskId) -> Vec<(Receipt, PublicKey)> {
         let entries = |file: Vec<u8>| {
-            file.split_inclusive(|&byte| byte == b'\n')
-                .filter_map(|line| Receipt::unseal(line).ok())
-                .collect::<Vec<_>>()
+            lines(&file).filter_map(|line| Receipt::unseal(line).ok()).collect::<Vec<_>>()
         };
         self.files(&journal_path(id)).flatten().flat_map(entries).collect()
     }
 
-    /// The commits that have been shared for a task.
+    /// The commits that have been shared for a task. A ref's name alone is not believed.
     pub fn work(repo: &Repo, id: &TaskId) -> Result<Vec<Sha>> {
-        Ok(repo
-            .names_under(&format!("{LOCAL}{WORK}{id}/"))?
-            .iter()
-            .filter_map(|name| name.parse().ok())
-            .collect())
+        let is_there = |&commit: &Sha| {
+            let name = format!("{LOCAL}{}", work_ref(id, commit));
+            repo.resolve(&name).is_ok_and(|found| found == Some(commit))
+                && repo.is_bounded_commit(commit, MAX_OBJECT)
+        };
+        let names = repo.names_under(&format!("{LOCAL}{WORK}{id}/"))?;
+        Ok(names.iter().filter_map(|name| name.parse().ok()).filter(is_there).collect())
+    }
+}
+
+impl Project {
+    /// Why a shared receipt for this manifest, if there is one, does not count.
+    pub fn refused_receipt(&self, manifest: &Manifest) -> Option<String> {
+        let mut copies = self.mirror().ok()?.receipts(manifest.key()).into_iter();
+        let miss = copies.find_map(|copy| self.refusal(copy))?;
+        Some(format!("a shared `{}` receipt is ignored: {miss}", manifest.kind()))
+    }
+
+    /// Why an entry of the task's shared journals, if there is one, does not count.
+    pub fn refused_journal(&self, id: &TaskId) -> Option<String> {
+        let (mirror, path) = (self.mirror().ok()?, journal_path(id));
+        let miss = mirror.files(&path).find_map(|file| match file {
+            Ok(file) => lines(&file).find_map(|line| self.refusal(Receipt::unseal(line))),
+            Err(miss) => Some(miss),
+        })?;
+        Some(format!("an entry of the shared journal is ignored: {miss}"))
+    }
+
+    fn refusal(&self, copy: Result<(Receipt, PublicKey), Miss>) -> Option<Miss> {
+        match copy {
+            Ok((_, signer)) if self.keyring().ok()?.trusts(&signer) => None,
+            Ok((_, signer)) => Some(Miss::Untrusted(signer)),
+            Err(miss) => Some(miss),
+        }
     }
 }

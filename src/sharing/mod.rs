@@ -4,18 +4,21 @@
 //! write any of those refs, so nothing in them is unpacked or believed: a lookup reads one blob from
 //! the fetched tree, and it counts only if a trusted key signed it.
 
+mod ending;
 mod exchange;
 mod mirror;
+mod outgoing;
 pub mod verify;
 
-pub use exchange::{Exchange, Outgoing};
+pub use exchange::{Exchange, unreachable_cache};
 pub use mirror::Mirror;
+pub use outgoing::Outgoing;
 
 use serde_json::{Value, json};
 use wade_cache::{Manifest, Receipt};
 
 /// The kinds of receipt that mean something on another machine.
-pub const KINDS: &[&str] = &["check", "review", "gate", "gated"];
+pub const KINDS: &[&str] = &["check", "review", "gate", "gated", "ending"];
 
 /// A receipt that takes back an earlier one, which other machines may have too.
 pub fn withdrawal(manifest: Manifest) -> Receipt {

@@ -47,8 +47,9 @@ pub async fn verify(
         ])
         .sha()
         .await;
-    let commit =
-        named.map_err(|_| Error::failed(format!("`{revision}` is not a commit in this clone")))?;
+    let commit = named.map_err(|_| {
+        Error::failed(format!("`{revision}` is not a commit in this clone")).hint("fetch it first")
+    })?;
     let remote = Remote::choose(&Settings::read(&repo.git()).await?, repo)?;
     let base = find_base(repo, remote.as_ref(), base, cancel).await?;
     let trusted: Vec<PublicKey> =
@@ -58,29 +59,25 @@ pub async fn verify(
     let source = base.config.cache.remote.clone().or(remote.map(|remote| remote.name));
     let exchange = source.map(|source| Exchange::new(repo, &state, &source, cancel));
     let pull = async |keys| {
-        if let Some(Err(error)) = futures_util::future::OptionFuture::from(
-            exchange.as_ref().map(|it| it.pull(keys, false)),
-        )
-        .await
-        {
-            warn(&format!("shared receipts could not be pulled: {error}"));
-        }
+        let Some(exchange) = &exchange else { return Vec::new() };
+        let pulled = exchange.pull(keys, false).await;
+        pulled.unwrap_or_else(|error| vec![super::unreachable_cache("pulled", &error).message])
     };
     if !trusted.is_empty() {
-        pull(Some(&trusted)).await;
+        pull(Some(&trusted)).await.iter().for_each(|warning| warn(warning));
     }
     let mut receipts = Receipts {
         store: Store::new(state.root()),
         mirror: Mirror::of(repo, trusted.iter().copied()),
         trusted: &trusted,
     };
-    let Some((receipt, signer)) =
-        receipts.newest(policy::gate_manifest(&base.config, commit).key())
-    else {
-        // Only to say what is missing.
+    let key = policy::gate_manifest(&base.config, commit).key();
+    let Some((receipt, signer)) = receipts.newest(key) else {
+        // Only to say what is missing. Damage under a key that nobody trusts explains nothing.
+        let damage = receipts.copies(key).into_iter().find_map(Result::err);
         pull(None).await;
         receipts.mirror = Mirror::of_all(repo)?;
-        return Err(receipts.explain(repo, &base, commit));
+        return Err(receipts.explain(&base, commit, damage));
     };
 
     let failed = |why: String| {
@@ -125,7 +122,7 @@ async fn find_base(
         if let Some(remote) = remote {
             let branch = name.strip_prefix(&format!("{}/", remote.name)).unwrap_or(name);
             if git2::Branch::name_is_valid(branch)? && branch.parse::<Sha>().is_err() {
-                remote.fetch(&git, &[branch.to_owned()]).await?;
+                remote.fetch(&git, &[branch.to_owned()]).await.map_err(unknown_policy)?;
                 commit = remote.tip(repo, branch)?;
             }
         }
@@ -152,7 +149,7 @@ async fn find_base(
         return load(name).await;
     }
     let head = match remote {
-        Some(remote) => remote.ask_head(&git).await?,
+        Some(remote) => remote.ask_head(&git).await.map_err(unknown_policy)?,
         None => None,
     };
     let base = load(&head.map_or_else(|| repo.usual_main(), Ok)?).await?;
@@ -160,6 +157,12 @@ async fn find_base(
         Some(main) => load(main).await,
         None => Ok(base),
     }
+}
+
+/// A remembered base may still trust a key that has been revoked, so it is never used unasked.
+fn unknown_policy(error: Error) -> Error {
+    Error { message: format!("the base's policy could not be fetched: {error}"), ..error }
+        .hint("to judge by a commit that is here already, give its id as `--base`")
 }
 
 struct Receipts<'a> {
@@ -189,27 +192,44 @@ impl Receipts<'_> {
         trusted.max_by_key(|(receipt, _)| receipt.created_ms)
     }
 
-    fn explain(&self, repo: &Repo, base: &Base, commit: Sha) -> Error {
-        let (name, failed) = (&base.name, |why: String| {
-            Error::failed(format!("commit {} is not verified: {why}", commit.short()))
-        });
-        let first =
-            |manifest: Manifest| self.copies(manifest.key()).into_iter().min_by_key(Result::is_err);
-        match (first(policy::gate_manifest(&base.config, commit)), first(policy::index_manifest(commit))) {
-            (Some(Ok((_, signer))), _) => failed(format!("its gate is signed by {signer}, which `{name}` does not trust"))
-                .hint(format!("if that key is yours, add it to `cache.trusted_keys` on `{name}`")),
-            (Some(Err(miss)), _) => failed(miss.to_string()).next("wade cache push"),
-            (None, Some(Ok((index, _)))) => {
-                let theirs = BTreeMap::<String, Digest>::deserialize(&index.output).unwrap_or_default();
-                let differing = policy::parts(&base.config).diff(&Manifest::new("policy").with_all(theirs));
-                failed(format!("it passed a policy that differs from `{name}`'s in {}", text::list(differing.iter().map(|change| &change.field))))
-                    .hint(format!("bring the main checkout's wade.toml in line with `{name}`, and run the task again"))
-            }
-            (None, _) if repo.parents(commit).is_ok_and(|parents| parents.len() == 2) && std::env::var("GITHUB_REF").is_ok_and(|it| it.ends_with("/merge")) => {
-                failed("it is GitHub's test merge, which no gate has seen".into()).hint("check out `github.event.pull_request.head.sha` instead")
-            }
-            (None, _) => failed("no gate receipt for it has been shared".into())
-                .hint("a commit made after the gate needs its own; a receipt arrives through `cache.remote` or `wade cache push`"),
+    fn explain(&self, base: &Base, commit: Sha, damage: Option<Miss>) -> Error {
+        let name = &base.name;
+        let failed =
+            |why: &str| Error::failed(format!("commit {} is not verified: {why}", commit.short()));
+        let intact = |manifest: Manifest| self.copies(manifest.key()).into_iter().flatten().next();
+        if let Some(miss) = damage {
+            return failed(&miss.to_string())
+                .hint("share it again, from the machine that ran the gate")
+                .next("wade cache push");
         }
+        if let Some((_, signer)) = intact(policy::gate_manifest(&base.config, commit)) {
+            return failed(&format!(
+                "its gate is signed by {signer}, which `{name}` does not trust"
+            ))
+            .hint(format!("if that key is yours, add it to `cache.trusted_keys` on `{name}`"));
+        }
+        let theirs = intact(policy::index_manifest(commit))
+            .and_then(|(index, _)| BTreeMap::<String, Digest>::deserialize(&index.output).ok());
+        let differing = theirs.map_or(Vec::new(), |theirs| {
+            policy::parts(&base.config).diff(&Manifest::new("policy").with_all(theirs))
+        });
+        if !differing.is_empty() {
+            let parts = text::list(differing.iter().map(|change| &change.field));
+            return failed(&format!("it passed a policy that differs from `{name}`'s in {parts}"))
+                .hint(format!(
+                    "bring the main checkout's wade.toml in line with `{name}`, and run the task again"
+                ));
+        }
+        // By the variables, since a shallow checkout hides the commit's parents.
+        let variable = |name| std::env::var(name).unwrap_or_default();
+        if variable("GITHUB_REF").ends_with("/merge")
+            && variable("GITHUB_SHA") == commit.to_string()
+        {
+            return failed("it is GitHub's test merge, which no gate has seen")
+                .hint("check out `github.event.pull_request.head.sha` instead");
+        }
+        failed("no gate receipt for it has been shared").hint(
+            "a commit made after the gate needs its own; a receipt arrives through `cache.remote` or `wade cache push`",
+        )
     }
 }
