@@ -109,6 +109,10 @@ impl<'a> Cx<'a> {
 
     /// Why a node with `manifest` has no receipt, going by the last time that it ran here.
     pub fn miss(&self, manifest: &Manifest) -> String {
+        if let Some(why) = self.project.refused_receipt(manifest).filter(|_| !self.redo()) {
+            self.warn(why.clone());
+            return why;
+        }
         let last = self.task.history.nodes.get(&self.node.step());
         match last.map(|last| (last.failed, manifest.diff(&last.manifest))) {
             _ if self.redo() => format!("`--redo {}` asks for it", self.node.kind.name()),

@@ -175,6 +175,10 @@ async fn check(
         report.saved.add(&receipt);
         return Ok(());
     }
+    if let Some(why) = project.refused_receipt(&manifest).filter(|_| reusable) {
+        voice.warn(&why);
+        report.reason = Some(why);
+    }
     if options.dry_run {
         report.status = NodeStatus::Planned;
         return Ok(());

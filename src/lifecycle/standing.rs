@@ -1,4 +1,4 @@
-//! Where tasks stand between runs, from this clone's state alone.
+//! Where tasks stand between runs, from this clone's state and what it has pulled.
 
 use std::path::PathBuf;
 
@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::git::Sha;
 use crate::project::Project;
 use crate::services;
-use crate::state::{History, Record, Span, Spend, TaskStatus};
+use crate::state::{Record, Span, Spend, TaskStatus};
 use crate::tasks::{Task, TaskId};
 
 #[derive(Serialize)]
@@ -57,8 +57,7 @@ pub async fn of(
 }
 
 fn standing(project: &Project, id: TaskId) -> Result<Standing> {
-    let (record, history) =
-        (Record::load(&project.state, &id)?, History::load(&project.state, &id)?);
+    let (record, history) = (Record::load(&project.state, &id)?, project.history(&id)?);
     let head = record.as_ref().map_or(Ok(None), |record| project.repo.branch(&record.branch))?;
     let again = Some(format!("wade run implement {id}"));
     let pull_url = history.ending.as_ref().and_then(|last| last.pull_url.clone());

@@ -35,7 +35,10 @@ async fn launch(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     }
     let why = match &last {
         _ if interrupted => "the last launch did not finish".to_owned(),
-        None => "no agent has finished this task".to_owned(),
+        None => {
+            let refused = cx.project.refused_journal(cx.id()).inspect(|why| cx.warn(why.clone()));
+            refused.unwrap_or_else(|| "no agent has finished this task".to_owned())
+        }
         Some(last) => match asked_again(cx, &last.manifest) {
             Some(why) => why,
             None => {
