@@ -9,6 +9,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Kind {
     /// Bad usage or config.
     Usage,
+    /// Like [`Kind::Usage`], in every command.
+    Refused,
     Failed,
     /// Something outside the task is in its way.
     Blocked,
@@ -33,7 +35,7 @@ impl Kind {
     pub fn exit_code(self) -> u8 {
         match self {
             Self::Failed | Self::Blocked => 1,
-            Self::Usage => 2,
+            Self::Usage | Self::Refused => 2,
             Self::Paused => 75,
             Self::Interrupted => 130,
         }
@@ -54,6 +56,10 @@ impl Error {
 
     pub fn usage(message: impl Into<String>) -> Self {
         Self::new(Kind::Usage, message)
+    }
+
+    pub fn refused(message: impl Into<String>) -> Self {
+        Self::new(Kind::Refused, message)
     }
 
     pub fn failed(message: impl Into<String>) -> Self {

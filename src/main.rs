@@ -3,6 +3,7 @@
 //! Commands call the lifecycle, the lifecycle calls the adapters, and nothing calls upward.
 
 mod agents;
+mod attended;
 mod batcher;
 mod commands;
 mod config;
@@ -31,12 +32,10 @@ mod web;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 fn main() -> ExitCode {
     // SAFETY: no other thread exists yet.
     unsafe { sandbox::environment::leave_git_hook() };
-    commands::Cli::parse().run().unwrap_or_else(|error| {
+    commands::run(std::env::args_os().skip(1).collect()).unwrap_or_else(|error| {
         output::note(output::error("error", &error));
         ExitCode::from(error.kind.exit_code())
     })

@@ -62,3 +62,13 @@ pub fn start_of(text: &str, bytes: usize) -> String {
 pub fn shell_word(path: impl AsRef<Path>) -> String {
     shlex::try_quote(&path.as_ref().to_string_lossy()).expect("a path holds no NUL").into_owned()
 }
+
+/// `text` as the content of a quoted Mermaid label.
+pub fn mermaid_label(text: &str) -> String {
+    let escape = |c: char| match c {
+        _ if c.is_control() => " ".into(),
+        _ if c.is_alphanumeric() || " /:@._-".contains(c) => c.to_string(),
+        _ => format!("#{};", c as u32),
+    };
+    text.chars().map(escape).collect()
+}

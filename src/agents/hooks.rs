@@ -71,6 +71,11 @@ impl Hooks {
         Ok(Self::new(config, root, events)?.with(["--phase", phase]))
     }
 
+    /// The guard alone, for an agent that is to change no code.
+    pub fn reading(config: &Config, root: &Path) -> Result<Self> {
+        Ok(Self::new(config, root, vec![Event::PreToolUse])?.with(["--phase", "plan"]))
+    }
+
     /// The guard and, where it is switched on, the linter.
     pub fn unattended(config: &Config, root: &Path) -> Result<Self> {
         let lint = config.hooks.post_tool_use.enabled.then_some(Event::PostToolUse);

@@ -1,18 +1,26 @@
 //! The command line. Each command parses its arguments, calls the logic and prints the result.
 
+mod arguments;
 mod ask;
+mod attend;
 mod cache;
 mod check_config;
 mod completion;
 mod deinit;
+mod deps;
 mod doctor;
 mod explain;
+mod follow_up;
 mod git_hook;
 mod graph;
 mod hook;
+mod implement;
+mod implement_batch;
 mod init;
 mod knowledge;
 mod logs;
+mod menu;
+mod plan;
 mod review;
 mod run;
 mod runtime;
@@ -24,22 +32,35 @@ mod task;
 mod threads;
 mod update;
 mod verify;
+mod work_session;
+mod worktree;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::{Error, Result};
-use crate::process::reaper;
+use crate::output;
+use crate::process::{self, reaper};
 use crate::project::Project;
 use crate::tasks::TaskId;
 
 /// Takes tasks to reviewed pull requests through git worktrees and AI coding agents
 #[derive(Parser)]
-#[command(name = "wade", version, arg_required_else_help = true)]
+#[command(name = "wade", version, after_help = "`wade 42` does the next thing for task 42.")]
 pub struct Cli {
+    /// Show each program that wade starts
+    #[arg(short, long)]
+    verbose: bool,
+    /// Print the completion script for your shell
+    #[arg(long)]
+    show_completion: bool,
+    /// Install the completion script for your shell
+    #[arg(long)]
+    install_completion: bool,
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
 }
 
 #[derive(Subcommand)]
@@ -55,15 +76,44 @@ enum Command {
     Explain(explain::Explain),
     /// Show the graph of a target, with what is cached
     Graph(graph::Graph),
+    /// Plan with an AI tool, and turn the plans into tasks
+    #[command(alias = "p")]
+    Plan(plan::Plan),
+    /// Work on a task with an AI tool, in the task's worktree
+    #[command(alias = "i")]
+    Implement(implement::Implement),
+    /// Start several tasks, each in a terminal of its own
+    ImplementBatch(implement_batch::ImplementBatch),
+    #[command(hide = true)]
+    SmartStart(follow_up::Start),
+    /// Go to a task's worktree, making it if need be
+    Cd(worktree::Cd),
+    /// List and remove task worktrees
+    Worktree {
+        #[command(subcommand)]
+        command: Option<worktree::Worktree>,
+    },
     /// Create, list, read, update and close tasks
-    #[command(subcommand, alias = "tasks")]
-    Task(task::Task),
+    #[command(alias = "tasks")]
+    Task {
+        #[command(subcommand)]
+        command: Option<task::Task>,
+    },
     /// Ask for reviews
     #[command(subcommand)]
     Review(review::Review),
+    /// Commands for an agent that implements a task
+    #[command(subcommand)]
+    ImplementationSession(work_session::Implementation),
+    /// Commands for an agent that plans
+    #[command(subcommand)]
+    PlanSession(work_session::Planning),
+    /// Commands for an agent that looks for dependencies
+    #[command(subcommand)]
+    DepsSession(work_session::Deps),
     /// Commands for an agent that deals with a pull request's comments
     #[command(subcommand, alias = "address-reviews-session")]
-    ReviewPrCommentsSession(threads::Threads),
+    ReviewPrCommentsSession(work_session::Comments),
     /// Exit 0 only if trusted receipts show that a commit passed the gate
     Verify(verify::Verify),
     /// Manage receipts and the signing key
@@ -98,17 +148,61 @@ enum Command {
     Reaper { run: String },
 }
 
-impl Cli {
-    pub fn run(self) -> Result<ExitCode> {
-        match self.command {
+/// Runs the command line `arguments`, which lack the program's name.
+pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
+    let words: Option<Vec<_>> =
+        arguments.iter().map(|word| word.to_str().map(str::to_owned)).collect();
+    if let Some(code) = words.and_then(|words| crate::attended::relay::forward(&words)) {
+        return Ok(code.into());
+    }
+    let cli = Cli::parse_from(
+        [OsString::from("wade")].into_iter().chain(arguments::spell_out(arguments)?),
+    );
+    if cli.verbose {
+        process::TRACE.get_or_init(|| trace);
+    }
+    match cli.command {
+        _ if cli.show_completion => completion::show(None),
+        _ if cli.install_completion => completion::install(None)?,
+        Some(command) => return command.run(),
+        None if ask::is_possible() && Project::open().is_ok() && attend::run(menu::main)? => {}
+        None => output::data(Cli::command().render_help().to_string()),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn trace(command: &std::process::Command) {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    let words: Vec<_> =
+        words.map(|word| crate::text::start_of(&word.to_string_lossy(), 100)).collect();
+    output::note(output::format::literal(&format!("+ {}", words.join(" "))));
+}
+
+impl Command {
+    fn run(self) -> Result<ExitCode> {
+        match self {
             Command::Run(command) => return command.run(),
             Command::Status(command) => command.run()?,
             Command::Logs(command) => command.run()?,
             Command::Explain(command) => command.run()?,
             Command::Graph(command) => command.run()?,
-            Command::Task(command) => command.run()?,
+            Command::Plan(command) => command.run()?,
+            Command::Implement(command) => command.run()?,
+            Command::ImplementBatch(command) => command.run()?,
+            Command::SmartStart(command) => command.run()?,
+            Command::Cd(command) => attend::run(async |desk| command.run(desk).await)?,
+            Command::Worktree { command } => {
+                attend::run(async |desk| command.map_or_else(menu::worktree, Ok)?.run(desk).await)?
+            }
+            Command::Task { command } => attend::run(async |desk| match command {
+                Some(command) => command.run(desk).await,
+                None => menu::task(desk).await?.run(desk).await,
+            })?,
+            Command::ImplementationSession(command) => return command.run(),
+            Command::PlanSession(command) => return command.run(),
+            Command::DepsSession(command) => return command.run(),
             Command::Review(command) => return command.run(),
-            Command::ReviewPrCommentsSession(command) => command.run()?,
+            Command::ReviewPrCommentsSession(command) => return command.run(),
             Command::Verify(command) => return command.run(),
             Command::Cache(command) => command.run()?,
             Command::Doctor(command) => return command.run(),

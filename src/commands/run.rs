@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
+use wade_graph::CancellationToken;
 
 use super::runtime;
 use crate::error::{Kind, Result};
@@ -65,12 +66,21 @@ pub enum Work {
 
 impl Work {
     pub fn run(&self, project: &Project, options: &Options) -> Result<Summary> {
+        runtime::block_on(async |interrupt| self.perform(project, options, interrupt).await)
+    }
+
+    pub async fn perform(
+        &self,
+        project: &Project,
+        options: &Options,
+        interrupt: &CancellationToken,
+    ) -> Result<Summary> {
         let mut options = options.clone();
         options.profile.sandbox |= options.safe;
         let options = &options;
         let progress = Progress::new(options.dry_run);
         let observer = |event: lifecycle::Event<'_>| progress.observe(event);
-        runtime::block_on(async |interrupt| match self {
+        match self {
             Self::Tasks(target, ids) => {
                 progress
                     .show(lifecycle::run_tasks(
@@ -83,7 +93,7 @@ impl Work {
                     .show(lifecycle::run_checks(project, names, options, interrupt, &observer))
                     .await
             }
-        })
+        }
     }
 }
 

@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 use clap::{ArgGroup, Args, Subcommand, ValueEnum};
 use serde_json::{Value, json};
 
-use super::runtime;
+use super::attend::Desk;
+use super::implement::LaunchFlags;
+use super::{ask, deps, follow_up};
 use crate::error::{Context, Error, Result};
 use crate::files::TextFile;
 use crate::output::{self, Table, format::literal};
 use crate::plans::PlanFile;
 use crate::project::Project;
 use crate::services;
-use crate::tasks::{self, Closing, Edit, Filter, NewTask, Provider, TaskId, TaskState};
+use crate::tasks::{self, Closing, Edit, Filter, NewTask, Provider, TaskId};
 
 #[derive(Subcommand)]
 pub enum Task {
@@ -38,6 +40,8 @@ pub enum Task {
         #[arg(long, group = "change", allow_hyphen_values = true)]
         comment: Option<String>,
     },
+    /// Work out which tasks depend on which, and record it
+    Deps(deps::Deps),
     /// Close a task
     Close {
         id: TaskId,
@@ -47,7 +51,7 @@ pub enum Task {
     },
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Create {
     /// A conventional title, such as `feat: add search`
     #[arg(short, long)]
@@ -63,7 +67,7 @@ pub struct Create {
     label: Vec<String>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct List {
     /// `open` leaves out tasks that are in progress
     #[arg(short, long, default_value = "open", ignore_case = true)]
@@ -76,26 +80,22 @@ pub struct List {
     json: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 enum State {
+    #[default]
     Open,
     Closed,
     All,
 }
 
 impl Task {
-    pub fn run(self) -> Result<()> {
-        let project = Project::open().map_err(Error::into_failure)?;
-        let work = async |cancel: &_| {
-            self.on(&project, &*services::provider(&project, cancel).await?).await
-        };
-        runtime::block_on(work).map_err(Error::into_failure)
-    }
-
-    async fn on(self, project: &Project, provider: &dyn Provider) -> Result<()> {
+    pub async fn run(self, desk: &Desk<'_>) -> Result<()> {
+        let (project, provider) =
+            (desk.project, &*services::provider(desk.project, desk.cancel).await?);
         match self {
             Self::Create(create) => create.on(project, provider).await?,
-            Self::List(list) => list.on(project, provider).await?,
+            Self::List(list) => list.on(desk, provider).await?,
+            Self::Deps(deps) => deps.run(desk).await?,
             Self::Read { id, json } => show(&provider.read_one(&id).await?, json),
             Self::Update { id, plan_file, comment } => {
                 let task = provider.read_one(&id).await?;
@@ -127,17 +127,36 @@ impl Task {
 
 impl Create {
     async fn on(self, project: &Project, provider: &dyn Provider) -> Result<()> {
-        let title = self.title.ok_or_else(|| {
-            Error::failed("a task needs a title")
-                .next("wade task create --title 'feat: add search'")
-        })?;
-        let body =
-            self.body_file.as_deref().map_or(Ok(self.body.unwrap_or_default()), read_body)?;
+        let is_asked = self.title.is_none();
+        let title = match self.title {
+            Some(title) => title,
+            None => ask_title()?,
+        };
+        let body = match (&self.body_file, self.body) {
+            (Some(path), _) => read_body(path)?,
+            (None, None) if is_asked => ask::text("Description", "")?,
+            (None, body) => body.unwrap_or_default(),
+        };
         let task =
             provider.create(&NewTask::new(&project.config, &title, body, self.label)?).await?;
         output::data(literal(&format!("Created task #{}: {}", task.id, task.title)));
         task.url.iter().for_each(output::data);
         Ok(())
+    }
+}
+
+fn ask_title() -> Result<String> {
+    if !ask::is_possible() {
+        return Err(Error::failed("a task needs a title")
+            .next("wade task create --title 'feat: add search'"));
+    }
+    let mut title = String::new();
+    loop {
+        title = ask::text("Title", &title)?;
+        match NewTask::check_title(&title) {
+            Ok(()) => return Ok(title),
+            Err(error) => output::note(output::error("error", &error)),
+        }
     }
 }
 
@@ -151,8 +170,8 @@ fn read_body(path: &Path) -> Result<String> {
 }
 
 impl List {
-    async fn on(self, project: &Project, provider: &dyn Provider) -> Result<()> {
-        let label = project.config.project.issue_label.clone();
+    async fn on(self, desk: &Desk<'_>, provider: &dyn Provider) -> Result<()> {
+        let label = desk.project.config.project.issue_label.clone();
         let filter = Filter {
             label,
             open: self.state != State::Closed,
@@ -179,34 +198,34 @@ impl List {
             if self.deps { "DEPENDS ON" } else { "" },
             "TITLE",
         ]);
-        for task in shown {
+        for task in shown.clone() {
             let planned = task.labels.iter().any(|label| label.starts_with("planned-by:"));
             let parents = links.get(&task.id).map(|links| {
                 links.depends_on.iter().map(TaskId::as_str).collect::<Vec<_>>().join(" ")
             });
             table.row([
                 task.id.to_string(),
-                state(task).into(),
+                task.state.name().into(),
                 if planned { "PLANNED" } else { "NO PLAN" }.into(),
                 parents.unwrap_or_default(),
                 literal(&task.title),
             ]);
         }
         output::data(table.render(output::width()));
+        let open: Vec<_> = shown.filter(|task| task.state != tasks::TaskState::Closed).collect();
+        if ask::is_possible() && console::Term::stdout().is_term() && !open.is_empty() {
+            let names = open.iter().map(|task| format!("#{} {}", task.id, task.title));
+            let choices: Vec<_> = ["Exit".into()].into_iter().chain(names).collect();
+            if let Some(at) = ask::pick("Start a task?", &choices)?.checked_sub(1) {
+                follow_up::route(desk, &open[at].id, &LaunchFlags::default()).await?;
+            }
+        }
         Ok(())
     }
 }
 
-fn state(task: &tasks::Task) -> &'static str {
-    match task.state {
-        TaskState::Open => "open",
-        TaskState::InProgress => "in_progress",
-        TaskState::Closed => "closed",
-    }
-}
-
 fn summary(task: &tasks::Task) -> Value {
-    json!({"number": task.id, "title": task.title, "state": state(task), "labels": task.labels, "url": task.url})
+    json!({"number": task.id, "title": task.title, "state": task.state.name(), "labels": task.labels, "url": task.url})
 }
 
 fn show(task: &tasks::Task, as_json: bool) {
@@ -217,7 +236,7 @@ fn show(task: &tasks::Task, as_json: bool) {
         entry["body"] = json!(body);
         return output::json(&entry);
     }
-    let facts = [state(task)]
+    let facts = [task.state.name()]
         .into_iter()
         .chain(task.labels.iter().map(String::as_str))
         .chain(task.url.as_deref());

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cli::{self, GitCommand};
 use super::{Git, Repo, Sha, Status};
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 use crate::process::Exit;
 
 /// A working directory and the git directory that belongs to it alone.
@@ -172,6 +172,12 @@ impl Git {
             .await
     }
 
+    /// The tree of the merge of two commits, and the paths that it leaves in conflict.
+    pub async fn merge_tree(&self, ours: Sha, theirs: Sha) -> Result<(Sha, Vec<PathBuf>)> {
+        let output = self.command(MERGE_TREE).stdin(format!("{ours} {theirs}\n")).bytes().await?;
+        merges(&output).pop().ok_or_else(|| Error::failed("git merge-tree gave no result"))
+    }
+
     /// For each pair of commits, the paths that merging them would leave in conflict.
     pub async fn conflicts_of(
         &self,
@@ -183,15 +189,7 @@ impl Git {
         }
         // The merged trees are of no use, so they are written outside the repository.
         let objects = tempfile::tempdir().could_not("create a temp directory")?;
-        let command = self.command([
-            "-c",
-            "core.fsync=none",
-            "merge-tree",
-            "--stdin",
-            "--name-only",
-            "--no-messages",
-            "-z",
-        ]);
+        let command = self.command(["-c", "core.fsync=none"]).args(MERGE_TREE);
         let command = command
             .env("GIT_OBJECT_DIRECTORY", objects.path())
             .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", repo.common.join("objects"));
@@ -201,14 +199,7 @@ impl Git {
             )
             .bytes()
             .await?;
-        // Each result is a status, a tree, the conflicted paths, and an empty field.
-        let fields: Vec<_> = output.split(|&byte| byte == 0).collect();
-        let results = fields.split(|field| field.is_empty()).filter(|result| !result.is_empty());
-        Ok(results
-            .map(|result| {
-                result.iter().skip(2).map(|path| std::ffi::OsStr::from_bytes(path).into()).collect()
-            })
-            .collect())
+        Ok(merges(&output).into_iter().map(|(_, conflicts)| conflicts).collect())
     }
 
     /// Adds `tree` to the history under `name`, a ref that is never pushed.
@@ -266,4 +257,19 @@ impl Git {
             _ => Err(cli::failure("diff-tree", &output)),
         }
     }
+}
+
+const MERGE_TREE: [&str; 5] = ["merge-tree", "--stdin", "--name-only", "--no-messages", "-z"];
+
+/// Each result of [`MERGE_TREE`] is a status, a tree, the conflicted paths, and an empty field.
+fn merges(output: &[u8]) -> Vec<(Sha, Vec<PathBuf>)> {
+    let fields: Vec<_> = output.split(|&byte| byte == 0).collect();
+    let merge = |result: &[&[u8]]| {
+        let tree = str::from_utf8(result.get(1)?).ok()?.parse().ok()?;
+        Some((
+            tree,
+            result[2..].iter().map(|path| std::ffi::OsStr::from_bytes(path).into()).collect(),
+        ))
+    };
+    fields.split(|field| field.is_empty()).filter_map(merge).collect()
 }

@@ -43,6 +43,12 @@ impl Repo {
         Ok(Self { inner, common, here: here.unwrap_or_else(|| main.clone()), main })
     }
 
+    /// The branch of the checkout that wade was started in.
+    pub fn branch_here(&self) -> Option<String> {
+        let head = std::fs::read_to_string(self.here.git_dir.join("HEAD")).ok()?;
+        Some(head.trim_end().strip_prefix("ref: refs/heads/")?.to_owned())
+    }
+
     /// The git CLI in the main checkout.
     pub fn git(&self) -> Git {
         Git::new(&self.main.root)

@@ -27,6 +27,10 @@ pub struct FileChange {
 }
 
 impl Entry {
+    pub fn is_directory(&self) -> bool {
+        self.mode == i32::from(git2::FileMode::Tree)
+    }
+
     /// The digest of paths with their entries.
     pub fn digest<'a>(entries: impl IntoIterator<Item = (&'a Path, Option<Self>)>) -> Digest {
         Digest::of_parts(entries.into_iter().map(|(path, entry)| {
@@ -112,7 +116,7 @@ impl Repo {
                 continue;
             }
             let path = directory.join(OsStr::from_bytes(entry.name_bytes()));
-            let is_tree = |entry: &Entry| entry.mode == i32::from(git2::FileMode::Tree);
+            let is_tree = Entry::is_directory;
             let [old_tree, new_tree] = sides.map(|side| {
                 side.filter(is_tree).map(|it| self.inner.find_tree(it.id.0)).transpose()
             });

@@ -74,7 +74,7 @@ fn budget_spent(budget: f64) -> Error {
 }
 
 /// The values that every prompt has, joined with `own`.
-pub fn prompt(cx: &Cx<'_>, role: Role, agent: &Agent, mut own: Value) -> Result<String> {
+pub fn prompt(cx: &Cx<'_>, role: Role, confined: bool, mut own: Value) -> Result<String> {
     let (task, base) = (&cx.task.task, cx.task.base());
     let litter = cx.workplace()?.litter()?;
     let checks: Vec<_> = cx
@@ -85,10 +85,18 @@ pub fn prompt(cx: &Cx<'_>, role: Role, agent: &Agent, mut own: Value) -> Result<
         .collect();
     let common = [
         ("task", json!(format!("# {}: {}\n\n{}", task.id, task.title, task.text()))),
+        (
+            "methods",
+            json!(
+                super::methods::chosen(cx, role)?
+                    .map(|skills| skills.methods(&cx.repo.main.root))
+                    .unwrap_or_default()
+            ),
+        ),
         ("branch", json!(cx.task.record.branch)),
         ("base", json!(base.name)),
         ("base_commit", json!(base.commit)),
-        ("confined", json!(agent.profile.sandbox)),
+        ("confined", json!(confined)),
         ("generated", json!(text::paths(litter.paths()))),
         ("checks", json!(checks)),
         ("summary_file", json!(cx.task.owns(SUMMARY_FILE.as_ref()))),

@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::git::{Repo, Sha, Status, worktrees};
 use crate::process::Log;
 use crate::project::Project;
-use crate::sandbox::Confinement;
+use crate::sandbox::{Boundary, Confinement};
 use crate::state::logs;
 use crate::tasks::TaskId;
 use crate::text;
@@ -89,7 +89,7 @@ impl<'a> Cx<'a> {
     /// Whether the gate needs the branch to contain its base. A stack and a merge always do.
     pub fn must_be_in_sync(&self) -> bool {
         self.config.done.require_sync
-            || self.run.target == Target::Merge
+            || matches!(self.run.target, Target::Merge | Target::Enter | Target::Sync)
             || !self.task.parents.is_empty()
     }
 
@@ -181,11 +181,14 @@ impl<'a> Cx<'a> {
 
     /// The worktree as a place to run git and checks. git is confined once an agent has been there.
     pub fn workplace(&self) -> Result<Workplace<'a>> {
-        let confinement = self.confinement(Profile::confined(
-            self.config,
-            Command::Implement,
-            &self.run.options.profile,
-        ))?;
+        let chosen =
+            Profile::chosen_sandbox(self.config, Command::Implement, &self.run.options.profile);
+        // A person's own work is theirs to run as it is.
+        let by_default = || {
+            !self.run.target.is_attended()
+                || (self.task.record.untrusted && Boundary::probe().is_ok())
+        };
+        let confinement = self.confinement(chosen.unwrap_or_else(by_default))?;
         let mut place = Workplace::new(
             self.project,
             self.task.checkout().clone(),

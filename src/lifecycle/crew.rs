@@ -46,7 +46,7 @@ impl Agent {
         implemented_by: Option<&str>,
     ) -> Result<Self> {
         let (config, command) = (&project.config, Command::ReviewImplementation);
-        let flags = if target == Target::Review {
+        let flags = if target.only_reviews() {
             options.profile.clone()
         } else {
             options.profile.sandbox_only()

@@ -135,6 +135,8 @@ fn headline(run: &Run<'_>, crew: &[Agent], tasks: usize) -> String {
         (Target::Review, _) => format!("Reviewing {tasks}"),
         (Target::Address, _) => format!("Addressing the reviews of {tasks}"),
         (Target::Merge, _) => format!("Merging {tasks}"),
+        (Target::Done, _) => format!("Finishing {tasks}"),
+        (Target::Enter | Target::Sync | Target::SessionReview, _) => return String::new(),
     };
     if config.checks.is_empty() {
         line += "; no checks are configured, so no tests run";

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::NodeKind;
+use super::attended::Attended;
 use crate::config::{Config, ProfileFlags};
 
 /// How far a run takes each task.
@@ -15,6 +16,14 @@ pub enum Target {
     Review,
     Address,
     Merge,
+    /// A worktree that is ready for a person.
+    Enter,
+    /// A session's `sync` or `catchup`.
+    Sync,
+    /// `wade review implementation`.
+    SessionReview,
+    /// A session's `done`: the tail of `Implement`, with no agent to send the work back to.
+    Done,
 }
 
 impl Target {
@@ -24,7 +33,21 @@ impl Target {
             Self::Review => "review",
             Self::Address => "address",
             Self::Merge => "merge",
+            Self::Enter => "enter",
+            Self::Sync => "sync",
+            Self::SessionReview => "session-review",
+            Self::Done => "done",
         }
+    }
+
+    /// Whether a person, or an agent that they watch, is at hand.
+    pub fn is_attended(self) -> bool {
+        matches!(self, Self::Enter | Self::Sync | Self::SessionReview | Self::Done)
+    }
+
+    /// Whether the profile flags are the reviewer's, there being no implementer.
+    pub fn only_reviews(self) -> bool {
+        matches!(self, Self::Review | Self::SessionReview)
     }
 
     /// Whether a task waits for its parents in the run, or takes them as they stand.
@@ -62,6 +85,8 @@ pub struct Options {
     /// For `address`: wait for the review bots first.
     #[arg(skip)]
     pub wait: bool,
+    #[arg(skip)]
+    pub attended: Attended,
     /// Let confined agents and checks write here too
     #[arg(long, value_name = "PATH")]
     pub writable: Vec<PathBuf>,

@@ -9,6 +9,9 @@ use super::selection::Dependencies;
 
 /// The name of the two nodes that deal with review threads.
 pub const THREADS: &str = "threads";
+/// The names of the nodes that only a session has.
+pub const DRAFT: &str = "draft";
+pub const SESSION: &str = "session";
 
 /// The nodes of a task that its children wait for.
 #[derive(Clone, Copy, Default)]
@@ -46,29 +49,36 @@ struct Chain<'a> {
 
 impl Chain<'_> {
     fn build(mut self, parents: &[Anchors]) -> Anchors {
-        use NodeKind::{Fix, Gate, Hooks, Launch, Merge, Pr, Push, Setup, Sync, Trigger, Worktree};
+        use NodeKind::{Gate, Hooks, Merge, Pr, Push, Setup, Sync, Trigger, Worktree};
         let (run, target) = (self.run, self.run.target);
-        for kind in [Worktree, Hooks, Setup] {
-            self.then(kind);
+        self.then(Worktree);
+        self.then(Hooks);
+        if !matches!(target, Target::Sync | Target::SessionReview) {
+            self.then(Setup);
         }
-        if target == Target::Review {
-            self.proof(None);
-            self.then(Gate);
-            return Anchors::default();
+        match target {
+            Target::Implement | Target::Address | Target::Merge => {}
+            Target::Enter => {
+                self.then(Sync);
+                self.add(Pr, Some(DRAFT), None);
+                self.add(Setup, Some(SESSION), None);
+            }
+            Target::Sync => drop(self.then(Sync)),
+            Target::SessionReview => drop(self.then(NodeKind::Review)),
+            Target::Review => self.proof(None),
+            Target::Done => {
+                self.add(Gate, Some(SESSION), None);
+                self.then(Sync);
+                self.proof(None);
+            }
         }
-        if target == Target::Implement {
-            self.then(Launch);
+        match target {
+            Target::Enter | Target::Sync | Target::SessionReview => return Anchors::default(),
+            Target::Review | Target::Done => {}
+            Target::Implement | Target::Address | Target::Merge => self.unattended_work(),
         }
-        self.add(Fix, None, Some(0));
-        if target == Target::Address {
-            // The threads may be about commits that others pushed.
-            self.add(Sync, None, Some(0));
-            self.add(Fix, Some(THREADS), None);
-        }
-        self.then(Sync);
-        self.proof_with_fix_rounds();
         let mut anchors = Anchors { start: Some(self.then(Gate)), pushed: None };
-        if run.options.safe {
+        if run.options.safe || target == Target::Review {
             return anchors;
         }
         anchors.pushed = Some(self.then(Push));
@@ -86,6 +96,21 @@ impl Chain<'_> {
             anchors = Anchors { start: Some(self.then(Merge)), pushed: None };
         }
         anchors
+    }
+
+    /// From the agent's work to a head that is proved, or out of rounds.
+    fn unattended_work(&mut self) {
+        if self.run.target == Target::Implement {
+            self.then(NodeKind::Launch);
+        }
+        self.add(NodeKind::Fix, None, Some(0));
+        if self.run.target == Target::Address {
+            // The threads may be about commits that others pushed.
+            self.add(NodeKind::Sync, None, Some(0));
+            self.add(NodeKind::Fix, Some(THREADS), None);
+        }
+        self.then(NodeKind::Sync);
+        self.proof_with_fix_rounds();
     }
 
     fn add(&mut self, kind: NodeKind, name: Option<&str>, round: Option<u32>) -> NodeId {

@@ -1,7 +1,6 @@
 //! What a commit must pass, as a digest, and the gate receipt that says it did.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -9,6 +8,7 @@ use wade_cache::{Digest, Manifest};
 
 use crate::config::Config;
 use crate::git::Sha;
+pub use crate::state::Waiver;
 use crate::tasks::TaskId;
 
 /// The output of a gate receipt.
@@ -20,32 +20,6 @@ pub struct Gate {
     /// How it got through without the review that the policy asks for. `wade verify` accepts none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waiver: Option<Waiver>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Waiver {
-    Skipped,
-    SelfReview,
-    /// So many commits were reviewed, and the last was not approved.
-    Capped(u32),
-    /// A flag chose another reviewer than the config's.
-    OtherReviewer,
-}
-
-impl fmt::Display for Waiver {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Skipped => f.write_str("the review was skipped with `--skip-review`"),
-            Self::SelfReview => f.write_str("it had only a self-review by its implementer"),
-            Self::Capped(passes) => write!(
-                f,
-                "the review cap was reached after {}",
-                crate::text::count(*passes as usize, "commit")
-            ),
-            Self::OtherReviewer => f.write_str("its reviewer was not the configured one"),
-        }
-    }
 }
 
 /// A gate is found by commit and policy alone, so a git hook or another machine can ask for it.
@@ -70,7 +44,11 @@ pub fn parts(config: &Config) -> Manifest {
         "effort": review.effort.as_ref().or(ai.effort.as_ref()),
     });
     let checks = config.checks.iter().map(|(name, check)| (format!("checks.{name}"), json!(check)));
-    let others = [("done".to_owned(), json!(config.done)), ("review".to_owned(), review)];
+    let others = [
+        ("done".to_owned(), json!(config.done)),
+        ("review".to_owned(), review),
+        ("skills".to_owned(), json!(config.skill_lists().collect::<Vec<_>>())),
+    ];
     Manifest::new("policy").with_all(checks.chain(others).map(|(name, part)| (name, digest(part))))
 }
 

@@ -10,6 +10,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use wade_graph::CancellationToken;
 
 use super::crew::Agent;
+use super::nodes::adopt;
 use super::selection::Dependencies;
 use super::stack::Upstream;
 use super::task_run::TaskRun;
@@ -19,6 +20,7 @@ use crate::config::{Command, Profile};
 use crate::error::{Error, Result};
 use crate::git::Settings;
 use crate::github::{Github, Pull};
+use crate::plans::PlanFile;
 use crate::project::Project;
 use crate::sandbox::Boundary;
 use crate::sandbox::environment::INSIDE_AGENT;
@@ -82,16 +84,16 @@ pub async fn prepare(
         .into_iter()
         .collect();
     let with_comments = options.triggers_bots(&project.config);
-    let own = join_all(
-        tasks.into_iter().map(|task| locate(project, &services, &world, task, with_comments)),
-    );
+    let own = join_all(tasks.into_iter().map(|task| {
+        locate(project, &services, &world, task, options.attended.branch.as_deref(), with_comments)
+    }));
     let others = async {
         if outside.is_empty() { Ok(Vec::new()) } else { services.provider.find(&outside).await }
     };
     let (own, others) = join!(own, others);
     let own = own.into_iter().collect::<Result<Vec<_>>>()?;
     let others = join_all(others?.into_iter().map(async |found| match found {
-        Ok(task) => locate(project, &services, &world, task, false).await.map(Some),
+        Ok(task) => locate(project, &services, &world, task, None, false).await.map(Some),
         Err(_) => Ok(None),
     }));
     let others = others.await.into_iter().collect::<Result<Vec<_>>>()?;
@@ -131,7 +133,7 @@ pub async fn prepare(
 }
 
 fn check_request(target: Target, options: &Options) -> Result<()> {
-    if std::env::var_os(INSIDE_AGENT).is_some() && !options.dry_run {
+    if std::env::var_os(INSIDE_AGENT).is_some() && !options.dry_run && !target.is_attended() {
         return Err(Error::usage("an agent that wade started cannot start more agents")
             .hint("wade checks, reviews and pushes your work when you stop"));
     }
@@ -170,6 +172,10 @@ fn check_crew(
     tasks: &[Task],
 ) -> Result<Vec<Agent>> {
     let mut crew: Vec<Agent> = Vec::new();
+    // With a person at hand, an agent that is missing matters only if one turns out to be needed.
+    if target.is_attended() || options.attended.merges {
+        return project.keyring().map(|_| crew);
+    }
     for task in tasks.iter().filter(|_| target != Target::Review) {
         let agent = Agent::implementer(project, options, task)?;
         crew.extend(crew.iter().all(|other| other.profile != agent.profile).then_some(agent));
@@ -203,19 +209,32 @@ async fn locate(
     services: &Services,
     world: &World,
     mut task: Task,
+    typed_on: Option<&str>,
     with_comments: bool,
 ) -> Result<Located> {
     let prefix = &project.config.project.branch_prefix;
     let stored = Record::load(&project.state, &task.id)?;
+    if let Some((stored, branch)) =
+        stored.as_ref().zip(typed_on).filter(|(stored, branch)| stored.branch != *branch)
+    {
+        return Err(Error::failed(format!(
+            "task {} is on the branch `{}`, and this is `{branch}`",
+            task.id, stored.branch
+        ))
+        .next(format!("wade cd {}", task.id)));
+    }
     let known = stored.is_some();
     let record = stored.unwrap_or_else(|| {
         let fresh = naming::branch(prefix, &task);
-        let branch = world.branch_of(prefix, &task.id, &fresh).unwrap_or(&fresh).to_owned();
-        Record {
-            worktree: project.worktrees_dir().join(branch.replace('/', "-")),
-            branch,
-            ..Record::default()
-        }
+        let branch =
+            typed_on.or(world.branch_of(prefix, &task.id, &fresh)).unwrap_or(&fresh).to_owned();
+        let worktree = project.worktrees_dir().join(branch.replace('/', "-"));
+        // Without a forge, the task itself holds a plan's base.
+        let planned = PlanFile::parse(&format!("# {}\n\n{}", task.title, task.body)).base_branch;
+        let base =
+            adopt::base_in(if typed_on.is_some() { &project.repo.here.root } else { &worktree })
+                .or(planned);
+        Record { worktree, branch, base, ..Record::default() }
     });
     let has_branch = project
         .repo
@@ -276,18 +295,27 @@ pub async fn open_pull_of(
     let settings = Settings::read(&project.repo.git()).await?;
     let location = services::location(project, &settings)?.ok_or_else(services::no_forge)?;
     let github = Rc::new(Github::connect(location, cancel).await?);
+    let pull = latest_pull_of(project, &github, id).await?;
+    let pull = pull.filter(Pull::is_open).ok_or_else(|| {
+        Error::failed(format!("task {id} has no open pull request"))
+            .next(format!("wade run implement {id}"))
+    })?;
+    Ok((github, pull))
+}
+
+/// The pull request of a task. One that is closed is found only if the task has run here.
+pub async fn latest_pull_of(
+    project: &Project,
+    github: &Github,
+    id: &TaskId,
+) -> Result<Option<Pull>> {
     let prefix = &project.config.project.branch_prefix;
-    let pull = match Record::load(&project.state, id)? {
+    Ok(match Record::load(&project.state, id)? {
         Some(record) => github.pull_of(&record.branch, false).await?,
         None => github
             .open_pulls(None)
             .await?
             .into_iter()
             .rfind(|pull| naming::is_branch_of(&pull.branch, prefix, id)),
-    };
-    let pull = pull.filter(Pull::is_open).ok_or_else(|| {
-        Error::failed(format!("task {id} has no open pull request"))
-            .next(format!("wade run implement {id}"))
-    })?;
-    Ok((github, pull))
+    })
 }

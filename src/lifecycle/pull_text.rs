@@ -10,7 +10,8 @@ use super::context::Cx;
 use super::task_run::SUMMARY_FILE;
 use crate::error::Result;
 use crate::github::body::{self, Launch, Usage};
-use crate::state::Work;
+use crate::project::Project;
+use crate::state::{History, Work};
 
 /// Files that tell an agent how to behave, by their first or last component.
 const AGENT_FILES: &[&str] = &[
@@ -73,13 +74,18 @@ pub fn summary(cx: &Cx<'_>) -> Result<Option<String>> {
 
 pub fn review_status(cx: &Cx<'_>) -> Result<String> {
     let head = cx.task.head();
-    let review = match &cx.task.proof.reviewer {
-        Some(tool) => format!(
+    let review = match (&cx.task.proof.reviewer, cx.task.proof.waiver) {
+        (Some(tool), _) => format!(
             "✅ Reviewed and approved at `{}` by an independent {} reviewer.",
             head.short(),
             body::code(tool)
         ),
-        None => format!("ℹ️ The review gate is disabled, so `{}` was not reviewed.", head.short()),
+        (None, Some(waiver)) => {
+            format!("⚠️ `{}` has no independent approval: {waiver}.", head.short())
+        }
+        (None, None) => {
+            format!("ℹ️ The review gate is disabled, so `{}` was not reviewed.", head.short())
+        }
     };
     let names = |names: &mut dyn Iterator<Item = &str>| {
         names.take(20).map(body::code).collect::<Vec<_>>().join(", ")
@@ -111,8 +117,9 @@ pub fn review_status(cx: &Cx<'_>) -> Result<String> {
         .join("\n\n"))
 }
 
-pub fn usage(cx: &Cx<'_>) -> Result<Usage> {
-    let machine = cx.project.keyring()?.public().to_string();
+/// What each launch on this machine spent, under an id that no other machine gives one.
+pub fn launches(project: &Project, history: &History) -> Result<Vec<Launch>> {
+    let machine = project.keyring()?.public().to_string();
     let launch = |(at, spend): (usize, &crate::state::Spend)| {
         let id = Digest::of_parts([
             machine.clone(),
@@ -122,11 +129,12 @@ pub fn usage(cx: &Cx<'_>) -> Result<Usage> {
         ]);
         Launch { id: format!("{id:.12}"), spend: spend.clone() }
     };
+    Ok(history.spent.iter().enumerate().map(launch).collect())
+}
+
+pub fn usage(cx: &Cx<'_>) -> Result<Usage> {
     let conversation = cx.task.journal.last_launch().and_then(|entry| {
         Some((entry.manifest.get("tool")?.to_owned(), Work::of(entry)?.reply.session?))
     });
-    Ok(Usage {
-        launches: cx.task.history.spent.iter().enumerate().map(launch).collect(),
-        conversation,
-    })
+    Ok(Usage { launches: launches(cx.project, &cx.task.history)?, conversation })
 }

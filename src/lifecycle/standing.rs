@@ -17,7 +17,7 @@ use crate::tasks::{Task, TaskId};
 pub struct Standing {
     pub id: TaskId,
     pub title: String,
-    /// A task status, or `new`, `running`, `interrupted`, `reviewed`, `merged` or `changed`.
+    /// A task status, or `new`, `started`, `attended`, `running`, `interrupted`, `reviewed`, `merged` or `changed`.
     pub status: String,
     /// The node that is running, or was when the run was killed.
     pub node: Option<String>,
@@ -56,6 +56,11 @@ pub async fn of(
     if ids.is_empty() { known } else { ids }.into_iter().map(standing).collect()
 }
 
+/// Whether the task's branch, as it is now, has passed the gate.
+pub fn has_passed(project: &Project, id: &TaskId) -> Result<bool> {
+    Ok(["done", "merged"].contains(&standing(project, id.clone())?.status.as_str()))
+}
+
 fn standing(project: &Project, id: TaskId) -> Result<Standing> {
     let (record, history) = (Record::load(&project.state, &id)?, project.history(&id)?);
     let head = record.as_ref().map_or(Ok(None), |record| project.repo.branch(&record.branch))?;
@@ -63,12 +68,16 @@ fn standing(project: &Project, id: TaskId) -> Result<Standing> {
     let pull_url = history.ending.as_ref().and_then(|last| last.pull_url.clone());
     let (status, reason, next) = match history.ending {
         _ if project.state.is_running(&id) => ("running".into(), None, None),
+        _ if project.state.has_session(&id) => ("attended".into(), None, None),
         _ if history.working.is_some() => {
             ("interrupted".into(), Some("wade was killed".into()), again)
         }
         None => ("new".into(), None, again),
         Some(last) if last.status != TaskStatus::Done => {
             (last.status.to_string(), last.reason, last.next)
+        }
+        Some(last) if ["enter", "sync", "session-review"].contains(&last.target.as_str()) => {
+            ("started".into(), None, Some(format!("wade implement {id}")))
         }
         Some(last) if head.is_some() && head != last.head => {
             ("changed".into(), Some("the branch has moved since its last run".into()), again)

@@ -7,13 +7,15 @@ use serde::Serialize;
 use wade_cache::{Digest, Receipt};
 use wade_graph::{Dag, NodeId};
 
+use super::Said;
 use super::conflicts::Conflict;
 use super::node::{Node, NodeKind};
 use crate::agents::{Finding, Usage};
 use crate::error::{Error, Kind};
-use crate::git::Sha;
+use crate::git::{Checkout, Sha};
+use crate::github::Pull;
 use crate::state::{Span, TaskStatus, Work};
-use crate::tasks::TaskId;
+use crate::tasks::{Task, TaskId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -136,6 +138,20 @@ pub struct TaskReport {
     pub result: String,
     #[serde(skip)]
     pub error: Option<Error>,
+    #[serde(skip)]
+    pub seen: Option<Box<Seen>>,
+}
+
+/// What an attended command needs in order to go on from where the graph ended.
+#[derive(Clone, Debug)]
+pub struct Seen {
+    pub task: Task,
+    pub checkout: Option<Checkout>,
+    pub pull: Option<Pull>,
+    pub has_landed: bool,
+    pub behind: Option<String>,
+    pub events: Vec<serde_json::Value>,
+    pub said: Option<Said>,
 }
 
 #[derive(Debug, Serialize)]
@@ -219,6 +235,7 @@ impl Summary {
             findings: Vec::new(),
             timeline: Vec::new(),
             error: None,
+            seen: None,
         };
         Self {
             errors: vec![error.clone()],

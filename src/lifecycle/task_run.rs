@@ -9,8 +9,9 @@ use wade_graph::{Slot, Ticket};
 use super::policy::Waiver;
 use super::run::Run;
 use super::stack::Base;
-use super::summary::{Cost, PullReport, TaskReport};
+use super::summary::{Cost, PullReport, Seen, TaskReport};
 use super::threads::Remark;
+use super::{Said, Target};
 use crate::agents::Finding;
 use crate::error::{Error, Kind, Result};
 use crate::git::{Checkout, Sha};
@@ -39,6 +40,8 @@ pub struct Proof {
     pub unpassed_checks: Vec<String>,
     /// A check changed tracked files, so the worktree no longer shows the head.
     pub modified_by_check: bool,
+    /// The worktree has a person's unfinished edits or merge, so nothing can be checked in it.
+    pub is_unsettled: bool,
 }
 
 /// What a dry run cannot know without running.
@@ -89,6 +92,14 @@ pub struct TaskRun {
     pub fresh_worktree: bool,
     /// The worktree was seen to be clean in this run.
     pub seen_clean: bool,
+    /// For a session: why the branch could not catch up.
+    pub behind: Option<String>,
+    /// For a session: the steps of its sync, as wade-cli's JSON events.
+    pub events: Vec<serde_json::Value>,
+    /// For a session: what came of its review.
+    pub said: Option<Said>,
+    /// For a session: the head had a docs decision before any sync.
+    pub had_docs: bool,
     pub cost: Cost,
     pub busy: Duration,
     /// When each node that acted did so.
@@ -123,6 +134,10 @@ impl TaskRun {
             landed: None,
             fresh_worktree: false,
             seen_clean: false,
+            behind: None,
+            events: Vec::new(),
+            said: None,
+            had_docs: false,
             cost: Cost::default(),
             busy: Duration::ZERO,
             timeline: Vec::new(),
@@ -167,14 +182,20 @@ impl TaskRun {
 
     /// The command that continues this task.
     pub fn again(&self, run: &Run<'_>) -> String {
-        format!("wade run {} {}{}", run.target.name(), self.task.id, run.options.repeated_flags())
+        let (id, commands) = (&self.task.id, run.options.attended.commands());
+        match run.target {
+            Target::Enter => format!("wade implement {id}"),
+            Target::SessionReview => "wade review implementation".into(),
+            Target::Sync | Target::Done => format!("{commands} {}", run.target.name()),
+            target => format!("wade run {} {id}{}", target.name(), run.options.repeated_flags()),
+        }
     }
 
     pub fn report(&self, run: &Run<'_>) -> TaskReport {
         let status = match self.error.as_ref().map(|error| error.kind) {
             None if self.forecast != Forecast::Known => TaskStatus::Planned,
             None => TaskStatus::Done,
-            Some(Kind::Usage | Kind::Failed) => TaskStatus::Failed,
+            Some(Kind::Usage | Kind::Refused | Kind::Failed) => TaskStatus::Failed,
             Some(Kind::Blocked) => TaskStatus::Blocked,
             Some(Kind::Paused | Kind::Interrupted) => TaskStatus::Paused,
         };
@@ -203,6 +224,17 @@ impl TaskRun {
                 .map(|error| error.next.clone().unwrap_or_else(|| self.again(run))),
             result: self.landed.unwrap_or(self.result).to_owned(),
             error: self.error.clone(),
+            seen: run.target.is_attended().then(|| {
+                Box::new(Seen {
+                    task: self.task.clone(),
+                    checkout: self.checkout.clone(),
+                    pull: self.pull.clone(),
+                    has_landed: self.landed.is_some(),
+                    behind: self.behind.clone(),
+                    events: self.events.clone(),
+                    said: self.said.clone(),
+                })
+            }),
         }
     }
 }

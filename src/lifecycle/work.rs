@@ -49,7 +49,7 @@ async fn turn(cx: &mut Cx<'_>, role: Role, agent: &Agent, values: Value) -> Resu
     }
     (cx.task.record.untrusted, cx.task.seen_clean) = (true, false);
     cx.save()?;
-    let prompt = agent::prompt(cx, role, agent, values)?;
+    let prompt = agent::prompt(cx, role, agent.profile.sandbox, values)?;
     let ended = agent::launch(cx, role, agent, prompt, None)
         .await
         .and_then(|ended| ended.succeeded(cx, role, agent).map(|()| ended));

@@ -47,16 +47,42 @@ impl World {
         if world.main_branch.is_empty() {
             world.main_branch = repo.usual_main()?;
         }
-        let places =
-            ["refs/heads/".to_owned()].into_iter().chain(world.remote.as_ref().map(Remote::refs));
-        for place in places {
-            world.branches.extend(
-                repo.names_under(&format!("{place}{prefix}"))?
-                    .into_iter()
-                    .map(|name| format!("{prefix}{name}")),
-            );
+        world.with_branches(project)
+    }
+
+    /// The world without asking the remote, for a command that only shows it.
+    pub async fn as_last_fetched(project: &Project) -> Result<Self> {
+        let (repo, settings) = (&project.repo, Settings::read(&project.repo.git()).await?);
+        let remote = Remote::choose(&settings, repo)?;
+        let learnt = remote.as_ref().map_or(Ok(None), |remote| remote.known_head(repo))?;
+        let main_branch = project
+            .config
+            .project
+            .main_branch
+            .clone()
+            .or(learnt)
+            .map_or_else(|| repo.usual_main(), Ok)?;
+        let fetched = Err(Error::failed("the remote was not asked"));
+        Self {
+            settings,
+            remote,
+            main_branch,
+            fetched,
+            asked: BTreeSet::new(),
+            branches: Vec::new(),
         }
-        Ok(world)
+        .with_branches(project)
+    }
+
+    fn with_branches(mut self, project: &Project) -> Result<Self> {
+        let prefix = format!("{}/", project.config.project.branch_prefix);
+        for place in
+            ["refs/heads/".to_owned()].into_iter().chain(self.remote.as_ref().map(Remote::refs))
+        {
+            let names = project.repo.names_under(&format!("{place}{prefix}"))?;
+            self.branches.extend(names.into_iter().map(|name| format!("{prefix}{name}")));
+        }
+        Ok(self)
     }
 
     async fn fetch_with_main(

@@ -35,21 +35,13 @@ const COLOURS: [(&str, &str); 5] = [
     ("skipped", "#eeeeee"),
 ];
 
-/// `text` as the content of a quoted Mermaid label.
-pub fn mermaid_label(text: &str) -> String {
-    let escape = |c: char| {
-        if c.is_alphanumeric() || " /:@._-".contains(c) {
-            c.to_string()
-        } else {
-            format!("#{};", c as u32)
-        }
-    };
-    literal(text).chars().map(escape).collect()
-}
-
 pub fn mermaid(summary: &Summary) -> String {
     let node = |(at, node): (usize, &NodeReport)| {
-        format!("  n{at}[\"{}<br>{1}\"]:::{1}", mermaid_label(&node.id), node.status.name())
+        format!(
+            "  n{at}[\"{}<br>{1}\"]:::{1}",
+            crate::text::mermaid_label(&node.id),
+            node.status.name()
+        )
     };
     let nodes = summary.nodes.iter().enumerate().map(node);
     let edges = edges(summary).into_iter().map(|(from, to)| format!("  n{from} --> n{to}"));

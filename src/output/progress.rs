@@ -14,6 +14,8 @@ const FRAME: Duration = Duration::from_millis(100);
 pub enum Progress {
     Live(RefCell<Live>),
     Plain,
+    /// Only what takes long, for a command that is mostly over in a moment.
+    Brief,
     /// Warnings only, for a command whose result is all that matters.
     Quiet,
 }
@@ -34,7 +36,10 @@ impl Progress {
             (Self::Live(live), event) => live.borrow_mut().observe(event),
             (_, Event::Warning(warning)) => super::note(super::warning(warning)),
             (Self::Plain, event) => plain(event).iter().for_each(|line| super::note(literal(line))),
-            (Self::Quiet, _) => {}
+            (Self::Brief, event @ (Event::Working { .. } | Event::Waiting { .. })) => {
+                Self::Plain.observe(event)
+            }
+            (Self::Quiet | Self::Brief, _) => {}
         }
     }
 

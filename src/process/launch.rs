@@ -95,6 +95,9 @@ pub struct Launch {
     pub(super) cancel: CancellationToken,
 }
 
+/// Is shown each command before it starts.
+pub static TRACE: std::sync::OnceLock<fn(&std::process::Command)> = std::sync::OnceLock::new();
+
 impl Launch {
     pub fn new(program: impl AsRef<OsStr>, directory: &Path, nature: Nature) -> Self {
         let mut command = Command::new(program);
@@ -229,6 +232,7 @@ impl Launch {
     }
 
     fn spawn(&mut self, may_borrow_terminal: bool, marker: Option<&str>) -> io::Result<Child> {
+        TRACE.get().inspect(|trace| trace(self.command.as_std()));
         let stdin = if self.stdin.is_some() { Stdio::piped() } else { Stdio::null() };
         self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
         self.command.envs(marker.map(|marker| (MARKER, marker)));

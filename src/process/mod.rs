@@ -7,5 +7,5 @@ pub mod reaper;
 mod stop;
 pub mod terminal;
 
-pub use launch::{Captured, Exit, Launch, Nature, Stream};
+pub use launch::{Captured, Exit, Launch, Nature, Stream, TRACE};
 pub use log::Log;

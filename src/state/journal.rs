@@ -188,6 +188,13 @@ impl Journal {
         self.entries.iter().rfind(|entry| entry.manifest == *review)
     }
 
+    /// A rejection of this change, by whichever reviewer.
+    pub fn rejection_of(&self, change: Digest) -> Option<Work> {
+        Self::of_kind(&self.entries, "review")
+            .map(|(_, work)| work)
+            .rfind(|work| work.change == change)
+    }
+
     /// What reviewers have asked for since the latest launch.
     pub fn findings(&self) -> Vec<Finding> {
         let verdicts = Self::of_kind(self.after_launch(), "review")

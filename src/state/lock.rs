@@ -52,7 +52,21 @@ impl State {
     }
 
     pub fn is_running(&self, id: &TaskId) -> bool {
-        File::open(self.task_file(id, "lock"))
+        self.is_held(id, "lock")
+    }
+
+    /// Keeps unattended runs off a worktree while a person's agent works in it. The session's own
+    /// commands still take the task's lock, one at a time.
+    pub fn lock_session(&self, id: &TaskId) -> Result<Option<Lock>> {
+        Lock::try_take(&self.task_file(id, "session.lock"))
+    }
+
+    pub fn has_session(&self, id: &TaskId) -> bool {
+        self.is_held(id, "session.lock")
+    }
+
+    fn is_held(&self, id: &TaskId, name: &str) -> bool {
+        File::open(self.task_file(id, name))
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 

@@ -15,7 +15,7 @@ pub use history::{Ending, History, NodeHistory, Span, Spend, TaskStatus};
 pub use journal::{Journal, Work};
 pub use litter::{Litter, Maker};
 pub use lock::Lock;
-pub use record::{Attempt, Conversation, Merge, Record, Stacked, Trouble};
+pub use record::{Attempt, Conversation, Merge, Record, Stacked, Trouble, Waiver};
 
 use crate::error::Result;
 use crate::git::Checkout;

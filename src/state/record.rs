@@ -1,9 +1,10 @@
 //! What this machine knows of a task's branch and worktree, and of steps that were cut short.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use wade_cache::Manifest;
+use wade_cache::{Digest, Manifest};
 
 use super::State;
 use crate::agents::{Reply, Usage};
@@ -44,6 +45,14 @@ pub struct Record {
     pub stacked: Option<Stacked>,
     /// A commit was made without the project's hook.
     pub skipped_hook: bool,
+    /// Untracked files of sessions, which are never committed.
+    pub session_files: Vec<PathBuf>,
+    /// The last attended conversation.
+    pub session: Option<Conversation>,
+    /// The changes that a session has had reviewed since one was last approved.
+    pub review_passes: Vec<Digest>,
+    /// The change that `done` let through without an approval, and how.
+    pub waived: Option<(Digest, Waiver)>,
     /// Merging does not close the task.
     pub leaves_task_open: bool,
     /// The last commit of someone else's that was merged from the remote branch.
@@ -104,5 +113,32 @@ impl Record {
 
     pub fn save(&self, state: &State, id: &TaskId) -> Result<()> {
         files::write_json(&state.task_file(id, FILE), self)
+    }
+}
+
+/// A way through the gate other than the review that the policy asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Waiver {
+    Skipped,
+    SelfReview,
+    /// So many commits were reviewed, and the last was not approved.
+    Capped(u32),
+    /// A flag chose another reviewer than the config's.
+    OtherReviewer,
+}
+
+impl fmt::Display for Waiver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Skipped => f.write_str("the review was skipped with `--skip-review`"),
+            Self::SelfReview => f.write_str("it had only a self-review by its implementer"),
+            Self::Capped(passes) => write!(
+                f,
+                "the review cap was reached after {}",
+                crate::text::count(*passes as usize, "commit")
+            ),
+            Self::OtherReviewer => f.write_str("its reviewer was not the configured one"),
+        }
     }
 }

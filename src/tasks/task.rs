@@ -55,6 +55,16 @@ pub enum TaskState {
     Closed,
 }
 
+impl TaskState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Open => "open",
+            Self::InProgress => "in_progress",
+            Self::Closed => "closed",
+        }
+    }
+}
+
 /// What it means that a task is closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Closing {

@@ -12,6 +12,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let (check, proof) = (&cx.config.checks[name], &mut cx.task.proof);
     // The other checks still run, so that one fix round sees every failure.
     if proof.modified_by_check
+        || proof.is_unsettled
         || check.needs.iter().any(|need| proof.unpassed_checks.contains(need))
     {
         proof.unpassed_checks.push(name.to_owned());

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::json;
 use wade_cache::Receipt;
 
+use super::done;
 use crate::error::{Error, Result};
 use crate::git::FileChange;
 use crate::lifecycle::context::Cx;
@@ -19,6 +20,12 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let (head, base) = (cx.task.head(), cx.task.base().clone());
     let manifest = policy::gate_manifest(cx.config, head);
     cx.manifest = Some(manifest.clone());
+    if cx.run.target == Target::Done {
+        done::carry_docs(cx)?;
+        if !cx.task.proof.troubles.is_empty() {
+            return Err(done::unmet(cx));
+        }
+    }
     if !cx.task.proof.troubles.is_empty() {
         let used = cx.task.journal.fixes(cx.repo, base.commit, head)?.len();
         let after = if used == 0 {
@@ -31,7 +38,8 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     // Children start only if this node succeeds.
     stack::publish(cx, Progress::Gated);
     let passed: BTreeMap<_, _> = cx.task.proof.passed.iter().cloned().collect();
-    let required = cx.config.checks.len() + usize::from(cx.config.reviews());
+    let is_waived = cx.task.proof.waiver.is_some() && cx.task.proof.reviewer.is_none();
+    let required = cx.config.checks.len() + usize::from(cx.config.reviews() && !is_waived);
     if passed.len() < required
         && cx.task.forecast == Forecast::Unproved
         && cx.only_plans("it follows the checks and the review")
@@ -83,6 +91,12 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         cx.project.keep(&Receipt::new(manifest, rests_on))?;
         NodeStatus::Ran
     };
+    if cx.run.target == Target::Done {
+        let change = FileChange::digest(&change(cx)?);
+        cx.task.record.waived =
+            cx.task.proof.waiver.filter(|_| is_waived).map(|waiver| (change, waiver));
+        done::record_launch(cx)?;
+    }
     if !cx.run.options.dry_run && !cx.task.journal.fixes(cx.repo, base.commit, head)?.is_empty() {
         cx.task.journal.reset_rounds(cx.project, &cx.task.task.id, "gate")?;
     }

@@ -4,7 +4,11 @@
 //! [`Cx::only_plans`], where a dry run ends, and only then acts.
 
 mod address;
+pub mod adopt;
+mod catchup;
 mod check;
+mod done;
+mod enter;
 mod fix;
 mod gate;
 pub mod hooks;
@@ -13,7 +17,9 @@ mod merge;
 mod observe;
 mod pr;
 mod push;
+mod retarget;
 mod review;
+mod session_review;
 mod setup;
 pub mod sync;
 mod trigger;
@@ -22,9 +28,10 @@ mod worktree;
 pub use observe::fetch;
 
 use super::context::Cx;
+use super::plan::DRAFT;
 use super::stack::{self, Progress};
 use super::task_run::Forecast;
-use super::{NodeKind, NodeStatus};
+use super::{NodeKind, NodeStatus, Target};
 use crate::error::Result;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
@@ -56,15 +63,25 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         NodeKind::Task => Box::pin(observe::task(cx)).await,
         NodeKind::Worktree => Box::pin(worktree::run(cx)).await,
         NodeKind::Hooks => Box::pin(hooks::run(cx)).await,
+        NodeKind::Setup if node.name.is_some() => Box::pin(enter::session(cx)).await,
         NodeKind::Setup => Box::pin(setup::run(cx)).await,
         NodeKind::Launch => Box::pin(launch::run(cx)).await,
+        NodeKind::Sync if cx.run.target.is_attended() => Box::pin(catchup::run(cx)).await,
         NodeKind::Sync => Box::pin(sync::run(cx)).await,
         NodeKind::Check => Box::pin(check::run(cx)).await,
+        NodeKind::Review if cx.run.target == Target::SessionReview => {
+            Box::pin(session_review::ask(cx)).await
+        }
+        NodeKind::Review if cx.run.target == Target::Done => {
+            Box::pin(session_review::require(cx)).await
+        }
         NodeKind::Review => Box::pin(review::run(cx)).await,
         NodeKind::Fix if node.name.is_some() => Box::pin(address::fix(cx)).await,
         NodeKind::Fix => Box::pin(fix::run(cx)).await,
+        NodeKind::Gate if node.name.is_some() => Box::pin(done::run(cx)).await,
         NodeKind::Gate => Box::pin(gate::run(cx)).await,
         NodeKind::Push => Box::pin(push::run(cx)).await,
+        NodeKind::Pr if node.name.as_deref() == Some(DRAFT) => Box::pin(enter::draft(cx)).await,
         NodeKind::Pr if node.name.is_some() => Box::pin(address::reply(cx)).await,
         NodeKind::Pr => Box::pin(pr::run(cx)).await,
         NodeKind::Trigger => Box::pin(trigger::run(cx)).await,

@@ -5,7 +5,7 @@ use wade_cache::Manifest;
 use crate::error::{Error, Result};
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::run::Run;
-use crate::lifecycle::{NodeKind, NodeReport, NodeStatus};
+use crate::lifecycle::{NodeKind, NodeReport, NodeStatus, Target};
 use crate::state::{History, Journal, Record};
 
 pub fn fetch(run: &Run<'_>, report: &mut NodeReport) -> Result<()> {
@@ -15,6 +15,11 @@ pub fn fetch(run: &Run<'_>, report: &mut NodeReport) -> Result<()> {
         return Ok(());
     };
     report.status = NodeStatus::Failed;
+    // Nothing is proved or pushed on these paths, so a person may go on offline.
+    if let (Err(error), Target::Enter | Target::SessionReview) = (&world.fetched, run.target) {
+        run.voice.warn(format!("the branches may be out of date, since {}", error.message));
+        return Ok(());
+    }
     let took =
         world.fetched.clone().inspect_err(|error| report.reason = Some(error.message.clone()))?;
     let tip = remote.tip(&run.project.repo, &world.main_branch)?;
@@ -28,6 +33,9 @@ pub fn fetch(run: &Run<'_>, report: &mut NodeReport) -> Result<()> {
 pub async fn task(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let (project, options, id) = (cx.project, cx.run.options, cx.id().clone());
     cx.manifest = Some(Manifest::new("task").with("text", cx.task.task.digest()));
+    if !cx.run.target.is_attended() && !options.dry_run && project.state.has_session(&id) {
+        return Err(Error::blocked("someone is working on this task in a session of their own"));
+    }
     let lock = match options.dry_run {
         true => None,
         false => Some(project.state.lock_task(&id).await?.ok_or_else(|| {

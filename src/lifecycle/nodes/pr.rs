@@ -4,10 +4,10 @@ use futures_util::join;
 use wade_cache::{Digest, Manifest};
 
 use crate::error::{Error, Result};
-use crate::github::body::{self, Parts, Reference};
+use crate::github::body::{self, Parts};
 use crate::github::{Github, NewPull, Pull};
 use crate::lifecycle::context::Cx;
-use crate::lifecycle::{NodeStatus, marks, pull_text};
+use crate::lifecycle::{NodeStatus, draft, marks, pull_text};
 use crate::tasks::{blocks, naming};
 use crate::web::repeatable;
 
@@ -78,7 +78,11 @@ fn wanted(cx: &Cx<'_>, present: &str) -> Result<NewPull> {
     let summary = pull_text::summary(cx)?
         .or_else(|| blocks::get(present, "summary").is_none().then(|| task.title.clone()));
     let parts = Parts {
-        reference: reference(cx),
+        reference: draft::reference(
+            &*cx.run.services.provider,
+            task,
+            !cx.task.record.leaves_task_open,
+        ),
         summary: summary.as_deref(),
         review_status: &pull_text::review_status(cx)?,
         usage: &pull_text::usage(cx)?,
@@ -91,19 +95,7 @@ fn wanted(cx: &Cx<'_>, present: &str) -> Result<NewPull> {
         title: crate::text::start_of(&naming::subject(task), 250),
         body,
         base: cx.task.base().name.clone(),
-        is_draft: false,
+        is_draft: cx.run.options.attended.done.draft
+            && cx.task.pull.as_ref().is_none_or(|pull| pull.is_draft || !pull.is_open()),
     })
-}
-
-pub fn reference<'a>(cx: &'a Cx<'_>) -> Reference<'a> {
-    let task = &cx.task.task;
-    if cx.run.services.provider.is_the_forge() {
-        Reference::Issue {
-            id: &task.id,
-            closes: !cx.task.record.leaves_task_open,
-            parent: task.parent.as_ref(),
-        }
-    } else {
-        Reference::Other { id: &task.id, url: task.url.as_deref() }
-    }
 }

@@ -1,19 +1,21 @@
 //! `review`: an independent agent's verdict on the change. Only a valid verdict leaves a receipt.
 
-use std::time::Duration;
+use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use wade_cache::Manifest;
 
 use super::gate;
-use crate::agents::{self, Decision, Finding, Role, Verdict};
-use crate::config::{Effort, Profile};
+use crate::agents::{self, Decision, Finding, Reply, Role, Verdict};
+use crate::config::Command;
 use crate::error::{Error, Result};
 use crate::git::FileChange;
+use crate::lifecycle::attended::Mode;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::crew::Agent;
+use crate::lifecycle::delegate::{Delegate, time_limit};
 use crate::lifecycle::policy::Waiver;
-use crate::lifecycle::{NodeStatus, Target, agent};
+use crate::lifecycle::{NodeStatus, Target, agent, methods};
 use crate::process::Exit;
 use crate::state::{Trouble, Work};
 use crate::text;
@@ -29,17 +31,62 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         );
         return Ok(NodeStatus::Skipped);
     }
-    let changes = gate::change(cx)?;
-    let reviewer =
-        Agent::reviewer(cx.project, cx.run.target, cx.run.options, cx.task.journal.implementer())?;
-    let manifest = manifest(cx, &changes, &reviewer);
+    if let Some((change, waiver)) = cx.task.record.waived.filter(|_| cx.run.options.attended.merges)
+        && change == FileChange::digest(&gate::change(cx)?)
+    {
+        cx.task.proof.waiver = Some(waiver);
+        return Ok(NodeStatus::Skipped);
+    }
+    judge(cx).await
+}
+
+fn reviewer(cx: &Cx<'_>) -> Result<Agent> {
+    match is_interactive(cx) {
+        true => Agent::for_command(
+            cx.project,
+            Command::ReviewImplementation,
+            &cx.run.options.profile,
+            true,
+            None,
+        ),
+        false => Agent::reviewer(
+            cx.project,
+            cx.run.target,
+            cx.run.options,
+            cx.task.journal.implementer(),
+        ),
+    }
+}
+
+fn is_interactive(cx: &Cx<'_>) -> bool {
+    let mode = || {
+        Mode::of(
+            cx.project,
+            Command::ReviewImplementation,
+            cx.run.options.attended.review.mode,
+            Mode::Prompt,
+        )
+    };
+    cx.run.target == Target::SessionReview && mode() == Mode::Interactive
+}
+
+/// Whether the usual reviewer has approved the head's change.
+pub fn is_approved(cx: &Cx<'_>) -> Result<bool> {
+    let (Ok(reviewer), Ok(changes)) = (reviewer(cx), gate::change(cx)) else { return Ok(false) };
+    Ok(cx.project.receipt(&manifest(cx, &changes, &reviewer)?)?.is_some())
+}
+
+/// The verdict on the head's change, from its receipt or from the reviewer.
+pub async fn judge(cx: &mut Cx<'_>) -> Result<NodeStatus> {
+    let (changes, reviewer) = (gate::change(cx)?, reviewer(cx)?);
+    let manifest = manifest(cx, &changes, &reviewer)?;
     cx.manifest = Some(manifest.clone());
 
     let (own, flags) = (&cx.config.ai.review_implementation, &cx.run.options.profile);
     let overrides = |flag: &Option<String>, configured: &Option<String>| {
         flag.is_some() && configured.is_some() && flag != configured
     };
-    if cx.run.target == Target::Review
+    if cx.run.target.only_reviews()
         && (overrides(&flags.ai, &own.tool) || overrides(&flags.model, &own.model))
     {
         cx.task.proof.waiver = Some(Waiver::OtherReviewer);
@@ -71,7 +118,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 }
 
 /// Earlier findings are in the prompt but not in the key, so one change has one verdict.
-fn manifest(cx: &Cx<'_>, changes: &[FileChange], reviewer: &Agent) -> Manifest {
+fn manifest(cx: &Cx<'_>, changes: &[FileChange], reviewer: &Agent) -> Result<Manifest> {
     let file = |change: &[FileChange]| {
         let path = &change[0].path;
         (
@@ -84,23 +131,20 @@ fn manifest(cx: &Cx<'_>, changes: &[FileChange], reviewer: &Agent) -> Manifest {
         .fields()
         .into_iter()
         .filter(|(field, _)| matches!(*field, "tool" | "model" | "effort"));
-    Manifest::new("review")
+    Ok(Manifest::new("review")
+        .with_all(methods::chosen(cx, Role::Review)?.map(|skills| ("skills", skills.digest())))
         .with_all(changes.chunks(1).map(file))
         .with("task", cx.task.task.digest())
         .with("prompt", agents::prompt::review_digest())
         .with_all(judge)
-        .with_all(reviewer.tool.definition().map(|definition| ("command", definition)))
+        .with_all(reviewer.tool.definition().map(|definition| ("command", definition))))
 }
 
-async fn review(
-    cx: &mut Cx<'_>,
-    reviewer: &Agent,
-    changes: &[FileChange],
-) -> Result<(Work, Verdict)> {
-    let head = cx.task.head();
+/// The values of the review prompt, and the size of the diff.
+async fn values(cx: &Cx<'_>) -> Result<(Value, usize)> {
     gate::refuse_copied_files(cx)?;
-    let fork = cx.repo.merge_base(cx.task.base().commit, head)?;
-    let diff = cx.repo.git().patch(fork, head, MAX_DIFF).await?.ok_or_else(|| {
+    let fork = cx.repo.merge_base(cx.task.base().commit, cx.task.head())?;
+    let diff = cx.repo.git().patch(fork, cx.task.head(), MAX_DIFF).await?.ok_or_else(|| {
         Error::failed(format!(
             "the change is over {} MiB, which is too much to review",
             MAX_DIFF >> 20
@@ -109,17 +153,45 @@ async fn review(
             "split the task, or mark generated files `-diff` in the main checkout's .gitattributes",
         )
     })?;
-    let mut limit = time_limit(&reviewer.profile, diff.len());
-    let mut values = json!({
-        "diff": diff,
-        "checks": text::list(cx.config.checks.keys()),
-        "earlier_findings": Finding::list(&cx.task.journal.findings()),
-    });
-    let mut may_retry = reviewer.profile.timeout.is_none();
+    let passed = cx.task.proof.passed.iter().filter_map(|(step, _)| step.strip_prefix("check:"));
+    let values = json!({"diff": diff, "checks": text::list(passed), "earlier_findings": Finding::list(&cx.task.journal.findings()), "minutes": 0});
+    Ok((values, diff.len()))
+}
+
+/// The prompt for whoever asked for the review to answer themselves.
+pub async fn prompt_for_caller(cx: &Cx<'_>) -> Result<String> {
+    agent::prompt(cx, Role::Review, false, values(cx).await?.0)
+}
+
+async fn review(
+    cx: &mut Cx<'_>,
+    reviewer: &Agent,
+    changes: &[FileChange],
+) -> Result<(Work, Verdict)> {
+    reviewer.check_installed()?;
+    let (values, size) = values(cx).await?;
+    let (mut reply, verdict) = if is_interactive(cx) {
+        interactively(cx, reviewer, values).await?
+    } else {
+        headless(cx, reviewer, values, size).await?
+    };
+    reply.answer = Some(json!(verdict));
+    let (from, to) = (cx.repo.merge_base(cx.task.base().commit, cx.task.head())?, cx.task.head());
+    Ok((Work { from, to, change: FileChange::digest(changes), reply, description: None }, verdict))
+}
+
+async fn headless(
+    cx: &mut Cx<'_>,
+    reviewer: &Agent,
+    mut values: Value,
+    size: usize,
+) -> Result<(Reply, Verdict)> {
+    let (mut limit, mut may_retry) =
+        (time_limit(&reviewer.profile, size), reviewer.profile.timeout.is_none());
     let ended = loop {
         agent::admit(cx, Role::Review, reviewer).await?;
         values["minutes"] = limit.as_secs().div_ceil(60).into();
-        let prompt = agent::prompt(cx, Role::Review, reviewer, values.clone())?;
+        let prompt = agent::prompt(cx, Role::Review, reviewer.profile.sandbox, values.clone())?;
         let ended = agent::launch(cx, Role::Review, reviewer, prompt, Some(limit)).await?;
         if !(may_retry && matches!(ended.exit, Exit::TimedOut(_))) {
             break ended;
@@ -135,32 +207,36 @@ async fn review(
     let verdict = ended.reply.answer.as_ref().and_then(Verdict::from_answer);
     let verdict =
         verdict.ok_or_else(|| ended.failure(cx, Role::Review, "gave no verdict".into()))?;
-    let mut reply = ended.reply;
-    reply.answer = Some(json!(verdict));
-    Ok((
-        Work {
-            from: fork,
-            to: head,
-            change: FileChange::digest(changes),
-            reply,
-            description: None,
-        },
-        verdict,
-    ))
+    Ok((ended.reply, verdict))
 }
 
-/// The configured limit, or one that grows with the change and the effort.
-fn time_limit(profile: &Profile, bytes: usize) -> Duration {
-    let factor = match profile.effort {
-        Some(Effort::High) => 1.5,
-        Some(Effort::Xhigh | Effort::Max) => 1.75,
-        _ => 1.0,
+async fn interactively(
+    cx: &mut Cx<'_>,
+    reviewer: &Agent,
+    values: Value,
+) -> Result<(Reply, Verdict)> {
+    cx.begin("")?;
+    let prompt = agent::prompt(cx, Role::Review, false, values)?;
+    let delegate = Delegate {
+        project: cx.project,
+        command: Command::ReviewImplementation,
+        flags: &cx.run.options.profile,
+        directory: &cx.task.checkout().root,
+        cancel: &cx.run.cancel,
+        tell: &|words| cx.run.voice.warn(words),
     };
-    let seconds = ((600.0 + (0.0075 * bytes as f64).round()) * factor).round().min(1500.0);
-    profile.timeout.unwrap_or(Duration::from_secs_f64(seconds))
+    let in_file = |file: &Path| {
+        format!("{prompt}\nWrite that object, and nothing else, to `{}`.\n", file.display())
+    };
+    let answer = serde_json::from_str(&delegate.interactively(reviewer, in_file).await?).ok();
+    let verdict = answer
+        .as_ref()
+        .and_then(Verdict::from_answer)
+        .ok_or_else(|| Error::failed("the reviewer gave no verdict"))?;
+    Ok((Reply::default(), verdict))
 }
 
-fn rejected(cx: &mut Cx<'_>, review: &Work) -> Result<NodeStatus> {
+pub fn rejected(cx: &mut Cx<'_>, review: &Work) -> Result<NodeStatus> {
     let verdict = review.reply.answer.as_ref().and_then(Verdict::from_answer);
     cx.task.proof.findings = verdict.map(|verdict| verdict.findings).unwrap_or_default();
     gate::refuse(

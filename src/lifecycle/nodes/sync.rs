@@ -12,7 +12,7 @@ use crate::git::Sha;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::crew::Agent;
 use crate::lifecycle::{NodeStatus, agent, work};
-use crate::state::Merge;
+use crate::state::{Merge, Record};
 use crate::{files, text};
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
@@ -35,24 +35,53 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         cx.begin("")?;
         resume(cx).await?;
     }
-    let theirs =
-        by_others(cx)?.into_iter().map(|commit| (commit, "the remote branch".to_owned(), true));
-    let from_base = cx.must_be_in_sync().then(|| (base.commit, format!("`{}`", base.name), false));
-    for (commit, name, is_theirs) in theirs.chain(from_base) {
-        if cx.repo.contains(cx.task.head(), commit)? {
-            continue;
-        }
-        if cx.only_plans(format!("{name} has new commits")) {
+    for incoming in incoming(cx).await? {
+        if cx.only_plans(format!("{} has new commits", incoming.name)) {
             return Ok(NodeStatus::Planned);
         }
         cx.begin("")?;
-        if is_theirs {
-            (cx.task.record.theirs, cx.task.record.untrusted) = (Some(commit), true);
-        }
-        let commit = if is_theirs { commit } else { with_squashed_parents(cx).await? };
-        merge(cx, commit, name).await?;
+        incoming.note(&mut cx.task.record);
+        merge(cx, incoming.commit, incoming.name).await?;
     }
     Ok(if cx.began.is_some() { NodeStatus::Ran } else { NodeStatus::Cached })
+}
+
+/// A commit that the branch lacks.
+pub struct Incoming {
+    pub commit: Sha,
+    /// What it is, in words.
+    pub name: String,
+    is_theirs: bool,
+}
+
+impl Incoming {
+    pub fn note(&self, record: &mut Record) {
+        if self.is_theirs {
+            (record.theirs, record.untrusted) = (Some(self.commit), true);
+        }
+    }
+}
+
+/// What a sync has to merge, in order.
+pub async fn incoming(cx: &Cx<'_>) -> Result<Vec<Incoming>> {
+    let (base, mut incoming) = (cx.task.base(), Vec::<Incoming>::new());
+    let is_had = |incoming: &[Incoming], commit| {
+        let mut tips = [cx.task.head()].into_iter().chain(incoming.iter().map(|it| it.commit));
+        tips.try_fold(false, |had, tip| Ok::<_, Error>(had || cx.repo.contains(tip, commit)?))
+    };
+    for commit in by_others(cx)? {
+        if !is_had(&incoming, commit)? {
+            incoming.push(Incoming { commit, name: "the remote branch".into(), is_theirs: true });
+        }
+    }
+    if cx.must_be_in_sync() && !is_had(&incoming, base.commit)? {
+        incoming.push(Incoming {
+            commit: with_squashed_parents(cx).await?,
+            name: format!("`{}`", base.name),
+            is_theirs: false,
+        });
+    }
+    Ok(incoming)
 }
 
 /// The base's commit or, where it holds a parent as a squash, a commit with the base's tree that
@@ -60,7 +89,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 /// so the squash causes no false conflict.
 async fn with_squashed_parents(cx: &Cx<'_>) -> Result<Sha> {
     let base = cx.task.base();
-    if base.squashed.is_empty() {
+    if base.squashed.is_empty() || cx.run.options.dry_run {
         return Ok(base.commit);
     }
     let (parents, signs) = (
@@ -99,6 +128,7 @@ pub fn merge_message(cx: &Cx<'_>, name: &str) -> String {
 
 async fn merge(cx: &mut Cx<'_>, commit: Sha, name: String) -> Result<()> {
     cx.require_clean().await?;
+    crate::knowledge::merging::use_union(cx.repo, &cx.config.knowledge)?;
     let message = merge_message(cx, &name);
     cx.task.record.merge = Some(Merge { commit, name, conflicts: Vec::new() });
     cx.save()?;

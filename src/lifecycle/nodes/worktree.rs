@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use wade_cache::Manifest;
 
-use super::{hooks, launch};
+use super::{adopt, hooks, launch, retarget};
 use crate::error::{Context, Error, Result};
 use crate::git::{Checkout, Sha, worktrees};
 use crate::github::PullState;
@@ -29,6 +29,9 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     }
     let (repo, branch) = (cx.repo, cx.task.record.branch.clone());
     cx.manifest = Some(Manifest::new("worktree").with("branch", &branch));
+    let of_pull = cx.task.pull.as_ref().filter(|pull| pull.is_open()).map(|pull| pull.base.clone());
+    let earlier_base =
+        of_pull.or(cx.task.record.base.clone()).unwrap_or_else(|| cx.run.world.main_branch.clone());
     cx.task.base = Some(stack::plain_base(cx)?);
     cx.task.own_files = own_files(cx)?;
     let local = repo.branch(&branch)?;
@@ -50,7 +53,9 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     if local.is_some() && checkout.is_none() {
         checkout = find_elsewhere(cx).await?;
     }
-    if cx.task.record.base_commit.replace(base).is_none() {
+    let is_first_sight = cx.task.record.base_commit.replace(base).is_none();
+    // A person who types a session command has been working here unconfined.
+    if is_first_sight && !(cx.run.target.is_attended() && checkout.is_some()) {
         // A branch that wade did not make here may hold anyone's hooks and scripts.
         cx.task.record.untrusted |= !repo.contains(base, head)?;
     }
@@ -75,6 +80,17 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     };
     if !cx.run.options.dry_run {
         repair(cx).await?;
+        if is_first_sight && status == NodeStatus::Cached {
+            adopt::from_wade_cli(cx).await?;
+        }
+        let is_rebased = cx.run.options.base.is_some()
+            && cx.task.record.stacked.is_none()
+            && cx.task.base().name != earlier_base;
+        if is_rebased && tip.is_some() && matches!(cx.run.target, Target::Implement | Target::Enter)
+        {
+            hooks::write_excludes(cx)?;
+            retarget::from(cx, &earlier_base).await?;
+        }
         furnish(cx)?;
     }
     Ok(status)
@@ -125,11 +141,14 @@ fn check_open(cx: &Cx<'_>, tip: Option<Sha>) -> Result<()> {
     if cx.task.task.state == TaskState::Closed {
         Err(Error::failed("the task is closed, although its branch has not landed")
             .hint("reopen it, or leave it out"))
-    } else if tip.is_none() && cx.run.target != Target::Implement {
+    } else if tip.is_none() && !matches!(cx.run.target, Target::Implement | Target::Enter) {
         Err(Error::failed("the task has no branch yet").next(format!("wade run implement {id}")))
-    } else if let Some(pull) =
-        declined.filter(|_| cx.run.target != Target::Review && !cx.run.options.redoes(NodeKind::Pr))
-    {
+    } else if let Some(pull) = declined.filter(|_| {
+        !matches!(
+            cx.run.target,
+            Target::Review | Target::Enter | Target::Sync | Target::SessionReview
+        ) && !cx.run.options.redoes(NodeKind::Pr)
+    }) {
         Err(Error::failed(format!("its pull request #{} was closed without merging", pull.number))
             .hint("reopen that one, or ask for a new one")
             .next(format!("wade run implement {id} --redo pr")))
@@ -141,11 +160,14 @@ fn check_open(cx: &Cx<'_>, tip: Option<Sha>) -> Result<()> {
 /// The session files and copied files, less those that the project tracks.
 fn own_files(cx: &Cx<'_>) -> Result<Vec<PathBuf>> {
     let mut own = Vec::new();
-    for path in SESSION_FILES
-        .iter()
-        .map(Path::new)
-        .chain(cx.config.hooks.copy_to_worktree.iter().map(PathBuf::as_path))
-    {
+    for path in SESSION_FILES.iter().map(Path::new).chain(
+        cx.config
+            .hooks
+            .copy_to_worktree
+            .iter()
+            .chain(&cx.task.record.session_files)
+            .map(PathBuf::as_path),
+    ) {
         let path: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
         own.extend(cx.repo.entry(cx.task.base().commit, &path)?.is_none().then_some(path));
     }

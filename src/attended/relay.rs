@@ -1,0 +1,187 @@
+//! Session commands typed inside an agent, carried out by the wade that launched it.
+//!
+//! That wade is outside the agent's sandbox and has the forge token, so a reviewer that it starts
+//! stands beside the implementer, with its own login.
+
+use std::env;
+use std::io::{self, BufRead, IsTerminal, Read, Write};
+use std::ops::ControlFlow;
+use std::os::unix::net::UnixStream as BlockingStream;
+use std::path::{Path, PathBuf};
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{UnixListener, UnixStream};
+use wade_graph::CancellationToken;
+
+use crate::error::{Context, Result};
+use crate::files;
+use crate::process::{Exit, Launch, Nature, Stream};
+
+/// Holds the socket's path in an attended agent.
+pub const VARIABLE: &str = "WADE_SESSION";
+const MAX_REQUEST: u64 = 8 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct Request {
+    arguments: Vec<String>,
+    directory: PathBuf,
+    stdin: String,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Frame {
+    Out(Vec<u8>),
+    Err(Vec<u8>),
+    Exit(u8),
+}
+
+fn is_relayed(arguments: &[String]) -> bool {
+    let word = |at: usize| arguments.get(at).map_or("", String::as_str);
+    match (word(0), word(1)) {
+        ("review", "implementation" | "plan" | "trigger")
+        | ("run", "check")
+        | ("knowledge" | "session", _) => true,
+        ("task", action) => ["create", "list", "read", "update", "close"].contains(&action),
+        (group, _) => group.ends_with("-session"),
+    }
+}
+
+/// Hands the command over, and returns its exit code. `None` means that it is for this process.
+pub fn forward(arguments: &[String]) -> Option<u8> {
+    let mut socket =
+        BlockingStream::connect(env::var_os(VARIABLE).filter(|_| is_relayed(arguments))?).ok()?;
+    let reads_stdin = arguments.starts_with(&["knowledge".into(), "add".into()])
+        || arguments.iter().any(|argument| argument == "-");
+    let mut stdin = String::new();
+    if reads_stdin && !io::stdin().is_terminal() {
+        io::stdin().take(MAX_REQUEST / 2).read_to_string(&mut stdin).ok()?;
+    }
+    let request =
+        Request { arguments: arguments.to_vec(), directory: env::current_dir().ok()?, stdin };
+    writeln!(socket, "{}", serde_json::to_string(&request).ok()?).ok()?;
+    for frame in
+        io::BufReader::new(socket).lines().map_while(|line| serde_json::from_str(&line.ok()?).ok())
+    {
+        match frame {
+            Frame::Out(bytes) => io::stdout().write_all(&bytes).ok(),
+            Frame::Err(bytes) => io::stderr().write_all(&bytes).ok(),
+            Frame::Exit(code) => return Some(code),
+        };
+    }
+    Some(1)
+}
+
+/// The listening end, for as long as one agent runs.
+pub struct Relay {
+    listener: UnixListener,
+    /// Readable by its owner alone.
+    directory: TempDir,
+    worktree: PathBuf,
+    variables: Vec<(&'static str, String)>,
+    is_confined: bool,
+}
+
+impl Relay {
+    /// `variables` are given to each command that is carried out.
+    pub fn open(
+        worktree: &Path,
+        variables: Vec<(&'static str, String)>,
+        is_confined: bool,
+    ) -> Result<Self> {
+        // Not under `TMPDIR`, which may be too long for a socket's path.
+        let directory = TempDir::with_prefix_in("wade-session-", "/tmp")
+            .could_not("create a temp directory")?;
+        let listener = UnixListener::bind(directory.path().join("socket"))
+            .could_not("listen for session commands")?;
+        Ok(Self { listener, directory, worktree: worktree.to_owned(), variables, is_confined })
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.directory.path().join("socket")
+    }
+
+    /// Serves requests until `session` ends, and then stops any that are under way.
+    pub async fn during<T>(&self, session: impl Future<Output = T>) -> T {
+        let (mut session, mut serving, over) =
+            (std::pin::pin!(session), FuturesUnordered::new(), CancellationToken::new());
+        let result = loop {
+            tokio::select! {
+                result = &mut session => break result,
+                Ok((stream, _)) = self.listener.accept() => serving.push(self.serve(stream, over.child_token())),
+                Some(_) = serving.next() => {}
+            }
+        };
+        over.cancel();
+        while serving.next().await.is_some() {}
+        result
+    }
+
+    async fn serve(&self, stream: UnixStream, cancel: CancellationToken) -> Option<()> {
+        let (reader, mut writer) = stream.into_split();
+        let (mut reader, mut line) = (BufReader::new(reader.take(MAX_REQUEST)), String::new());
+        cancel.run_until_cancelled(reader.read_line(&mut line)).await?.ok()?;
+        let request: Request = serde_json::from_str(&line).ok()?;
+        let (sender, mut frames) = tokio::sync::mpsc::unbounded_channel();
+        let run = async {
+            let send = |frame| drop(sender.send(frame));
+            let code = self.carry_out(request, &cancel, &send).await.unwrap_or_else(|error| {
+                send(Frame::Err(format!("error: {error}\n").into_bytes()));
+                2
+            });
+            send(Frame::Exit(code));
+        };
+        let answer = async {
+            loop {
+                tokio::select! {
+                    Some(frame) = frames.recv() => {
+                        writer.write_all(format!("{}\n", serde_json::json!(frame)).as_bytes()).await.ok();
+                        if matches!(frame, Frame::Exit(_)) { break }
+                    }
+                    // The agent has ended the command, as a tool does when its shell times out.
+                    _ = reader.read_u8(), if !cancel.is_cancelled() => cancel.cancel(),
+                }
+            }
+        };
+        tokio::join!(run, answer);
+        Some(())
+    }
+
+    async fn carry_out(
+        &self,
+        request: Request,
+        cancel: &CancellationToken,
+        send: &dyn Fn(Frame),
+    ) -> Result<u8> {
+        let loosens = |argument: &String| {
+            ["--no-sandbox", "--writable", "--yolo", "--permission-mode"]
+                .iter()
+                .any(|flag| argument.starts_with(flag))
+        };
+        if !is_relayed(&request.arguments)
+            || (self.is_confined && request.arguments.iter().any(loosens))
+        {
+            return Err(crate::error::Error::usage("an agent cannot ask wade for that"));
+        }
+        let directory = Some(files::real(&request.directory))
+            .filter(|directory| directory.starts_with(&self.worktree));
+        let program = env::current_exe().could_not("find the wade program")?;
+        let mut launch =
+            Launch::new(program, directory.as_ref().unwrap_or(&self.worktree), Nature::Script)
+                .stdin(request.stdin)
+                .cancelled_by(cancel);
+        launch.command.args(&request.arguments).envs(self.variables.clone()).env_remove(VARIABLE);
+        let exit = launch.stream(|stream, bytes| {
+            send(if stream == Stream::Out {
+                Frame::Out(bytes.to_vec())
+            } else {
+                Frame::Err(bytes.to_vec())
+            });
+            ControlFlow::Continue(())
+        });
+        Ok(if let Exit::Code(code) = exit.await? { code as u8 } else { 1 })
+    }
+}

@@ -1,0 +1,79 @@
+//! Running wade in a window of its own, and opening a page in the browser.
+
+use std::env;
+use std::path::Path;
+
+use crate::config::Config;
+use crate::error::{Context, Error, Result};
+use crate::process::{Launch, Nature};
+use crate::text::shell_word;
+
+/// A variable that shows where wade runs, and the command that opens a window there for a program.
+const TERMINALS: &[(&str, &[&str])] = &[
+    ("TMUX", &["tmux", "new-window", "-d", "-n", "{title}", "--"]),
+    ("WEZTERM_PANE", &["wezterm", "cli", "spawn", "--new-window", "--"]),
+    ("KITTY_WINDOW_ID", &["kitty", "--detach", "--title", "{title}"]),
+    ("GHOSTTY_BIN_DIR", &["ghostty", "-e"]),
+    ("GNOME_TERMINAL_SCREEN", &["gnome-terminal", "--title", "{title}", "--"]),
+    ("KONSOLE_VERSION", &["konsole", "-e"]),
+];
+
+/// The command that opens a window, to which the program to run there is added.
+pub fn opener(config: &Config) -> Option<Vec<String>> {
+    let is_here = |(variable, words): &&(&str, &[&str])| {
+        env::var_os(variable).is_some() && which::which(words[0]).is_ok()
+    };
+    let known = || {
+        TERMINALS
+            .iter()
+            .find(is_here)
+            .map(|(_, words)| words.iter().map(|&word| word.to_owned()).collect())
+    };
+    let on_macos = || {
+        let script = r#"tell application "Terminal" to do script (item 1 of words)"#;
+        let words = ["osascript", "-e", "on run words", "-e", script, "-e", "end run", "{line}"];
+        (cfg!(target_os = "macos") && env::var_os("TERM_PROGRAM").is_some())
+            .then(|| words.map(str::to_owned).into())
+    };
+    Some(config.terminal.command.clone())
+        .filter(|words| !words.is_empty())
+        .or_else(known)
+        .or_else(on_macos)
+}
+
+/// Opens a window that runs wade with `arguments` in `directory`.
+pub fn open(opener: &[String], title: &str, directory: &Path, arguments: &[String]) -> Result<()> {
+    let wade = env::current_exe().could_not("find the wade program")?;
+    let command = [shell_word(wade)]
+        .into_iter()
+        .chain(arguments.iter().map(shell_word))
+        .collect::<Vec<_>>()
+        .join(" ");
+    // A window that closed at once would take the error with it.
+    let line = format!(
+        "cd {} && {command} || {{ echo 'Press Enter to close.'; read -r _; }}",
+        shell_word(directory)
+    );
+    let (program, words) =
+        opener.split_first().ok_or_else(|| Error::usage("`terminal.command` is empty"))?;
+    let mut launch = Launch::new(program, directory, Nature::Query);
+    launch.command.args(
+        words.iter().map(|word| {
+            if word == "{line}" { line.clone() } else { word.replace("{title}", title) }
+        }),
+    );
+    if !words.iter().any(|word| word == "{line}") {
+        launch.command.args(["/bin/sh", "-c", &line]);
+    }
+    launch.detach()
+}
+
+pub fn browse(url: &str) -> Result<()> {
+    let mut launch = Launch::new(
+        if cfg!(target_os = "macos") { "open" } else { "xdg-open" },
+        Path::new("/"),
+        Nature::Query,
+    );
+    launch.command.arg(url);
+    launch.detach()
+}

@@ -1,0 +1,108 @@
+//! What a person, or the agent that they watch, asks of the graph beyond a plain run.
+
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+use wade_cache::{Digest, Manifest};
+
+use crate::git::Sha;
+use crate::skills::{Session, SkillFlags};
+use crate::tasks::TaskId;
+
+/// Who reviews.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Mode {
+    /// Print the prompt, for the caller to answer
+    Prompt,
+    /// Start a tool in this terminal
+    Interactive,
+    /// Run a tool with nobody watching
+    Headless,
+}
+
+impl Mode {
+    /// The mode that a table of the config names.
+    pub fn configured(settings: &crate::config::AiCommand) -> Option<Self> {
+        Self::from_str(settings.mode.as_deref()?.trim(), true).ok()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Attended {
+    /// The task's branch, where the command was typed on one that wade may not know.
+    pub branch: Option<String>,
+    /// The session deals with a pull request's comments, and not with the task as a whole.
+    pub on_comments: bool,
+    pub skills: SkillFlags,
+    /// A person has agreed to move work that is under way to another base.
+    pub may_retarget: bool,
+    /// A person chose to merge, so what `done` let through stays through.
+    pub merges: bool,
+    pub review: ReviewRequest,
+    pub sync: SyncRequest,
+    pub done: DoneRequest,
+}
+
+impl Attended {
+    pub fn session(&self) -> Session {
+        if self.on_comments { Session::ReviewPrComments } else { Session::Implementation }
+    }
+
+    /// The group of commands that the session's agent uses.
+    pub fn commands(&self) -> &'static str {
+        if self.on_comments {
+            "wade review-pr-comments-session"
+        } else {
+            "wade implementation-session"
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ReviewRequest {
+    pub mode: Option<Mode>,
+    pub staged: bool,
+    /// The caller has answered the prompt itself.
+    pub acknowledges: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SyncRequest {
+    /// Give up on a conflict instead of leaving it to be resolved.
+    pub aborts: bool,
+    pub no_stash: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct DoneRequest {
+    pub skip_review: bool,
+    pub draft: bool,
+    pub no_close: bool,
+}
+
+/// The decision that a commit's docs are up to date, or need no change.
+pub fn docs_manifest(id: &TaskId, session: Session, commit: Sha) -> Manifest {
+    Manifest::new("docs").with("task", id).with("session", session.name()).with("commit", commit)
+}
+
+/// What a session knows of the review of one change, whoever the reviewer was.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reviewed {
+    /// The prompt was printed, so a self-review can be acknowledged.
+    Prompted,
+    Acknowledged,
+    Approved {
+        tool: String,
+        receipt: Digest,
+        by_other_reviewer: bool,
+    },
+}
+
+impl Reviewed {
+    pub fn manifest(task: Digest, change: Digest, skills: Option<String>) -> Manifest {
+        Manifest::new("reviewed")
+            .with("task", task)
+            .with("change", change)
+            .with_all(skills.map(|skills| ("skills", skills)))
+    }
+}

@@ -1,0 +1,56 @@
+//! A draft pull request that holds a task's plan, on a branch with one empty commit.
+
+use crate::error::Result;
+use crate::git::{Git, Push, Remote, Repo, Settings, Sha};
+use crate::github::body::{self, Reference};
+use crate::github::{Github, NewPull, Pull};
+use crate::tasks::{Provider, Task, naming};
+
+/// GitHub opens no pull request for a branch without a commit.
+pub async fn scaffold(repo: &Repo, settings: &Settings, task: &Task, base: Sha) -> Result<Sha> {
+    let message = format!("chore: scaffold branch for #{}\n", task.id);
+    repo.git()
+        .commit_tree(repo.tree_of(base)?, &[base], &message, settings.is_on("commit.gpgsign"))
+        .await
+}
+
+/// How a pull request names `task`.
+pub fn reference<'a>(provider: &dyn Provider, task: &'a Task, closes: bool) -> Reference<'a> {
+    if provider.is_the_forge() {
+        Reference::Issue { id: &task.id, closes, parent: task.parent.as_ref().filter(|_| closes) }
+    } else {
+        Reference::Other { id: &task.id, url: task.url.as_deref() }
+    }
+}
+
+pub struct Draft<'a> {
+    pub task: &'a Task,
+    pub plan: &'a str,
+    pub base: &'a str,
+    /// The scaffold, which changes nothing and so needs no gate.
+    pub push: Push,
+}
+
+impl Draft<'_> {
+    pub async fn open(
+        self,
+        github: &Github,
+        provider: &dyn Provider,
+        remote: &Remote,
+        git: &Git,
+    ) -> Result<Pull> {
+        let body = body::draft(&reference(provider, self.task, false), self.plan)?;
+        remote.push(git, std::slice::from_ref(&self.push)).await?.remove(0)?;
+        github
+            .open_pull(
+                &self.push.branch,
+                &NewPull {
+                    title: naming::subject(self.task),
+                    body,
+                    base: self.base.into(),
+                    is_draft: true,
+                },
+            )
+            .await
+    }
+}

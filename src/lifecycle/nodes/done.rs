@@ -1,0 +1,144 @@
+//! `gate:session`: what `done` asks of a session besides the checks. Every unmet point is listed.
+
+use wade_cache::{Manifest, Receipt};
+
+use super::{catchup, launch};
+use crate::agents::Reply;
+use crate::error::{Error, Result};
+use crate::git::FileChange;
+use crate::knowledge::merging;
+use crate::lifecycle::attended::docs_manifest;
+use crate::lifecycle::context::Cx;
+use crate::lifecycle::{NodeStatus, pull_text};
+use crate::state::{Trouble, Work};
+use crate::tasks::naming;
+use crate::text;
+
+pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
+    let (request, required, task) = (&cx.run.options.attended, &cx.config.done, &cx.task.task);
+    let (commands, status, tracked) =
+        (request.commands(), cx.status_at_head().await?, catchup::tracked_session_files(cx)?);
+    cx.manifest = Some(
+        Manifest::new("session")
+            .with("commit", cx.task.head())
+            .with("session", request.session().name()),
+    );
+    let mut unmet = Vec::new();
+    let mut need = |is_met: bool, headline: String, advice: String| {
+        unmet.extend((!is_met).then_some(Trouble { headline, evidence: advice }))
+    };
+
+    let is_settled = status.is_clean() && !cx.task.checkout().is_merging();
+    let loose = if status.is_clean() {
+        "a merge is in progress".into()
+    } else {
+        format!("there are uncommitted changes: {}", text::paths(status.paths()))
+    };
+    need(
+        is_settled,
+        loose,
+        "Commit or remove them. The checks run once nothing is uncommitted.".into(),
+    );
+    need(
+        tracked.is_empty(),
+        format!("session files are committed: {}", text::paths(&tracked)),
+        "Untrack them with `git rm --cached`, and commit.".into(),
+    );
+    need(
+        !required.require_conventional_title || naming::is_conventional(&task.title),
+        format!("the task's title `{}` is not conventional", task.title),
+        "Rename the task to something like `feat: add search`.".into(),
+    );
+    need(
+        !required.require_pr_summary || pull_text::summary_file(cx).is_some(),
+        "`PR-SUMMARY.md` is missing or says nothing".into(),
+        "Write what changed and why, at the root of the worktree.".into(),
+    );
+    need(
+        cx.project.receipt(&docs_manifest(&task.id, request.session(), cx.task.head()))?.is_some(),
+        "no docs decision is recorded for this commit".into(),
+        format!("Run `{commands} docs --updated`, or `{commands} docs --not-needed REASON`."),
+    );
+    if let Err(error) = merging::check(&cx.task.checkout().root, &cx.config.knowledge) {
+        need(false, error.message, error.hint.unwrap_or_default());
+    }
+    if request.on_comments && required.require_resolved_threads {
+        let pull = cx
+            .task
+            .pull
+            .as_ref()
+            .filter(|pull| pull.is_open())
+            .ok_or_else(|| Error::failed("the task has no open pull request"))?;
+        let open = cx
+            .run
+            .services
+            .github()?
+            .threads(pull.number)
+            .await?
+            .iter()
+            .filter(|thread| !thread.is_resolved)
+            .count();
+        need(
+            open == 0,
+            format!("{} unresolved", text::count(open, "review thread")),
+            format!("See `{commands} fetch {}`, then `{commands} resolve ID`.", task.id),
+        );
+    }
+
+    cx.task.had_docs = !unmet.iter().any(|trouble| trouble.headline.starts_with("no docs"));
+    (cx.task.proof.is_unsettled, cx.task.seen_clean) = (!is_settled, is_settled);
+    cx.task.record.leaves_task_open = request.done.no_close;
+    cx.task.proof.troubles = unmet;
+    Ok(if cx.task.proof.troubles.is_empty() { NodeStatus::Ran } else { NodeStatus::Failed })
+}
+
+/// Carries the docs decision over the merge that `done` itself made, so that it can be repeated.
+pub fn carry_docs(cx: &Cx<'_>) -> Result<()> {
+    let manifest = docs_manifest(cx.id(), cx.run.options.attended.session(), cx.task.head());
+    if cx.task.had_docs && cx.project.receipt(&manifest)?.is_none() {
+        cx.project.keep(&Receipt::new(manifest, "carried over a merge"))
+    } else {
+        Ok(())
+    }
+}
+
+/// Records the session as a finished launch, so that no unattended run implements the task again.
+pub fn record_launch(cx: &mut Cx<'_>) -> Result<()> {
+    let (base, head) = (cx.task.base().commit, cx.task.head());
+    (cx.task.record.attempt, cx.task.record.merge) = (None, None);
+    if cx
+        .task
+        .journal
+        .launch(cx.repo, base, head)?
+        .is_some_and(|last| launch::asked_again(cx, &last.manifest).is_none())
+    {
+        return Ok(());
+    }
+    let session = cx.task.record.session.as_ref();
+    let manifest = Manifest::new("launch")
+        .with("task", cx.task.task.digest())
+        .with_all(session.map(|it| ("tool", &it.tool)));
+    let work = Work {
+        from: cx.repo.merge_base(base, head)?,
+        to: head,
+        change: FileChange::digest(&cx.repo.change_since(base, head)?),
+        reply: Reply::default(),
+        description: pull_text::summary_file(cx),
+    };
+    cx.task.journal.append(cx.project, &cx.task.task.id, work.into_receipt(manifest))
+}
+
+/// The error that lists everything that is unmet.
+pub fn unmet(cx: &Cx<'_>) -> Error {
+    let troubles = &cx.task.proof.troubles;
+    let point = |(at, trouble): (usize, &Trouble)| {
+        let evidence =
+            text::last_lines(text::end_of(&trouble.evidence, 6000), 40).replace('\n', "\n   ");
+        format!("{}. {}\n   {evidence}", at + 1, trouble.headline).trim_end().to_owned()
+    };
+    Error::failed(format!(
+        "the gate is shut, with {} to settle",
+        text::count(troubles.len(), "point")
+    ))
+    .detail(troubles.iter().enumerate().map(point).collect::<Vec<_>>().join("\n"))
+}

@@ -1,0 +1,158 @@
+//! `pr:draft` and `setup:session`: what a worktree needs before a person starts to work in it.
+
+use std::path::PathBuf;
+
+use wade_cache::Manifest;
+
+use super::hooks;
+use crate::agents::{Hooks, attended};
+use crate::error::{Error, Result};
+use crate::git::Push;
+use crate::knowledge::{merging, votes};
+use crate::lifecycle::NodeStatus;
+use crate::lifecycle::context::Cx;
+use crate::lifecycle::draft::{self, Draft};
+use crate::lifecycle::stack::Progress;
+use crate::skills::{bundle, carriers, resolve};
+
+/// Opens a draft for a branch that has no work yet, and moves one whose base has changed.
+pub async fn draft(cx: &mut Cx<'_>) -> Result<NodeStatus> {
+    let (Some(github), Some(remote)) = (&cx.run.services.forge, &cx.run.world.remote) else {
+        return Ok(NodeStatus::Skipped);
+    };
+    let (base, branch, git) = (
+        cx.task.base().clone(),
+        cx.task.record.branch.clone(),
+        cx.repo.git().cancelled_by(&cx.run.cancel),
+    );
+    cx.manifest = Some(Manifest::new("pr").with("branch", &branch).with("base", &base.name));
+    let (open, there) =
+        (cx.task.pull.clone().filter(|pull| pull.is_open()), remote.tip(cx.repo, &branch)?);
+    let is_scaffold = cx.repo.change_since(base.commit, cx.task.head())?.is_empty();
+    let replacing = there.filter(|&there| cx.task.record.pushed == Some(there));
+    if let Some(pull) = open {
+        if pull.base == base.name {
+            return Ok(NodeStatus::Cached);
+        }
+        cx.begin("")?;
+        // First, so that nothing has changed on the remote if GitHub refuses.
+        github.retarget(&pull, &base.name).await?;
+        if is_scaffold {
+            remote
+                .push(&git, &[Push { commit: cx.task.head(), branch, replacing }])
+                .await?
+                .remove(0)?;
+            cx.task.record.pushed = cx.task.head;
+        }
+        return Ok(NodeStatus::Ran);
+    }
+    if !is_scaffold {
+        cx.why = Some("the branch has work, which is pushed only through the gate".into());
+        return Ok(NodeStatus::Skipped);
+    }
+    cx.begin("")?;
+    let opened = async {
+        if cx.task.head() == base.commit {
+            let scaffold =
+                draft::scaffold(cx.repo, &cx.run.world.settings, &cx.task.task, base.commit)
+                    .await?;
+            git.command([
+                "update-ref",
+                &format!("refs/heads/{branch}"),
+                &scaffold.to_string(),
+                &base.commit.to_string(),
+            ])
+            .run()
+            .await?;
+            cx.task.head = Some(scaffold);
+        }
+        let (task, push) = (&cx.task.task, Push { commit: cx.task.head(), branch, replacing });
+        Draft { task, plan: task.plan.as_ref().unwrap_or(&task.text()), base: &base.name, push }
+            .open(github, &*cx.run.services.provider, remote, &git)
+            .await
+    };
+    match opened.await {
+        Ok(pull) => (cx.task.pull, cx.task.record.pushed) = (Some(pull), cx.task.head),
+        Err(error) => {
+            cx.warn(format!("no draft pull request was opened, so `done` will open one: {error}"))
+        }
+    }
+    Ok(NodeStatus::Ran)
+}
+
+/// Gives every tool the workflow, the skills and the guards, through files that git ignores.
+pub async fn session(cx: &mut Cx<'_>) -> Result<NodeStatus> {
+    let (project, request, root) =
+        (cx.project, &cx.run.options.attended, cx.task.checkout().root.clone());
+    if request.on_comments && !cx.task.pull.as_ref().is_some_and(|pull| pull.is_open()) {
+        return Err(Error::failed("the task has no open pull request")
+            .next(format!("wade implement {}", cx.id())));
+    }
+    let bindings = resolve::session(project, Some(&root), request.session(), &request.skills)?;
+    cx.manifest = Some(
+        Manifest::new("setup")
+            .with("session", request.session().name())
+            .with("work", bindings.work.digest())
+            .with("review", bindings.review.digest()),
+    );
+    bundle::freeze(project, &root, &bindings, Some(cx.id().as_str()))?;
+
+    let head = cx.task.head();
+    let guards = attended::guard_files(&Hooks::attended(
+        cx.config,
+        &root,
+        if request.on_comments { "review" } else { "implement" },
+    )?);
+    let is_free = |path: &PathBuf| {
+        // A tracked link or file on the way would take the write somewhere else.
+        let is_blocked = |at| {
+            cx.repo
+                .entry(head, at)
+                .is_ok_and(|entry| entry.is_some_and(|entry| at == path || !entry.is_directory()))
+        };
+        !path.ancestors().filter(|at| !at.as_os_str().is_empty()).any(is_blocked)
+    };
+    let carried = carriers::for_commit(cx.repo, head)?
+        .into_iter()
+        .map(|carrier| (carrier.path, carrier.content.into_bytes()));
+    let mut files: Vec<_> =
+        carried.chain(guards.into_iter().filter(|(path, _)| is_free(path))).collect();
+    files.retain(|(path, _)| !cx.config.hooks.copy_to_worktree.contains(path));
+    for (path, _) in &files {
+        if !cx.task.owns(path) {
+            cx.task.record.session_files.push(path.clone());
+            cx.task.own_files.push(path.clone());
+        }
+    }
+    cx.save()?;
+    hooks::write_excludes(cx)?;
+    let place = cx.workplace()?;
+    files.iter().try_for_each(|(path, bytes)| place.place(path, bytes).map(drop))?;
+
+    let knowledge = &cx.config.knowledge;
+    let votes = if cx.task.fresh_worktree {
+        votes::take_over(cx.repo, knowledge, &root).map(drop)
+    } else {
+        Ok(())
+    };
+    if let Err(error) = votes.and_then(|()| merging::use_union(cx.repo, knowledge)) {
+        cx.warn(format!("the knowledge files were not prepared: {error}"));
+    }
+    for (id, why) in
+        cx.task.parents.iter().filter_map(|id| match &cx.run.upstream.borrow()[id].progress {
+            Progress::Unfit(why) => Some((id, why.replace(" and not in this run", ""))),
+            _ => None,
+        })
+    {
+        cx.warn(format!("it depends on task {id}, which {why}"));
+    }
+    if !request.on_comments {
+        let mark = cx.run.services.provider.start(&cx.task.task, &[]);
+        if !cx.task.task.is_marked_in_progress()
+            && let Err(error) = mark.await
+        {
+            cx.warn(format!("it is not marked as in progress: {}", error.message));
+        }
+    }
+    Ok(NodeStatus::Ran)
+}
