@@ -3,7 +3,7 @@
 use crate::support::World;
 
 /// Runs the checks, and says whether the counted one really ran.
-fn reruns(world: &World) -> bool {
+pub fn reruns(world: &World) -> bool {
     let before = world.checks_run();
     world.wade("run check").exits(0);
     world.checks_run() > before

@@ -4,6 +4,7 @@ mod support;
 
 mod attended;
 mod batch;
+mod caches;
 mod checks;
 mod faults;
 mod files;
@@ -20,4 +21,5 @@ mod sandbox;
 mod setup;
 mod sharing;
 mod skills;
+mod stored;
 mod tools;
