@@ -1,11 +1,13 @@
 //! Reading and replacing files, with errors that name them.
 
+use std::fs::{self, File};
+use std::io;
 use std::path::{Component, Path, PathBuf};
-use std::{fs, io};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
 use wade_cache::atomic::{self, Survives};
 
 use crate::error::{Context, Error, Result};
@@ -97,6 +99,20 @@ pub fn remove(path: &Path) -> Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         result => result.could_not(format_args!("remove `{}`", path.display())),
     }
+}
+
+/// Keeps other writers off a file that people edit. wade-cli and confined agents take it too.
+pub fn lock(path: &Path) -> Result<File> {
+    let file = lock_file("filelock", path)?;
+    file.lock().map(|()| file).could_not(format_args!("lock `{}`", path.display()))
+}
+
+/// The file, not yet locked, that stands for one kind of lock on `path`.
+pub fn lock_file(kind: &str, path: &Path) -> Result<File> {
+    let digest = Sha256::digest(path.as_os_str().as_encoded_bytes());
+    let lock = std::env::temp_dir().join(format!("wade-{kind}-{digest:.16x}.lock"));
+    let file = File::options().create(true).append(true).open(&lock);
+    file.could_not(format_args!("open `{}`", lock.display()))
 }
 
 /// A path from the config: `~` is the home directory, and a relative one starts at `base`.

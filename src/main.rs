@@ -16,6 +16,8 @@ mod globs;
 mod guard;
 mod knowledge;
 mod lifecycle;
+#[cfg(test)]
+mod mutation;
 mod output;
 mod plans;
 mod process;

@@ -11,6 +11,8 @@ mod cursor;
 mod custom;
 mod failure;
 mod fit;
+#[cfg(test)]
+mod fuzz;
 pub mod headless;
 mod hooks;
 mod invocation;

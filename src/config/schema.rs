@@ -109,6 +109,16 @@ pub enum Scalar {
     Text(String),
 }
 
+impl Scalar {
+    pub fn text(&self) -> String {
+        match self {
+            Self::Bool(value) => value.to_string(),
+            Self::Number(value) => value.to_string(),
+            Self::Text(value) => value.trim().to_owned(),
+        }
+    }
+}
+
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Ai {

@@ -45,11 +45,11 @@ pub struct Entry<'a> {
 }
 
 pub fn entries(text: &str) -> Vec<Entry<'_>> {
-    let mut headings = outline::lines(text).filter(|line| line.text.starts_with("## ")).peekable();
+    let mut headings =
+        outline::lines(text).filter_map(|line| Some((line.heading("##")?, line))).peekable();
     let mut entries = Vec::new();
-    while let Some(line) = headings.next() {
-        let end = headings.peek().map_or(text.len(), |next| next.range.start);
-        let whole = line.text[3..].trim_start();
+    while let Some((whole, line)) = headings.next() {
+        let end = headings.peek().map_or(text.len(), |(_, next)| next.range.start);
         let mut fields = whole.split('|').map(str::trim);
         let id = fields.next().filter(|id| is_id(id) && fields.next().is_some_and(is_date));
         let scored = whole.strip_suffix(']').and_then(|it| it.rsplit_once(" ["));
@@ -63,6 +63,11 @@ pub fn entries(text: &str) -> Vec<Entry<'_>> {
     entries
 }
 
+fn tags_in(field: &str) -> Option<&str> {
+    let (name, tags) = field.split_once(':')?;
+    name.trim().eq_ignore_ascii_case("tags").then_some(tags)
+}
+
 fn is_id(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|c| c.is_ascii_alphanumeric() || b"_-".contains(&c))
 }
@@ -74,14 +79,14 @@ fn is_date(text: &str) -> bool {
 
 impl<'a> Entry<'a> {
     pub fn tags(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let field = self.heading.split('|').skip(1).find_map(|it| it.trim().strip_prefix("tags:"));
+        let field = self.heading.split('|').skip(1).find_map(tags_in);
         field.unwrap_or_default().split(',').map(str::trim).filter(|tag| !tag.is_empty())
     }
 
     /// The heading with these tags, and every other field as it was.
     pub fn heading_with(&self, tags: &[&str]) -> String {
         let mut fields: Vec<_> = self.heading.split('|').map(str::trim).collect();
-        let at = match fields.iter().position(|field| field.starts_with("tags:")) {
+        let at = match fields.iter().position(|field| tags_in(field).is_some()) {
             Some(at) => at..at + 1,
             None => fields.len().min(3)..fields.len().min(3),
         };

@@ -2,6 +2,8 @@
 
 mod document;
 mod filter;
+#[cfg(test)]
+mod fuzz;
 pub mod merging;
 mod query;
 mod ratings;

@@ -4,14 +4,13 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
 use wade_cache::atomic::Survives;
 
 use super::document::{self, Entry, PRELUDE};
 use super::{Direction, Draft, Filter, Tag, ratings};
 use crate::config::Knowledge;
 use crate::error::{Context, Error, Result};
-use crate::files::{self, TextFile};
+use crate::files::{self, TextFile, lock};
 
 /// A worktree with this file is deleted after its session, so its votes are staged.
 pub const THROWAWAY_MARKER: &str = ".wade/throwaway-session";
@@ -209,13 +208,4 @@ fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let create = File::options().create(true).append(true).open(path);
     create.could_not(format_args!("write `{}`", path.display()))?;
     files::write(path, bytes, Survives::PowerLoss)
-}
-
-/// The lock that wade-cli takes for the same file, which a confined agent can take too.
-pub(super) fn lock(path: &Path) -> Result<File> {
-    let digest = Sha256::digest(path.as_os_str().as_encoded_bytes());
-    let lock = std::env::temp_dir().join(format!("wade-filelock-{digest:.16x}.lock"));
-    let file = File::options().create(true).append(true).open(&lock);
-    file.and_then(|file| file.lock().map(|()| file))
-        .could_not(format_args!("lock `{}`", lock.display()))
 }

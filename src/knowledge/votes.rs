@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use git2::{ErrorCode, Repository, Status};
 use wade_cache::atomic::Survives;
 
-use super::store::{lock, read_log};
+use super::store::read_log;
 use super::{Store, THROWAWAY_MARKER};
 use crate::config::Knowledge;
 use crate::error::Result;
@@ -47,7 +47,7 @@ pub fn hand_over(repo: &Repo, config: &Knowledge, worktree: &Path) -> Result<usi
     if !staged.exists() {
         return Ok(0);
     }
-    let _lock = lock(&staged)?;
+    let _lock = files::lock(&staged)?;
     let main = Store::new(&repo.main.root, config)?;
     let moved = main.extend_log(&lines(&read_log(&staged)?))?;
     files::remove(&staged).map(|()| moved)
@@ -70,7 +70,7 @@ pub fn take_over(repo: &Repo, config: &Knowledge, worktree: &Path) -> Result<usi
     if main.log == task.log || !main.log.exists() {
         return Ok(0);
     }
-    let _lock = lock(&main.log)?;
+    let _lock = files::lock(&main.log)?;
     let (repository, path) = (Repository::open(root)?, config.ratings_file());
     // A log that is ignored, or that someone has begun to commit, stays where it is.
     if ![Status::WT_NEW, Status::WT_MODIFIED].contains(&status(&repository, &path)?) {

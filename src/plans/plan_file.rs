@@ -30,10 +30,23 @@ impl PlanFile {
 
     pub fn parse(text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let heading = outline::lines(&text)
-            .find_map(|line| Some((line.text.trim_start().strip_prefix("# ")?, line.range.end)));
-        let (title, end) = heading.unwrap_or_default();
-        let body = text[end..].trim_start_matches('\n').trim_end();
+        // A line such as `# Plan` may stand above the title.
+        let lines = outline::lines(&text);
+        let mut headings =
+            lines.filter_map(|it| Some((naming::tidy(it.heading("#")?), it.range.end)));
+        let first = headings.next().unwrap_or_default();
+        let (title, end) = match headings.next() {
+            Some(next)
+                if !naming::is_conventional(&first.0)
+                    && naming::is_conventional(&next.0)
+                    && !outline::lines(&text[first.1..next.1])
+                        .any(|it| it.heading("##").is_some()) =>
+            {
+                next
+            }
+            _ => first,
+        };
+        let body = outline::trim(&text[end..]);
         let complexity = outline::section(body, "Complexity")
             .and_then(|section| outline::lines(section).find_map(|it| Complexity::parse(it.text)));
         let base_branch = outline::section(body, "Base Branch").map(|section| {
@@ -43,7 +56,7 @@ impl PlanFile {
             .into_iter()
             .filter(|name| outline::section(body, name).is_none());
         let mut plan = Self {
-            title: title.trim().to_owned(),
+            title,
             body: body.to_owned(),
             complexity,
             base_branch: base_branch.map(str::to_owned),
@@ -98,6 +111,18 @@ mod tests {
         assert_eq!(plan.base_branch.as_deref(), Some("release/2"));
         assert_eq!(plan.errors, [""; 0]);
         assert_eq!(plan.warnings, ["it has no `## Acceptance Criteria` section"]);
+    }
+
+    #[test]
+    fn fuzzed_plans_read_the_same_once_written_out() {
+        let sample = "# Plan\n\n# feat: add login\n\n## Complexity\neasy\n\n## Base Branch\n`main`\n\n## Tasks\n- one\n";
+        crate::mutation::fuzz(&[sample, "# feat: i\0\n## Complexity\neasy"], |text| {
+            let plan = PlanFile::parse(text);
+            if plan.is_valid() {
+                let again = PlanFile::parse(&format!("# {}\n\n{}", plan.title, plan.body));
+                assert_eq!((again.title, again.complexity), (plan.title, plan.complexity));
+            }
+        });
     }
 
     #[test]

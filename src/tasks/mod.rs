@@ -2,6 +2,8 @@
 
 pub mod blocks;
 mod clickup;
+#[cfg(test)]
+mod fuzz;
 mod markdown;
 pub mod naming;
 pub mod outline;

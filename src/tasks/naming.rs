@@ -43,9 +43,16 @@ pub fn is_conventional(title: &str) -> bool {
     TITLE.is_match(title)
 }
 
+/// A title on one line, with its type in lowercase as in `feat: add search`.
+pub fn tidy(title: &str) -> String {
+    let title = title.replace(|c: char| c.is_control() || c == '\u{a0}', " ").trim().to_owned();
+    let (kind, rest) = title.split_at(title.find([':', '(', '!']).unwrap_or(0));
+    Some(kind.to_lowercase() + rest).filter(|tidied| is_conventional(tidied)).unwrap_or(title)
+}
+
 /// The task's title as the subject of a commit or pull request, with a type if it has none.
 pub fn subject(task: &Task) -> String {
-    let title = task.title.trim().replace(char::is_control, " ");
+    let title = tidy(&task.title);
     let is_fix = title.to_lowercase().starts_with("fix")
         || task.labels.iter().any(|label| label.eq_ignore_ascii_case("bug"));
     match title.as_str() {

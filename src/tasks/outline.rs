@@ -12,6 +12,14 @@ pub struct Line<'a> {
     pub range: Range<usize>,
 }
 
+impl<'a> Line<'a> {
+    /// Its words, if it is a heading with exactly these marks, such as `##`.
+    pub fn heading(&self, marks: &str) -> Option<&'a str> {
+        let rest = self.text.trim_start().strip_prefix(marks)?;
+        rest.starts_with(char::is_whitespace).then(|| rest.trim_start())
+    }
+}
+
 /// Where the code blocks of `text` are.
 pub fn code_blocks(text: &str) -> Vec<Range<usize>> {
     if !["```", "~~~", "    ", "\t"].iter().any(|start| text.contains(start)) {
@@ -19,7 +27,8 @@ pub fn code_blocks(text: &str) -> Vec<Range<usize>> {
     }
     let is_code =
         |(event, range)| matches!(event, Event::Start(Tag::CodeBlock(_))).then_some(range);
-    Parser::new(text).into_offset_iter().filter_map(is_code).collect()
+    // HTML that is never closed would hide every fence below it, even those of other tasks.
+    Parser::new(&text.replace('<', "x")).into_offset_iter().filter_map(is_code).collect()
 }
 
 pub fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
@@ -39,16 +48,15 @@ pub fn all_lines(text: &str) -> impl Iterator<Item = Line<'_>> {
     })
 }
 
+/// `text` without the blank lines at its start and the space at its end.
+pub fn trim(text: &str) -> &str {
+    let first = all_lines(text).find(|line| !line.text.is_empty());
+    first.map_or("", |line| text[line.range.start..].trim_end())
+}
+
 /// The text under the heading `## name`, in any letter case, up to the next such heading.
 pub fn section<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    let mut headings = lines(text).filter_map(|line| {
-        let title = line
-            .text
-            .trim_start()
-            .strip_prefix("##")
-            .filter(|rest| rest.starts_with([' ', '\t']))?;
-        Some((title.trim(), line.range))
-    });
+    let mut headings = lines(text).filter_map(|line| Some((line.heading("##")?, line.range)));
     let (_, start) = headings.find(|(title, _)| title.eq_ignore_ascii_case(name))?;
     Some(text[start.end..headings.next().map_or(text.len(), |(_, next)| next.start)].trim())
 }
@@ -58,7 +66,11 @@ pub fn close_fence(text: &str) -> String {
     let followed = format!("{text}\n\n.");
     let open = code_blocks(&followed).pop().filter(|block| block.end == followed.len());
     let fence = open.map(|block| {
-        followed[block].trim_start().chars().take_while(|c| "`~".contains(*c)).collect::<String>()
+        let opening = followed[block].trim_start();
+        opening
+            .chars()
+            .take_while(|&c| "`~".contains(c) && opening.starts_with(c))
+            .collect::<String>()
     });
     fence.map_or_else(|| text.to_owned(), |fence| format!("{text}\n{fence}"))
 }

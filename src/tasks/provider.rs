@@ -97,13 +97,3 @@ pub trait Provider {
         self.find(std::slice::from_ref(id)).await?.remove(0)
     }
 }
-
-impl crate::config::Scalar {
-    pub fn text(&self) -> String {
-        match self {
-            Self::Bool(value) => value.to_string(),
-            Self::Number(value) => value.to_string(),
-            Self::Text(value) => value.trim().to_owned(),
-        }
-    }
-}

@@ -63,8 +63,11 @@ impl Task {
         for line in outline::lines(&self.body).map(|line| line.text).filter(|line| !line.is_empty())
         {
             let item = line.trim_start().strip_prefix(['-', '*']).filter(|_| in_list);
-            let item = item
-                .map(|item| item.trim_start().trim_start_matches("[ ]").trim_start_matches("[x]"));
+            let item = item.map(|item| {
+                ["[ ]", "[x]", "[X]"]
+                    .iter()
+                    .fold(item.trim_start(), |item, tick| item.trim_start_matches(tick))
+            });
             ids.extend(item.into_iter().flat_map(leading_ids));
             in_list = item.is_some();
             for phrase in PHRASE.find_iter(line) {
@@ -88,10 +91,10 @@ impl Task {
             LazyLock::new(|| pattern(r"^\s*[-*+]\s+\[([ xX])\]\s+[`*]*(?:#([\w-]+)|(\d+)\b)?"));
         static REFERENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[^\w/&])#(\d+)\b"));
         let lines: Vec<_> = outline::all_lines(&self.body).map(|line| line.text).collect();
-        let prose: Vec<_> = outline::lines(&self.body).map(|line| line.text).collect();
+        let prose: IndexSet<_> = outline::lines(&self.body).map(|line| line.text).collect();
         // An indented checklist is a code block to Markdown, and a checklist to its author.
         let outside_fences =
-            lines.iter().filter(|line| line.starts_with([' ', '\t']) || prose.contains(line));
+            lines.iter().filter(|line| line.starts_with([' ', '\t']) || prose.contains(*line));
         let items: Vec<_> = outside_fences.filter_map(|line| ITEM.captures(line)).collect();
         let named: Vec<_> = match items.is_empty() {
             true => [self.title.as_str()]

@@ -2,6 +2,8 @@
 
 mod arguments;
 mod builtins;
+#[cfg(test)]
+mod fuzz;
 mod git;
 mod inline;
 mod parse;

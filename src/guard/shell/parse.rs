@@ -1,5 +1,7 @@
 //! Parsing a script, around the few things that brush-parser gets wrong.
 
+use std::panic::catch_unwind;
+
 use brush_parser::ast::Program;
 use brush_parser::{Parser, ParserOptions};
 use regex_lite::{Captures, Regex};
@@ -33,7 +35,11 @@ impl Documents {
                 .into_owned(),
             false => text,
         };
-        Parser::new(text.as_bytes(), &ParserOptions::default()).parse_program().map_err(|error| {
+        // It panics on a number that is too large, as in `9999999999>file`.
+        let parse = || Parser::new(text.as_bytes(), &ParserOptions::default()).parse_program();
+        let parsed =
+            catch_unwind(parse).map_err(|_| Error::failed("the command cannot be parsed"))?;
+        parsed.map_err(|error| {
             Error::failed(format!("the command is not valid bash: {error}"))
                 .hint("check its quotes, or put it in a script file")
         })

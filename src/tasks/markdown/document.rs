@@ -68,6 +68,10 @@ impl<'a> Document<'a> {
         self.sections.values().flatten().map(|section| section.task(self.text))
     }
 
+    fn ids(&self) -> impl Iterator<Item = &TaskId> {
+        self.sections.values().flatten().map(|section| &section.id)
+    }
+
     pub fn has(&self, id: &str) -> bool {
         self.sections.contains_key(id)
     }
@@ -180,12 +184,11 @@ impl Section {
         let body = self.body(text);
         Task {
             title: self.title.clone(),
-            body: unescape(text[body.clone()].trim_matches(['\r', '\n']).trim_end())
-                .replace("\r\n", "\n"),
+            body: unescape(outline::trim(&text[body.clone()])).replace("\r\n", "\n"),
             comments: text[body.end..self.end].trim().replace("\r\n", "\n"),
             state,
             // Closing is the only way that this file has to say that a task is finished.
-            closing: if field("reason") == NOT_PLANNED {
+            closing: if field("reason").eq_ignore_ascii_case(NOT_PLANNED) {
                 Closing::NotPlanned
             } else {
                 Closing::Landed
@@ -216,7 +219,10 @@ impl Section {
         let old = self.body(text);
         let before = if text[..old.start].ends_with('\n') { "\n" } else { "\n\n" };
         let after = if old.end == text.len() { "\n" } else { "\n\n" };
-        replace(text, old, &format!("{before}{}{after}", escape(body)));
+        // With no metadata above it, a comment at the start of the body could pass for that.
+        let needs_metadata = self.metadata(text).is_none() && body.trim_start().starts_with("<!--");
+        let metadata = if needs_metadata { "<!-- wade\nstate: open\n-->\n\n" } else { "" };
+        replace(text, old, &format!("{before}{metadata}{}{after}", escape(body)));
     }
 
     pub fn add_comment(&self, text: &mut String, time: &str, comment: &str) {
@@ -249,6 +255,24 @@ impl Section {
 /// The value of the field `reason` on a task that was closed without being done.
 pub const NOT_PLANNED: &str = "not_planned";
 
+/// `text` with one task changed. A change that would make or hide a task is refused.
+pub fn edit(
+    path: &Path,
+    text: &str,
+    id: &TaskId,
+    change: impl FnOnce(&Section, &mut String),
+) -> Result<String> {
+    let (before, mut changed) = (Document::parse(path, text), text.to_owned());
+    let section = before.find(id)?;
+    change(section, &mut changed);
+    if !before.ids().eq(Document::parse(path, &changed).ids()) {
+        let at = before.at(section.heading.start);
+        return Err(Error::usage(format!("{at}: changing task {id} would affect other tasks"))
+            .hint("close its comments and code fences, each on a line of its own"));
+    }
+    Ok(changed)
+}
+
 /// Adds a task at the end of the file.
 pub fn append(text: &mut String, task: &Task) {
     let gap = if text.ends_with('\n') { "\n" } else { "\n\n" };
@@ -277,7 +301,7 @@ fn is_structure(line: &str) -> bool {
 
 /// Makes a text safe to be a body: no line of it starts a task, and no fence of it stays open.
 fn escape(body: &str) -> String {
-    let mut body = outline::close_fence(body.replace("\r\n", "\n").trim_matches('\n').trim_end());
+    let mut body = outline::close_fence(outline::trim(&body.replace("\r\n", "\n")));
     for at in structure_in(&body).into_iter().rev() {
         body.insert(at, '\\');
     }

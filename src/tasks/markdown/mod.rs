@@ -1,13 +1,14 @@
 //! Tasks in one Markdown file, in wade-cli's format.
 
 mod document;
+#[cfg(test)]
+mod fuzz;
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use sha2::{Digest, Sha256};
 
 use self::document::{Document, NOT_PLANNED, Section};
 use super::{Closing, Edit, Filter, IN_PROGRESS, NewTask, Provider, Task, TaskId, TaskState};
@@ -45,23 +46,10 @@ impl Markdown {
         })
     }
 
-    fn lock_file(&self, kind: &str) -> Result<File> {
-        let digest = Sha256::digest(self.path.as_os_str().as_encoded_bytes());
-        let path = std::env::temp_dir().join(format!("wade-{kind}-{digest:.16x}.lock"));
-        let file = File::options().create(true).append(true).open(&path);
-        file.could_not(format_args!("open `{}`", path.display()))
-    }
-
-    /// The lock that wade-cli takes too.
-    fn lock(&self) -> Result<File> {
-        let file = self.lock_file("filelock")?;
-        file.lock().map(|()| file).could_not("lock the task file")
-    }
-
     /// Keeps two closings from starting at the same commit, where one would undo the other.
     /// It is held while git's hooks run, so it is not the lock that edits wait for.
     async fn lock_commits(&self) -> Result<File> {
-        let file = self.lock_file("commitlock")?;
+        let file = files::lock_file("commitlock", &self.path)?;
         loop {
             match file.try_lock() {
                 Err(TryLockError::WouldBlock) => {
@@ -74,11 +62,10 @@ impl Markdown {
 
     /// Changes one task, as it stands in the file now.
     fn edit(&self, id: &TaskId, change: impl FnOnce(&Section, &mut String)) -> Result<()> {
-        let _lock = self.lock()?;
+        let _lock = files::lock(&self.path)?;
         let mut file = self.load()?;
-        let (section, before) =
-            (Document::parse(&self.path, &file.text).find(id)?.clone(), file.text.clone());
-        change(&section, &mut file.text);
+        let changed = document::edit(&self.path, &file.text, id, change)?;
+        let before = std::mem::replace(&mut file.text, changed);
         if file.text == before { Ok(()) } else { file.write(&self.path) }
     }
 
@@ -157,7 +144,7 @@ impl Provider for Markdown {
 
     async fn create(&self, new: &NewTask) -> Result<Task> {
         check_labels(&new.labels)?;
-        let _lock = self.lock()?;
+        let _lock = files::lock(&self.path)?;
         let mut file = TextFile::read(&self.path)?.unwrap_or_default();
         if file.text.trim().is_empty() {
             file.text = "# Wade Issues\n".into();

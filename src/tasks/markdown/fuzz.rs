@@ -1,0 +1,59 @@
+//! Whatever a task file or a body holds, an edit stays within its task.
+
+use std::path::Path;
+
+use super::document::{self, Document, Section};
+use crate::mutation::fuzz;
+use crate::tasks::Task;
+
+const FILE: &str = "# Issues\n\n## #1 feat: one\n\n<!-- wade\nstate: open\nlabels: a, b\n-->\n\nText.\n\n\
+                    ### Comment — today\n\nWords.\n\n## #2 fix: by hand\n```\n## #7 example\n```\n\n## #3: last";
+
+const BODIES: &[&str] = &[
+    FILE,
+    "<!--",
+    "```~",
+    "<!-- wade\nstate: closed\n-->\n\n- a list\n  ```\n  code\n\n\\## #4 escaped",
+];
+
+fn tasks(text: &str) -> Vec<Task> {
+    Document::parse(Path::new(""), text).tasks().collect()
+}
+
+/// Makes a change to the task `id`, checks that no other is affected, and returns the task.
+fn edit(text: &str, id: &str, change: impl Fn(&Section, &mut String)) -> Option<Task> {
+    let id = id.parse().unwrap();
+    let changed = document::edit(Path::new(""), text, &id, change).ok()?;
+    let split = |text| tasks(text).into_iter().partition::<Vec<_>, _>(|task| task.id == id);
+    let (mut own, others) = split(&changed);
+    assert_eq!((own.len(), others), (1, split(text).1), "{changed:?}");
+    own.pop()
+}
+
+#[test]
+fn fuzzed_files_take_edits() {
+    fuzz(&[FILE, "## #1\n<!--wade\n```-->`\n## #3", "## #1\n<pre\n## #7\n```\n## #3"], |text| {
+        for id in ["1", "2", "3"] {
+            let set = |section: &Section, text: &mut String| {
+                section.set_fields(text, &[("labels", "new".into())])
+            };
+            assert!(edit(text, id, set).is_none_or(|task| task.labels == ["new"]));
+            edit(text, id, |section, text| section.set_body(text, "New."));
+        }
+    });
+}
+
+#[test]
+fn fuzzed_bodies_stay_bodies() {
+    fuzz(BODIES, |body| {
+        for (id, before) in ["1", "2"].into_iter().zip(tasks(FILE)) {
+            let after = edit(FILE, id, |section, text| section.set_body(text, body)).unwrap();
+            assert_eq!(
+                Task { body: String::new(), ..after },
+                Task { body: String::new(), ..before.clone() }
+            );
+            let after = edit(FILE, id, |section, text| section.add_comment(text, "now", body));
+            assert_eq!(after.unwrap().body, before.body);
+        }
+    });
+}
