@@ -1,6 +1,7 @@
 //! GitHub as the forge, played by a fake on loopback.
 
 pub mod fake;
+mod machines;
 mod merging;
 mod pulls;
 mod reviews;

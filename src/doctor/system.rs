@@ -8,7 +8,7 @@ use crate::git::Git;
 use crate::sandbox::Boundary;
 use crate::sandbox::parent::Parent;
 
-const OLDEST_GIT: (u32, u32) = (2, 38);
+const OLDEST_GIT: (u32, u32) = (2, 39);
 
 pub async fn git(directory: &Path) -> Vec<Diagnosis> {
     let git = Git::new(directory);

@@ -85,6 +85,12 @@ impl Remote {
         git.fetch(&self.name, &[], refspecs).timeout(NETWORK_TIMEOUT).run().await
     }
 
+    /// Fetches one commit, which no branch need have any more.
+    pub async fn fetch_commit(&self, git: &Git, commit: Sha) -> Result<()> {
+        let wanted = [commit.to_string()].into_iter();
+        git.fetch(&self.name, &[], wanted).timeout(NETWORK_TIMEOUT).run().await
+    }
+
     /// Deletes a branch, unless it has moved on from `tip`.
     pub async fn delete(&self, git: &Git, branch: &str, tip: Sha) -> Result<()> {
         let (lease, refspec) = (

@@ -1,12 +1,16 @@
 //! The repository's layout, refs and history, read without a subprocess.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use git2::{ErrorCode, Repository, Sort};
+use git2::{ErrorCode, Repository, RepositoryOpenFlags, Sort};
 
 use super::{Checkout, Git, Sha};
 use crate::error::{Error, Result};
 use crate::files;
+
+const MAIN_NOTE: &str = "wade/v1/main-checkout";
 
 pub struct Repo {
     pub(super) inner: Repository,
@@ -22,25 +26,36 @@ impl Repo {
     pub fn discover(start: &Path) -> Result<Self> {
         // SAFETY: these set globals of libgit2, which only this thread uses.
         unsafe {
-            // Only trees and commits are read here, and a partial clone has those.
+            // Only trees and commits are read here, and a missing tree is fetched.
             git2::opts::set_extensions(&["partialclone"])?;
             // git itself enforces `safe.directory`, from sources that libgit2 does not read.
             git2::opts::set_verify_owner_validation(false)?;
         }
-        let found = Repository::discover(start).map_err(|error| match error.code() {
-            ErrorCode::NotFound => {
-                Error::usage(format!("`{}` is not in a git repository", start.display()))
-                    .hint("run wade in your project, or start one with `git init`")
-            }
-            _ => Error::from(error).into_usage(),
-        })?;
+        // `Repository::discover` would forget which checkout led to a separate git directory.
+        let found = Repository::open_ext(start, RepositoryOpenFlags::CROSS_FS, [""; 0]).map_err(
+            |error| match error.code() {
+                ErrorCode::NotFound => {
+                    Error::usage(format!("`{}` is not in a git repository", start.display()))
+                        .hint("run wade in your project, or start one with `git init`")
+                }
+                _ => Error::from(error).into_usage(),
+            },
+        )?;
         let (here, common) = (checkout_of(&found), files::real(found.commondir()));
-        let inner = if found.is_worktree() { Repository::open(&common)? } else { found };
+        let inner = if found.is_worktree() { open_main(&common)? } else { found };
         let main = match checkout_of(&inner) {
             Some(main) => main,
             None => main_of_bare(&inner)?,
         };
         Ok(Self { inner, common, here: here.unwrap_or_else(|| main.clone()), main })
+    }
+
+    /// Notes where the main checkout is, if its git directory is elsewhere and so cannot tell.
+    pub fn note_main(&self) -> Result<()> {
+        if self.main.git_dir == self.common && self.main.root.join(".git") != self.common {
+            files::ensure(&self.common.join(MAIN_NOTE), self.main.root.as_os_str().as_bytes())?;
+        }
+        Ok(())
     }
 
     /// The branch of the checkout that wade was started in.
@@ -164,6 +179,22 @@ pub(super) fn checkout_of(repository: &Repository) -> Option<Checkout> {
         root: files::real(repository.workdir()?),
         git_dir: files::real(repository.path()),
     })
+}
+
+/// The repository as its main checkout sees it.
+fn open_main(common: &Path) -> Result<Repository> {
+    let noted = files::read(&common.join(MAIN_NOTE))?;
+    let noted = noted.and_then(|root| Repository::open(OsStr::from_bytes(&root)).ok());
+    let main = noted.filter(|main| files::real(main.path()) == common);
+    let main = main.map_or_else(|| Repository::open(common), Ok)?;
+    if main.workdir().is_some_and(|root| !root.join(".git").exists()) {
+        return Err(Error::usage(format!(
+            "`{}` does not say where its main checkout is",
+            common.display()
+        ))
+        .hint("start wade in the main checkout"));
+    }
+    Ok(main)
 }
 
 /// The worktree of a bare repository's default branch.

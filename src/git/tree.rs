@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use git2::{ObjectType, Tree};
 use wade_cache::Digest;
@@ -58,7 +59,14 @@ impl FileChange {
 impl Repo {
     /// The tree of a commit, or a tree itself.
     fn tree(&self, id: Sha) -> Result<Tree<'_>> {
-        Ok(self.inner.find_object(id.0, None)?.peel_to_tree()?)
+        let id = self.inner.find_commit(id.0).map_or(id.0, |commit| commit.tree_id());
+        if let Some(tree) = absent(self.inner.find_tree(id))? {
+            return Ok(tree);
+        }
+        // In a clone made with `--filter=tree:0`, git fetches a tree once it is asked for it.
+        let mut ask = Command::new("git");
+        ask.args(["cat-file", "-e", &id.to_string()]).current_dir(&self.main.root).output().ok();
+        Ok(self.inner.find_tree(id)?)
     }
 
     /// Every file of a commit or tree, in git's order.
@@ -77,7 +85,7 @@ impl Repo {
         for entry in tree {
             let path = directory.join(OsStr::from_bytes(entry.name_bytes()));
             if entry.kind() == Some(ObjectType::Tree) {
-                self.collect(&self.inner.find_tree(entry.id())?, &path, files)?;
+                self.collect(&self.tree(Sha(entry.id()))?, &path, files)?;
             } else {
                 files.push((path, entry_of(&entry)));
             }
@@ -117,9 +125,8 @@ impl Repo {
             }
             let path = directory.join(OsStr::from_bytes(entry.name_bytes()));
             let is_tree = Entry::is_directory;
-            let [old_tree, new_tree] = sides.map(|side| {
-                side.filter(is_tree).map(|it| self.inner.find_tree(it.id.0)).transpose()
-            });
+            let [old_tree, new_tree] =
+                sides.map(|side| side.filter(is_tree).map(|it| self.tree(it.id)).transpose());
             self.compare(old_tree?.as_ref(), new_tree?.as_ref(), &path, changes)?;
             let [old, new] = sides.map(|side| side.filter(|entry| !is_tree(entry)));
             if old != new {

@@ -44,6 +44,15 @@ pub fn open(repo: &Repo, root: &Path) -> Option<Checkout> {
         .then_some(checkout)
 }
 
+/// Like [`open`], unless `git worktree add` was killed before it lifted its lock.
+pub fn registered(repo: &Repo, root: &Path) -> Option<Checkout> {
+    open(repo, root).filter(|checkout| !is_locked(checkout))
+}
+
+pub fn is_locked(checkout: &Checkout) -> bool {
+    checkout.git_dir.join("locked").exists()
+}
+
 /// Registers a worktree with no files yet. Hold the repository lock.
 ///
 /// `start` makes the branch. Without it the branch exists.

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use wade_cache::Digest;
 use wade_graph::Priority;
 
-use super::Event;
 use super::context::Cx;
 use super::crew::Agent;
 use super::task_run::SUMMARY_FILE;
+use super::{Event, preflight};
 use crate::agents::{self, Failure, Hooks, Product, Reply, Request, Resume, Role, Usage, headless};
 use crate::error::{Error, Result};
 use crate::git::worktrees;
@@ -48,13 +48,7 @@ pub async fn admit(cx: &mut Cx<'_>, role: Role, agent: &Agent) -> Result<()> {
     };
     cx.enter(ticket).await?;
     if role.product() == Product::Changes {
-        let ask = || async { cx.repo.git().query(["var", "GIT_COMMITTER_IDENT"]).run().await };
-        cx.run.identity.get_or_init(ask).await.clone().map_err(|_| {
-            Error::failed(
-                "git does not know who you are, so an agent's work could not be committed",
-            )
-            .next("git config --global user.name NAME && git config --global user.email EMAIL")
-        })?;
+        cx.run.preflight.get_or_init(|| preflight::check(cx)).await.clone()?;
     }
     if let Some(error) = cx.run.unusable_tools.borrow().get(&agent.profile.tool) {
         return Err(error.clone());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::context::Cx;
 use crate::error::{Context, Error, Result};
@@ -96,13 +96,21 @@ async fn return_to_branch(cx: &Cx<'_>, status: Status) -> Result<Status> {
 pub fn set_aside_edited_litter(cx: &Cx<'_>) -> Result<()> {
     for path in cx.workplace()?.litter()?.edited() {
         if cx.repo.entry(cx.task.head(), &path)?.is_none() {
-            let aside = cx.project.state.task_file(cx.id(), "set-aside").join(&path);
-            aside.parent().map(files::make_dir).transpose()?;
-            let from = cx.task.checkout().root.join(&path);
-            fs::copy(&from, &aside)
-                .and_then(|_| fs::remove_file(&from))
-                .could_not(format_args!("set `{}` aside", path.display()))?;
+            set_aside(cx, &path)?;
         }
     }
     Ok(())
+}
+
+/// Where files go that must leave the worktree and may still be wanted.
+pub fn aside(cx: &Cx<'_>) -> PathBuf {
+    cx.project.state.task_file(cx.id(), "set-aside")
+}
+
+pub fn set_aside(cx: &Cx<'_>, path: &Path) -> Result<()> {
+    let (from, to) = (cx.task.checkout().root.join(path), aside(cx).join(path));
+    to.parent().map(files::make_dir).transpose()?;
+    fs::copy(&from, &to)
+        .and_then(|_| fs::remove_file(&from))
+        .could_not(format_args!("set `{}` aside", path.display()))
 }

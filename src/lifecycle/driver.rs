@@ -1,6 +1,6 @@
 //! Runs the graph of some tasks, and records what becomes of each node and each task.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::time::Instant;
 
 use tokio::sync::Mutex;
@@ -34,8 +34,15 @@ pub async fn run_tasks(
     interrupt: &CancellationToken,
     observer: Observer<'_>,
 ) -> Result<Summary> {
-    let mut summary = pass(project, target, selection, options, interrupt, observer).await?;
-    for _ in 1..MERGE_PASSES {
+    project.state.clear_up(&project.repo, interrupt).await?;
+    let _presence = (!options.dry_run).then(|| project.state.announce());
+    let starts_over = Cell::new(false);
+    let hopeful = |event: Event<'_>| tell_of_restarts(event, &starts_over, observer);
+    let first: Observer<'_> = if target == Target::Merge { &hopeful } else { observer };
+    let mut summary = pass(project, target, selection, options, interrupt, first).await?;
+    for left in (1..MERGE_PASSES).rev() {
+        let observer: Observer<'_> = if left > 1 { &hopeful } else { observer };
+        starts_over.set(false);
         let stopped = || summary.tasks.iter().filter_map(|task| Some((task, task.error.as_ref()?)));
         if target != Target::Merge || !stopped().any(|(_, error)| error.transient) {
             break;
@@ -55,6 +62,25 @@ pub async fn run_tasks(
         }
     }
     Ok(summary)
+}
+
+/// Passes an event on, unless it is a failure that the next pass of a merge takes up.
+fn tell_of_restarts(event: Event<'_>, starts_over: &Cell<bool>, observer: Observer<'_>) {
+    match event {
+        // The end of its task follows at once, and says what comes of it.
+        Event::NodeEnded { report, .. }
+            if report.kind == NodeKind::Merge && report.status == NodeStatus::Failed => {}
+        Event::TaskEnded(task) => match &task.error {
+            Some(error) if error.transient => {
+                starts_over.set(true);
+                let what = format!("another try, since {}", error.message);
+                observer(Event::Waiting { row: task.id.as_str(), what: &what });
+            }
+            Some(error) if error.kind == Kind::Blocked && starts_over.get() => {}
+            _ => observer(event),
+        },
+        _ => observer(event),
+    }
 }
 
 async fn pass(
@@ -77,6 +103,13 @@ async fn pass(
         .iter()
         .chain(crew.iter().flat_map(|agent| &agent.warnings))
         .for_each(|warning| run.voice.warn(warning));
+
+    for label in &selection.label {
+        let mut labels = tasks.iter().flat_map(|it| &it.task.labels);
+        if !labels.any(|it| it.to_lowercase() == label.to_lowercase()) {
+            run.voice.warn(format!("no open task has the label `{label}`"));
+        }
+    }
 
     if options.budget_usd.or(project.config.run.budget_usd).is_some() {
         for agent in crew.iter().filter(|agent| !agent.reports_dollars()) {

@@ -1,12 +1,13 @@
 //! Removing a task's worktree, once it is known that nothing would be lost.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use wade_graph::CancellationToken;
 
 use super::workplace::Workplace;
-use crate::error::Result;
-use crate::git::{Checkout, Sha};
+use crate::error::{Context, Error, Result};
+use crate::git::{Checkout, Sha, worktrees};
 use crate::project::Project;
 use crate::{files, text};
 
@@ -47,16 +48,40 @@ pub async fn remove_worktree(
     checkout: &Checkout,
     cancel: &CancellationToken,
 ) -> Result<()> {
-    let _lock = project.state.lock_repository(cancel).await?;
-    project
-        .repo
-        .git()
-        .command(["worktree", "remove", "--force", "--"])
-        .args([&checkout.root])
-        .run()
-        .await?;
+    let root = &checkout.root;
+    if worktrees::is_locked(checkout) {
+        return Err(Error::failed(format!("the worktree `{}` is locked", root.display()))
+            .next(format!("git worktree unlock {}", text::shell_word(root))));
+    }
+    if worktrees::open(&project.repo, root).as_ref() != Some(checkout) {
+        return Err(Error::failed(format!("`{}` is not a linked worktree", root.display())));
+    }
+    // In one step, so that a kill cannot leave half a worktree to be taken for edits.
+    fs::remove_dir_all(doomed(root)).ok();
+    fs::rename(root, doomed(root)).could_not(format_args!("remove `{}`", root.display()))?;
     fs::remove_dir_all(project.state.checkout_file(checkout, "")).ok();
+    finish_removal(project, root, cancel).await
+}
+
+/// Drops git's record of a worktree that is no longer at `root`, and what is left of its files.
+pub async fn finish_removal(
+    project: &Project,
+    root: &Path,
+    cancel: &CancellationToken,
+) -> Result<()> {
+    let lock = project.state.lock_repository(cancel).await?;
+    worktrees::forget(&project.repo, root)?;
+    drop(lock);
+    let doomed = doomed(root);
+    if doomed.exists() {
+        fs::remove_dir_all(&doomed).could_not(format_args!("remove `{}`", doomed.display()))?;
+    }
     Ok(())
+}
+
+/// Where the files of a worktree are while they are being deleted.
+fn doomed(root: &Path) -> PathBuf {
+    root.with_added_extension("wade-removing")
 }
 
 /// Deletes a local branch, unless it has moved on from `tip`.

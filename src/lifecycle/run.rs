@@ -39,8 +39,8 @@ pub struct Run<'a> {
     pub spent_usd: Cell<f64>,
     /// Tools that are out of quota or logged out, and the error for each further task.
     pub unusable_tools: RefCell<HashMap<String, Error>>,
-    /// Whether git can make commits, asked once before the first agent is paid.
-    pub identity: tokio::sync::OnceCell<Result<()>>,
+    /// Whether git can commit and push, asked once before the first agent is paid.
+    pub preflight: tokio::sync::OnceCell<Result<()>>,
 }
 
 impl<'a> Run<'a> {
@@ -68,7 +68,7 @@ impl<'a> Run<'a> {
             voice: Voice::new(observer),
             spent_usd: Cell::default(),
             unusable_tools: RefCell::default(),
-            identity: Default::default(),
+            preflight: Default::default(),
         }
     }
 }

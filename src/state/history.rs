@@ -1,7 +1,8 @@
 //! What happened to a task on this machine, for `status` and `explain`. Nothing depends on it
-//! being right, except that an unfinished run leads the next to look for stale locks.
+//! being right, except that an unfinished run leads the next to repair the worktree.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -13,8 +14,6 @@ use crate::error::Result;
 use crate::files;
 use crate::git::Sha;
 use crate::tasks::TaskId;
-
-const FILE: &str = "history.json";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -85,12 +84,16 @@ pub struct Spend {
 }
 
 impl History {
+    pub fn file(state: &State, id: &TaskId) -> PathBuf {
+        state.task_file(id, "history.json")
+    }
+
     pub fn load(state: &State, id: &TaskId) -> Result<Self> {
-        Ok(files::read_json(&state.task_file(id, FILE))?.unwrap_or_default())
+        Ok(files::read_json(&Self::file(state, id))?.unwrap_or_default())
     }
 
     pub fn save(&self, state: &State, id: &TaskId) -> Result<()> {
-        files::write_json(&state.task_file(id, FILE), self)
+        files::write_json(&Self::file(state, id), self)
     }
 }
 

@@ -1,11 +1,14 @@
 //! wade's own files under `<git common dir>/wade/v1/`, which all worktrees share.
 
+#[cfg(test)]
+mod fuzz;
 mod history;
 mod journal;
 mod litter;
 mod lock;
 pub mod logs;
 mod ports;
+mod presence;
 mod record;
 
 use std::fs;

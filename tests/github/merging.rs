@@ -73,7 +73,8 @@ fn rules_are_respected_and_a_base_that_moves_meanwhile_is_checked() {
     wait_until("the new base is checked", || world.checks_run() == 2);
     assert_eq!(of_pulls(&github, "state"), "OPEN");
     github.with(|it| it.rules = required_check(Some("SUCCESS")));
-    Outcome::from(run.wait_with_output().unwrap()).exits(0);
+    let run = Outcome::from(run.wait_with_output().unwrap()).exits(0).says("another try");
+    assert!(!run.err.contains("failed"), "{}", run.err);
     assert_eq!(of_pulls(&github, "state"), "MERGED");
 }
 

@@ -6,11 +6,13 @@ use wade_cache::{Manifest, Receipt};
 
 use super::sync;
 
-use crate::agents::Role;
+use crate::agents::{Reply, Role};
 use crate::error::{Error, Result};
+use crate::git::FileChange;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::crew::Agent;
 use crate::lifecycle::{NodeKind, NodeStatus, agent, marks, work};
+use crate::state::Work;
 use crate::tasks::IN_PROGRESS;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
@@ -32,6 +34,9 @@ async fn launch(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     for tip in [cx.task.head()].into_iter().chain(sync::by_others(cx)?) {
         let launch = cx.task.journal.launch(cx.repo, cx.task.base().commit, tip)?.cloned();
         last = last.into_iter().chain(launch).max_by_key(|launch| launch.created_ms);
+    }
+    if cx.task.journal.last_launch().is_none() && !interrupted {
+        last = adopt_ready_pull(cx, &implementer)?;
     }
     let why = match &last {
         _ if interrupted => "the last launch did not finish".to_owned(),
@@ -96,6 +101,26 @@ fn manifest(cx: &Cx<'_>, implementer: &Agent) -> Manifest {
     Manifest::new("launch")
         .with("task", cx.task.task.digest())
         .with_all(implementer.profile.fields())
+}
+
+/// Journals the work of a pull request that is ready as a finished launch. It was done elsewhere,
+/// and has to pass the checks and the review here like any other.
+fn adopt_ready_pull(cx: &mut Cx<'_>, implementer: &Agent) -> Result<Option<Receipt>> {
+    let ready = cx.task.pull.as_ref().filter(|pull| pull.is_open() && !pull.is_draft);
+    let pushed = cx.run.world.remote_tip(cx.repo, &cx.task.record.branch)?;
+    let (Some(_), Some(to)) = (ready, pushed) else { return Ok(None) };
+    let from = cx.repo.merge_base(cx.task.base().commit, to)?;
+    let changes = cx.repo.changes(from, to)?;
+    if changes.is_empty() {
+        return Ok(None);
+    }
+    let change = FileChange::digest(&changes);
+    let work = Work { from, to, change, reply: Reply::default(), description: None };
+    let receipt = work.into_receipt(manifest(cx, implementer));
+    if !cx.run.options.dry_run {
+        cx.task.journal.append(cx.project, &cx.task.task.id, receipt.clone())?;
+    }
+    Ok(Some(receipt))
 }
 
 /// Whether a launch stopped short and left work that nobody has finished.

@@ -206,6 +206,10 @@ async fn remove_worktree(cx: &mut Cx<'_>, branch: &str, head: Sha) -> Result<()>
         (!cx.repo.contains(head, tip)?).then(|| "commits that did not land".to_owned()),
     );
     let Some(checkout) = cx.task.checkout.clone() else {
+        let root = &cx.task.record.worktree;
+        if kept.is_empty() && !root.exists() {
+            removal::finish_removal(cx.project, root, &cx.run.cancel).await?;
+        }
         let listed = worktrees::list(&cx.repo.git()).await?;
         if kept.is_empty() && listed.iter().all(|it| it.branch.as_deref() != Some(branch)) {
             removal::delete_branch(cx.project, branch, tip).await?;

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
-use std::time::Duration;
 
 use wade_cache::Manifest;
 
@@ -13,7 +12,7 @@ use crate::github::PullState;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::stack::{self, Progress};
 use crate::lifecycle::task_run::SESSION_FILES;
-use crate::lifecycle::{NodeKind, NodeStatus, Target};
+use crate::lifecycle::{NodeKind, NodeStatus, Target, repair};
 use crate::tasks::{Closing, TaskState};
 use crate::{files, text};
 
@@ -37,6 +36,9 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let local = repo.branch(&branch)?;
     let tip = local.or(cx.run.world.remote_tip(repo, &branch)?).or(cx.task.journal.shared_work);
     let mut checkout = worktrees::open(repo, &cx.task.record.worktree);
+    if local.is_some() {
+        fetch_merged(cx).await?;
+    }
     if let Some((how, tip)) = landed(cx, tip)? {
         (cx.task.head, cx.task.landed, cx.task.checkout, cx.task.ticket) =
             (tip, Some(how), checkout, None);
@@ -79,7 +81,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         }
     };
     if !cx.run.options.dry_run {
-        repair(cx).await?;
+        repair::after_kill(cx).await?;
         if is_first_sight && status == NodeStatus::Cached {
             adopt::from_wade_cli(cx).await?;
         }
@@ -94,6 +96,19 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         furnish(cx)?;
     }
     Ok(status)
+}
+
+/// Fetches the commit that a pull request merged, if it was pushed from elsewhere. Its branch may
+/// be gone, and only that commit can show whether all the work here has landed.
+async fn fetch_merged(cx: &Cx<'_>) -> Result<()> {
+    let merged = cx.task.pull.as_ref().filter(|pull| pull.state == PullState::Merged);
+    let missing = merged.map(|pull| pull.head).filter(|&head| !cx.repo.has_commit(head));
+    if let (Some(head), Some(remote)) = (missing, &cx.run.world.remote) {
+        let _lock = cx.project.state.lock_repository(&cx.run.cancel).await?;
+        // Without it the worktree stays, and the merge says why.
+        remote.fetch_commit(&cx.repo.git().cancelled_by(&cx.run.cancel), head).await.ok();
+    }
+    Ok(())
 }
 
 /// Whether nothing is left to do, in a word, and the task's last commit if that is known.
@@ -199,13 +214,7 @@ async fn find_elsewhere(cx: &mut Cx<'_>) -> Result<Option<Checkout>> {
 /// Makes the worktree, and with `start` the branch too.
 async fn create(cx: &mut Cx<'_>, start: Option<Sha>) -> Result<()> {
     let (repo, root) = (cx.repo, cx.task.record.worktree.clone());
-    let half_made = cx
-        .task
-        .record
-        .filling
-        .then(|| worktrees::open(repo, &root))
-        .flatten()
-        .filter(|it| !it.git_dir.join("locked").exists());
+    let half_made = cx.task.record.filling.then(|| worktrees::registered(repo, &root)).flatten();
     let is_in_the_way =
         |entry: fs::DirEntry| !(cx.task.record.filling && entry.file_name() == ".git");
     if half_made.is_none()
@@ -241,6 +250,7 @@ async fn create(cx: &mut Cx<'_>, start: Option<Sha>) -> Result<()> {
             if is_known {
                 worktrees::forget(repo, &root)?;
             }
+            repo.note_main()?;
             worktrees::allow_private_config(repo)?;
             if cx.project.worktrees_dir().starts_with(&repo.main.root) {
                 files::ensure(&cx.project.worktrees_dir().join(".gitignore"), b"*\n")?;
@@ -262,18 +272,6 @@ async fn create(cx: &mut Cx<'_>, start: Option<Sha>) -> Result<()> {
     .await?;
     (cx.task.record.filling, cx.task.seen_clean, cx.task.fresh_worktree) = (false, true, true);
     cx.save()
-}
-
-/// Clears the git locks of a run that was killed, once its children have had time to go.
-async fn repair(cx: &mut Cx<'_>) -> Result<()> {
-    if cx.task.stored.1.working.is_none() || cx.began.is_some() {
-        return Ok(());
-    }
-    let (checkout, branch) = (cx.task.checkout(), &cx.task.record.branch);
-    if !worktrees::locks(cx.repo, checkout, branch).is_empty() {
-        tokio::time::sleep(Duration::from_secs(1)).await;
-    }
-    worktrees::remove_stale_locks(cx.repo, checkout, branch)
 }
 
 /// Puts in the worktree what git does not: the ports, the plan and the copied files.

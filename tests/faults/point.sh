@@ -1,0 +1,9 @@
+#!/bin/sh
+# A place where a fault can strike. At the one that the test chose, it waits to be told what happens.
+CTL=$(dirname "$0")/../ctl
+echo "$*" >>"$CTL/points"
+[ -e "$CTL/chosen" ] && [ "$(wc -l <"$CTL/points")" -ge "$(cat "$CTL/chosen")" ] || exit 0
+mkdir "$CTL/struck" 2>/dev/null || exit 0
+echo "$$ $*" >"$CTL/reached"
+until [ -s "$CTL/status" ]; do sleep 0.01; done
+exit "$(cat "$CTL/status")"
