@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::github::inert;
 use crate::project::Project;
 use crate::tasks::{Edit, Filter, NewTask, Provider, Task, blocks};
-use crate::text::mermaid_label;
+use crate::text::{self, mermaid_label};
 
 /// The task at `first` must land before the one at `then`.
 pub struct Edge {
@@ -26,121 +26,112 @@ pub fn input(tasks: &[Task]) -> String {
         .join("\n\n")
 }
 
-/// Reads lines such as `- 42 -> 43 # reason`, and gives the edges with an order that respects them.
-pub fn parse(answer: &str, tasks: &[Task]) -> Result<(Vec<Edge>, Vec<usize>)> {
-    static LINE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^[\s`*>-]*(?:\d+[.)]\s+)?[`#]*([\w-]*\w)`?\s*(?:->|→)\s*[`#]*([\w-]+)[`\s]*(?:#\s*(.*))?").expect("the pattern is valid")
-    });
-    let position = |id: &str| tasks.iter().position(|task| task.id.as_str() == id);
-    let (mut edges, mut needs) = (Vec::new(), vec![Vec::new(); tasks.len()]);
-    let lines: Vec<_> = answer.lines().filter_map(|line| LINE.captures(line)).collect();
-    for line in &lines {
-        let Some((first, then)) = position(&line[1])
-            .zip(position(&line[2]))
-            .filter(|(first, then)| first != then && !needs[*then].contains(first))
-        else {
-            continue;
-        };
-        needs[then].push(first);
-        edges.push(Edge {
-            first,
-            then,
-            reason: line
-                .get(3)
-                .map_or("", |reason| reason.as_str().trim_matches(['`', ' ']))
-                .to_owned(),
-        });
-    }
-    if lines.is_empty() && !answer.to_lowercase().contains("no dependencies") {
-        return Err(Error::failed(
-            "the agent's answer names no dependencies, and does not say that there are none",
-        )
-        .detail(crate::text::last_lines(answer, 10)));
-    }
-    let order = wade_graph::order(&needs).map_err(|cycle| {
-        let path: Vec<_> =
-            cycle.0.iter().chain(cycle.0.first()).map(|&at| tasks[at].id.as_str()).collect();
-        Error::failed(format!(
-            "the agent's answer has a cycle, so nothing was written: {}",
-            path.join(" -> ")
-        ))
-    })?;
-    Ok((edges, order))
+/// An agent's answer about some tasks.
+pub struct Analysis<'a> {
+    tasks: &'a [Task],
+    pub edges: Vec<Edge>,
+    /// An order that respects the edges.
+    order: Vec<usize>,
 }
 
-/// Rewrites each task's dependency block, and returns the tracking issue.
-pub async fn record(
-    project: &Project,
-    provider: &dyn Provider,
-    tasks: &[Task],
-    edges: &[Edge],
-    order: &[usize],
-) -> Result<Task> {
-    let names = |positions: Vec<usize>| {
-        positions.into_iter().map(|at| format!("#{}", tasks[at].id)).collect::<Vec<_>>().join(", ")
-    };
-    // Read again, since people may have edited them while the agent thought.
-    let fresh =
-        provider.read(&tasks.iter().map(|task| task.id.clone()).collect::<Vec<_>>()).await?;
-    for (at, task) in fresh.iter().enumerate() {
-        let parents =
-            names(edges.iter().filter(|edge| edge.then == at).map(|edge| edge.first).collect());
-        let children =
-            names(edges.iter().filter(|edge| edge.first == at).map(|edge| edge.then).collect());
-        let lines = [("Depends on", parents), ("Blocks", children)]
-            .into_iter()
-            .filter(|(_, ids)| !ids.is_empty());
-        let lines: Vec<_> = lines.map(|(kind, ids)| format!("**{kind}:** {ids}")).collect();
-        if !lines.is_empty() || blocks::get(&task.body, "deps").is_some() {
-            let body = blocks::set(
-                &task.body,
-                "deps",
-                format!("## Dependencies\n\n{}", lines.join("\n")).trim_end(),
-                &[],
-            )?;
-            provider.update(task, &Edit { title: None, body: Some(body) }).await?;
+static LINE: LazyLock<Regex> = LazyLock::new(|| {
+    let bullet = r"^[\s`*>-]*(?:\d+[.)]\s+)?";
+    let edge = r"[`#]*([\w-]*\w)`?\s*(?:->|→)\s*[`#]*([\w-]+)";
+    let reason = r"[`\s]*(?:#\s*(.*))?";
+    Regex::new(&[bullet, edge, reason].concat()).expect("the pattern is valid")
+});
+
+impl<'a> Analysis<'a> {
+    /// Reads lines such as `- 42 -> 43 # reason`, and skips those about other tasks.
+    pub fn parse(answer: &str, tasks: &'a [Task]) -> Result<Self> {
+        let lines: Vec<_> = answer.lines().filter_map(|line| LINE.captures(line)).collect();
+        if lines.is_empty() && !answer.to_lowercase().contains("no dependencies") {
+            let error = Error::failed("the agent's answer says nothing about dependencies");
+            return Err(error.detail(text::last_lines(answer, 10)));
         }
+        let position = |id: &str| tasks.iter().position(|task| task.id.as_str() == id);
+        let (mut edges, mut needs) = (Vec::new(), vec![Vec::new(); tasks.len()]);
+        for line in &lines {
+            if let (Some(first), Some(then)) = (position(&line[1]), position(&line[2]))
+                && first != then
+                && !needs[then].contains(&first)
+            {
+                let reason = line.get(3).map_or("", |it| it.as_str().trim_matches(['`', ' ']));
+                needs[then].push(first);
+                edges.push(Edge { first, then, reason: reason.to_owned() });
+            }
+        }
+        let order = wade_graph::order(&needs).map_err(|cycle| {
+            let path = cycle.0.iter().chain(cycle.0.first()).map(|&at| tasks[at].id.as_str());
+            let path = path.collect::<Vec<_>>().join(" -> ");
+            Error::failed(format!("the agent's answer has a cycle, so nothing was written: {path}"))
+        })?;
+        Ok(Self { tasks, edges, order })
     }
 
-    let items: String = order
-        .iter()
-        .map(|&at| format!("- [ ] #{} — {}\n", tasks[at].id, inert(&tasks[at].title)))
-        .collect();
-    let nodes: String = tasks
-        .iter()
-        .map(|task| format!("    {}[\"#{0} {}\"]\n", task.id, mermaid_label(&task.title)))
-        .collect();
-    let arrow = |edge: &Edge| {
-        let reason = if edge.reason.is_empty() {
-            String::new()
-        } else {
-            format!("|\"{}\"|", mermaid_label(&edge.reason))
+    /// Rewrites each task's dependency block, and returns the tracking issue.
+    pub async fn record(&self, project: &Project, provider: &dyn Provider) -> Result<Task> {
+        let ids: Vec<_> = self.tasks.iter().map(|task| task.id.clone()).collect();
+        // Read again, since people may have edited them while the agent thought.
+        for (at, task) in provider.read(&ids).await?.iter().enumerate() {
+            let lines = self.lines_about(at);
+            if !lines.is_empty() || blocks::get(&task.body, "deps").is_some() {
+                let block = format!("## Dependencies\n\n{lines}");
+                let body = blocks::set(&task.body, "deps", block.trim_end(), &[])?;
+                provider.update(task, &Edit { title: None, body: Some(body) }).await?;
+            }
+        }
+
+        // The same set of tasks keeps one tracking issue. A title is not enough to tell sets apart.
+        let tracks_them = |other: &Task| {
+            let tracked = other.tracked(true);
+            other.is_tracking()
+                && tracked.len() == ids.len()
+                && ids.iter().all(|id| tracked.contains(id))
         };
-        format!("    {} -->{reason} {}\n", tasks[edge.first].id, tasks[edge.then].id)
-    };
-    let body = format!(
-        "## Execution Plan\n\n{items}\n## Dependency Graph\n\n```mermaid\ngraph TD\n{nodes}{}```",
-        edges.iter().map(arrow).collect::<String>()
-    );
-    let title = if tasks.len() > 3 {
-        format!("Tracking: {} issues", tasks.len())
-    } else {
-        format!("Tracking: {}", names((0..tasks.len()).collect()))
-    };
-    let label = project.config.project.issue_label.clone();
-    // The same set of tasks keeps one tracking issue. A title is not enough to tell sets apart.
-    let tracks_them = |other: &Task| {
-        other.is_tracking()
-            && other.tracked(true).len() == tasks.len()
-            && tasks.iter().all(|task| other.tracked(true).contains(&task.id))
-    };
-    match provider
-        .list(&Filter { label: label.clone(), open: true, closed: false, or_unlabelled: false })
-        .await?
-        .into_iter()
-        .find(tracks_them)
-    {
-        Some(existing) => Ok(existing),
-        None => provider.create(&NewTask { title, body, labels: vec![label] }).await,
+        let label = project.config.project.issue_label.clone();
+        let open = Filter { label: label.clone(), open: true, closed: false, or_unlabelled: false };
+        if let Some(existing) = provider.list(&open).await?.into_iter().find(tracks_them) {
+            return Ok(existing);
+        }
+        let title = match ids.len() {
+            ..=3 => format!("Tracking: {}", self.names(0..ids.len())),
+            count => format!("Tracking: {count} issues"),
+        };
+        provider.create(&NewTask { title, body: self.overview(), labels: vec![label] }).await
+    }
+
+    fn names(&self, positions: impl Iterator<Item = usize>) -> String {
+        positions.map(|at| format!("#{}", self.tasks[at].id)).collect::<Vec<_>>().join(", ")
+    }
+
+    fn lines_about(&self, at: usize) -> String {
+        let parents = self.edges.iter().filter(|edge| edge.then == at).map(|edge| edge.first);
+        let children = self.edges.iter().filter(|edge| edge.first == at).map(|edge| edge.then);
+        [("Depends on", self.names(parents)), ("Blocks", self.names(children))]
+            .iter()
+            .filter(|(_, ids)| !ids.is_empty())
+            .map(|(kind, ids)| format!("**{kind}:** {ids}\n"))
+            .collect()
+    }
+
+    /// The body of the tracking issue.
+    fn overview(&self) -> String {
+        let mut body = String::from("## Execution Plan\n\n");
+        for task in self.order.iter().map(|&at| &self.tasks[at]) {
+            body += &format!("- [ ] #{} — {}\n", task.id, inert(&task.title));
+        }
+        body += "\n## Dependency Graph\n\n```mermaid\ngraph TD\n";
+        for task in self.tasks {
+            body += &format!("    {0}[\"#{0} {1}\"]\n", task.id, mermaid_label(&task.title));
+        }
+        for Edge { first, then, reason } in &self.edges {
+            let label = match reason.as_str() {
+                "" => String::new(),
+                reason => format!("|\"{}\"|", mermaid_label(reason)),
+            };
+            body += &format!("    {} -->{label} {}\n", self.tasks[*first].id, self.tasks[*then].id);
+        }
+        body + "```"
     }
 }

@@ -2,10 +2,43 @@
 
 pub mod batch_review;
 pub mod deps;
-pub mod launch;
+pub mod plan_session;
 pub mod planning;
 pub mod readiness;
 pub mod relay;
+mod session;
+pub mod stage;
+pub mod task_session;
 pub mod terminal;
-pub mod throwaway;
+mod throwaway;
 pub mod worktrees;
+
+use std::collections::BTreeSet;
+
+use wade_graph::CancellationToken;
+
+use crate::error::Result;
+use crate::git::Settings;
+use crate::lifecycle::World;
+use crate::project::Project;
+use crate::state::Record;
+use crate::tasks::{Task, naming};
+
+/// The remote as it is now, `base` included. A fetch that fails is an error.
+async fn fetch(project: &Project, base: Option<&str>, cancel: &CancellationToken) -> Result<World> {
+    let settings = Settings::read(&project.repo.git()).await?;
+    let bases = BTreeSet::from_iter(base.map(str::to_owned));
+    let world = World::observe(project, settings, bases, cancel).await?;
+    world.fetched.clone()?;
+    Ok(world)
+}
+
+/// The branch that a task has, perhaps under an earlier title, or else would get.
+fn branch_of(project: &Project, world: &World, task: &Task) -> Result<String> {
+    if let Some(record) = Record::load(&project.state, &task.id)? {
+        return Ok(record.branch);
+    }
+    let prefix = &project.config.project.branch_prefix;
+    let fresh = naming::branch(prefix, task);
+    Ok(world.branch_of(prefix, &task.id, &fresh).unwrap_or(&fresh).to_owned())
+}

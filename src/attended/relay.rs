@@ -4,6 +4,7 @@
 //! stands beside the implementer, with its own login.
 
 use std::env;
+use std::ffi::OsString;
 use std::io::{self, BufRead, IsTerminal, Read, Write};
 use std::ops::ControlFlow;
 use std::os::unix::net::UnixStream as BlockingStream;
@@ -17,7 +18,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use wade_graph::CancellationToken;
 
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::process::{Exit, Launch, Nature, Stream};
 
@@ -39,29 +40,63 @@ enum Frame {
     Exit(u8),
 }
 
+/// Whether the launching wade carries this out. It starts no implementer and edits no config.
 fn is_relayed(arguments: &[String]) -> bool {
-    let word = |at: usize| arguments.get(at).map_or("", String::as_str);
-    match (word(0), word(1)) {
-        ("review", "implementation" | "plan" | "trigger")
-        | ("run", "check")
-        | ("knowledge" | "session", _) => true,
-        ("task", action) => ["create", "list", "read", "update", "close"].contains(&action),
+    match command(arguments) {
+        ("review", "implementation" | "plan" | "trigger") | ("run", "check") | ("session", _) => {
+            true
+        }
+        ("knowledge", action) => !matches!(action, "enable" | "disable"),
+        ("task" | "tasks", "deps") => arguments.iter().any(|argument| argument == "--check"),
+        ("task" | "tasks", _) => true,
         (group, _) => group.ends_with("-session"),
     }
 }
 
+fn command(arguments: &[String]) -> (&str, &str) {
+    let word = |at: usize| arguments.get(at).map_or("", String::as_str);
+    (word(0), word(1))
+}
+
+/// The command of a confined agent. What it starts is confined too, whatever the config says.
+fn confine(mut arguments: Vec<String>) -> Result<Vec<String>> {
+    const LOOSENING: [&str; 4] = ["--no-sandbox", "--writable", "--yolo", "--permission-mode"];
+    let name = |argument: &String| argument.split('=').next().unwrap_or_default().to_owned();
+    if let Some(flag) = arguments.iter().map(name).find(|flag| LOOSENING.contains(&flag.as_str())) {
+        return Err(Error::usage(format!("a confined agent cannot ask for `{flag}`")));
+    }
+    let starts_programs = match command(&arguments) {
+        ("review", action) => action != "trigger",
+        ("run", _) => true,
+        ("plan-session", _) => false,
+        (group, action) => {
+            group.ends_with("-session") && matches!(action, "done" | "sync" | "catchup")
+        }
+    };
+    if starts_programs {
+        arguments.retain(|argument| argument != "--sandbox");
+        arguments.insert(2, "--sandbox".into());
+    }
+    Ok(arguments)
+}
+
 /// Hands the command over, and returns its exit code. `None` means that it is for this process.
-pub fn forward(arguments: &[String]) -> Option<u8> {
-    let mut socket =
-        BlockingStream::connect(env::var_os(VARIABLE).filter(|_| is_relayed(arguments))?).ok()?;
+pub fn forward(arguments: &[OsString]) -> Option<u8> {
+    let path = env::var_os(VARIABLE)?;
+    let words = arguments.iter().skip_while(|word| *word == "-v" || *word == "--verbose");
+    let arguments: Vec<_> =
+        words.map(|word| word.to_str().map(str::to_owned)).collect::<Option<_>>()?;
+    if !is_relayed(&arguments) {
+        return None;
+    }
+    let mut socket = BlockingStream::connect(path).ok()?;
     let reads_stdin = arguments.starts_with(&["knowledge".into(), "add".into()])
         || arguments.iter().any(|argument| argument == "-");
     let mut stdin = String::new();
     if reads_stdin && !io::stdin().is_terminal() {
         io::stdin().take(MAX_REQUEST / 2).read_to_string(&mut stdin).ok()?;
     }
-    let request =
-        Request { arguments: arguments.to_vec(), directory: env::current_dir().ok()?, stdin };
+    let request = Request { arguments, directory: env::current_dir().ok()?, stdin };
     writeln!(socket, "{}", serde_json::to_string(&request).ok()?).ok()?;
     for frame in
         io::BufReader::new(socket).lines().map_while(|line| serde_json::from_str(&line.ok()?).ok())
@@ -72,6 +107,7 @@ pub fn forward(arguments: &[String]) -> Option<u8> {
             Frame::Exit(code) => return Some(code),
         };
     }
+    writeln!(io::stderr(), "error: the wade that started this session has ended").ok();
     Some(1)
 }
 
@@ -111,7 +147,9 @@ impl Relay {
         let result = loop {
             tokio::select! {
                 result = &mut session => break result,
-                Ok((stream, _)) = self.listener.accept() => serving.push(self.serve(stream, over.child_token())),
+                Ok((stream, _)) = self.listener.accept() => {
+                    serving.push(self.serve(stream, over.child_token()));
+                }
                 Some(_) = serving.next() => {}
             }
         };
@@ -138,7 +176,8 @@ impl Relay {
             loop {
                 tokio::select! {
                     Some(frame) = frames.recv() => {
-                        writer.write_all(format!("{}\n", serde_json::json!(frame)).as_bytes()).await.ok();
+                        let line = format!("{}\n", serde_json::json!(frame));
+                        writer.write_all(line.as_bytes()).await.ok();
                         if matches!(frame, Frame::Exit(_)) { break }
                     }
                     // The agent has ended the command, as a tool does when its shell times out.
@@ -156,16 +195,11 @@ impl Relay {
         cancel: &CancellationToken,
         send: &dyn Fn(Frame),
     ) -> Result<u8> {
-        let loosens = |argument: &String| {
-            ["--no-sandbox", "--writable", "--yolo", "--permission-mode"]
-                .iter()
-                .any(|flag| argument.starts_with(flag))
-        };
-        if !is_relayed(&request.arguments)
-            || (self.is_confined && request.arguments.iter().any(loosens))
-        {
-            return Err(crate::error::Error::usage("an agent cannot ask wade for that"));
+        if !is_relayed(&request.arguments) {
+            return Err(Error::usage("an agent cannot ask wade for that"));
         }
+        let arguments =
+            if self.is_confined { confine(request.arguments)? } else { request.arguments };
         let directory = Some(files::real(&request.directory))
             .filter(|directory| directory.starts_with(&self.worktree));
         let program = env::current_exe().could_not("find the wade program")?;
@@ -173,7 +207,7 @@ impl Relay {
             Launch::new(program, directory.as_ref().unwrap_or(&self.worktree), Nature::Script)
                 .stdin(request.stdin)
                 .cancelled_by(cancel);
-        launch.command.args(&request.arguments).envs(self.variables.clone()).env_remove(VARIABLE);
+        launch.command.args(arguments).envs(self.variables.clone()).env_remove(VARIABLE);
         let exit = launch.stream(|stream, bytes| {
             send(if stream == Stream::Out {
                 Frame::Out(bytes.to_vec())

@@ -21,10 +21,8 @@ impl Throwaway {
         commit: Sha,
         cancel: &CancellationToken,
     ) -> Result<Self> {
-        let (repo, root) = (
-            &project.repo,
-            project.worktrees_dir().join(format!("{kind}-{:08x}", fastrand::u32(..))),
-        );
+        let repo = &project.repo;
+        let root = project.worktrees_dir().join(format!("{kind}-{:08x}", fastrand::u32(..)));
         let sparse = Settings::read(&repo.git()).await?.is_on("core.sparsecheckout");
         let lock = project.state.lock_repository(cancel).await?;
         repo.git()

@@ -5,41 +5,36 @@ use std::ffi::OsString;
 use super::ask;
 use crate::error::Result;
 
-/// `arguments` without the program's name.
+/// `arguments` lack the program's name.
 pub fn spell_out(mut arguments: Vec<OsString>) -> Result<Vec<OsString>> {
-    let at = arguments
-        .iter()
-        .position(|argument| argument != "-v" && argument != "--verbose")
-        .unwrap_or(0);
-    let first = arguments.get(at).and_then(|first| first.to_str()).unwrap_or_default().to_owned();
+    let at = arguments.iter().take_while(|word| *word == "-v" || *word == "--verbose").count();
+    let first = word(&arguments, at);
     let number = first.trim_start_matches('#');
-    match first.as_str() {
-        _ if !number.is_empty() && number.bytes().all(|byte| byte.is_ascii_digit()) => {
-            arguments.insert(at, "smart-start".into())
-        }
-        "r" | "address-reviews" => {
-            drop(arguments.splice(at..=at, ["review".into(), "pr-comments".into()]))
-        }
-        _ => {}
+    if !number.is_empty() && number.bytes().all(|byte| byte.is_ascii_digit()) {
+        arguments.insert(at, "smart-start".into());
+    } else if matches!(first, "r" | "address-reviews") {
+        arguments.splice(at..=at, ["review".into(), "pr-comments".into()]);
     }
-    let starts = |words: &[&str]| {
-        arguments[at..].iter().zip(words).filter(|(given, word)| given == *word).count()
-            == words.len()
-    };
-    let on_comments = starts(&["review", "pr-comments"]);
-    if !(on_comments || starts(&["smart-start"]) || starts(&["implement"]) || starts(&["i"])) {
-        return Ok(arguments);
+
+    match (word(&arguments, at), word(&arguments, at + 1)) {
+        ("review", "pr-comments") => {
+            if !take_values(&mut arguments, "--effort", |effort| effort == "none").is_empty() {
+                arguments.push("--default-effort".into());
+            }
+        }
+        ("smart-start" | "implement" | "i", _) => {}
+        _ => return Ok(arguments),
     }
     let tools = take_values(&mut arguments, "--ai", |_| true);
     if !tools.is_empty() {
         let chosen = if tools.len() > 1 { ask::pick("Which tool?", &tools)? } else { 0 };
         arguments.push(format!("--ai={}", tools[chosen]).into());
     }
-    if on_comments && !take_values(&mut arguments, "--effort", |effort| effort == "none").is_empty()
-    {
-        arguments.push("--default-effort".into());
-    }
     Ok(arguments)
+}
+
+fn word(arguments: &[OsString], at: usize) -> &str {
+    arguments.get(at).and_then(|word| word.to_str()).unwrap_or_default()
 }
 
 /// Removes each `flag` with a value that is `wanted`, and returns those values.
@@ -50,14 +45,12 @@ fn take_values(
 ) -> Vec<String> {
     let (mut values, mut at) = (Vec::new(), 0);
     while at < arguments.len() {
-        let text = |at: usize| arguments.get(at).and_then(|argument| argument.to_str());
-        let joined = text(at)
-            .and_then(|argument| argument.strip_prefix(flag)?.strip_prefix('='))
-            .map(|value| (value, 1));
-        match joined
-            .or(text(at + 1).filter(|_| text(at) == Some(flag)).map(|value| (value, 2)))
-            .filter(|(value, _)| wanted(value))
-        {
+        let found = match word(arguments, at).strip_prefix(flag) {
+            Some("") if at + 1 < arguments.len() => Some((word(arguments, at + 1), 2)),
+            Some(rest) => rest.strip_prefix('=').map(|value| (value, 1)),
+            None => None,
+        };
+        match found.filter(|(value, _)| wanted(value)) {
             Some((value, width)) => {
                 values.push(value.to_owned());
                 arguments.drain(at..at + width);

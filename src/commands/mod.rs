@@ -3,25 +3,19 @@
 mod arguments;
 mod ask;
 mod attend;
+mod attended;
 mod cache;
 mod check_config;
 mod completion;
 mod deinit;
-mod deps;
 mod doctor;
 mod explain;
-mod follow_up;
 mod git_hook;
 mod graph;
 mod hook;
-mod implement;
-mod implement_batch;
 mod init;
 mod knowledge;
 mod logs;
-mod menu;
-mod plan;
-mod review;
 mod run;
 mod runtime;
 mod session;
@@ -29,7 +23,6 @@ mod shell_init;
 mod skills;
 mod status;
 mod task;
-mod threads;
 mod update;
 mod verify;
 mod work_session;
@@ -40,6 +33,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use self::attended::{follow_up, implement, implement_batch, menu, plan, review};
 use crate::error::{Error, Result};
 use crate::output;
 use crate::process::{self, reaper};
@@ -99,7 +93,7 @@ enum Command {
         #[command(subcommand)]
         command: Option<task::Task>,
     },
-    /// Ask for reviews
+    /// Review a plan, a change or a batch, or deal with a pull request's reviews
     #[command(subcommand)]
     Review(review::Review),
     /// Commands for an agent that implements a task
@@ -150,9 +144,7 @@ enum Command {
 
 /// Runs the command line `arguments`, which lack the program's name.
 pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
-    let words: Option<Vec<_>> =
-        arguments.iter().map(|word| word.to_str().map(str::to_owned)).collect();
-    if let Some(code) = words.and_then(|words| crate::attended::relay::forward(&words)) {
+    if let Some(code) = crate::attended::relay::forward(&arguments) {
         return Ok(code.into());
     }
     let cli = Cli::parse_from(

@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 use clap::{ArgGroup, Args, Subcommand, ValueEnum};
 use serde_json::{Value, json};
 
-use super::attend::Desk;
-use super::implement::LaunchFlags;
-use super::{ask, deps, follow_up};
+use super::ask;
+use super::attend::{self, Desk};
+use super::attended::{LaunchFlags, deps, follow_up};
 use crate::error::{Context, Error, Result};
-use crate::files::TextFile;
 use crate::output::{self, Table, format::literal};
 use crate::plans::PlanFile;
 use crate::project::Project;
@@ -24,6 +23,7 @@ pub enum Task {
     List(List),
     /// Show a task
     Read {
+        /// The task
         id: TaskId,
         /// Print one JSON object
         #[arg(long)]
@@ -32,6 +32,7 @@ pub enum Task {
     /// Replace a task's text, or comment on it
     #[command(group(ArgGroup::new("change").required(true).multiple(true)))]
     Update {
+        /// The task
         id: TaskId,
         /// A plan file whose title and body replace the task's
         #[arg(long, value_name = "FILE", group = "change")]
@@ -44,6 +45,7 @@ pub enum Task {
     Deps(deps::Deps),
     /// Close a task
     Close {
+        /// The task
         id: TaskId,
         /// A comment to add first
         #[arg(long, allow_hyphen_values = true)]
@@ -62,7 +64,7 @@ pub struct Create {
     /// A file with the text, or `-` for stdin. It wins over `--body`
     #[arg(long, value_name = "FILE")]
     body_file: Option<PathBuf>,
-    /// A further label
+    /// A further label; may be repeated
     #[arg(short, long)]
     label: Vec<String>,
 }
@@ -164,9 +166,7 @@ fn read_body(path: &Path) -> Result<String> {
     if path == Path::new("-") {
         return std::io::read_to_string(std::io::stdin()).could_not("read stdin");
     }
-    Ok(TextFile::read(path)?
-        .ok_or_else(|| Error::failed(format!("there is no file `{}`", path.display())))?
-        .text)
+    attend::read_file(path)
 }
 
 impl List {
@@ -185,7 +185,9 @@ impl List {
         if self.json {
             let entry = |task: &tasks::Task| {
                 let mut entry = summary(task);
-                links.get(&task.id).into_iter().for_each(|links| entry["deps"] = json!(links));
+                if let Some(links) = links.get(&task.id) {
+                    entry["deps"] = json!(links);
+                }
                 entry
             };
             output::json(&shown.map(entry).collect::<Vec<_>>());
@@ -225,7 +227,13 @@ impl List {
 }
 
 fn summary(task: &tasks::Task) -> Value {
-    json!({"number": task.id, "title": task.title, "state": task.state.name(), "labels": task.labels, "url": task.url})
+    json!({
+        "number": task.id,
+        "title": task.title,
+        "state": task.state.name(),
+        "labels": task.labels,
+        "url": task.url,
+    })
 }
 
 fn show(task: &tasks::Task, as_json: bool) {

@@ -9,7 +9,7 @@ use super::operation::{Operation, items, nodes, text};
 use super::{Comment, Github};
 use crate::error::{Error, Result};
 use crate::git::Sha;
-use crate::web::exactly_once;
+use crate::web::{exactly_once, repeatable};
 
 const ORIGIN: &str = "isCrossRepository headRepositoryOwner { login }";
 const FIELDS: &str = "id number url title body state isDraft baseRefName headRefName headRefOid";
@@ -187,6 +187,21 @@ impl Github {
         updated.and(readied)?;
         let NewPull { title, body, base, is_draft } = wanted.clone();
         Ok(Pull { title, body, base, is_draft: is_draft && pull.is_draft, ..pull.clone() })
+    }
+
+    /// Applies `edit` to the text that a pull request has now, which is read again for each try.
+    pub async fn edit_body(
+        &self,
+        number: u64,
+        edit: impl Fn(&str) -> Result<String>,
+    ) -> Result<Pull> {
+        repeatable(async || {
+            let pull = self.pull(number).await?;
+            let Pull { title, base, is_draft, .. } = pull.clone();
+            let wanted = NewPull { title, body: edit(&pull.body)?, base, is_draft };
+            self.change_pull(&pull, &wanted).await
+        })
+        .await
     }
 
     pub async fn retarget(&self, pull: &Pull, base: &str) -> Result<()> {

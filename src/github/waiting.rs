@@ -1,4 +1,4 @@
-//! Waiting for review bots to answer the head of a pull request.
+//! Waiting for review bots, and people, to answer the head of a pull request.
 
 use std::time::{Duration, Instant};
 
@@ -14,6 +14,8 @@ const FIRST_POLL: Duration = Duration::from_secs(1);
 const LAST_POLL: Duration = Duration::from_secs(60);
 /// A bot's "finished" can come before its last comments, by up to this many seconds.
 const SETTLING: u64 = 60;
+/// How long a wait for people lasts.
+const QUIET: Duration = Duration::from_secs(600);
 /// How many polls in a row may fail before the wait does.
 const FAILED_POLLS: u32 = 3;
 
@@ -24,6 +26,19 @@ pub struct Heard {
 }
 
 impl Heard {
+    /// How many threads and requests for changes are open.
+    pub fn open_points(&self) -> usize {
+        self.feedback.unresolved().count() + self.feedback.change_requests().len()
+    }
+
+    /// Whether someone has reviewed the head, and nobody else has been asked to.
+    fn is_complete(&self) -> bool {
+        let Feedback { reviews, head, requested_reviewers, .. } = &self.feedback;
+        let has_answer = self.bots.iter().any(|(_, arrival)| *arrival == Arrival::Arrived)
+            || reviews.iter().any(|review| review.commit == Some(*head));
+        has_answer && *requested_reviewers == 0
+    }
+
     /// Until when more may still come.
     pub fn deadline(&self, config: &BotReview) -> Option<Timestamp> {
         let has_reviewed = |bot: &Bot| {
@@ -74,6 +89,20 @@ impl Github {
             arrival => (bot, arrival),
         };
         Ok(Heard { bots: bots::enabled(config).into_iter().map(arrival).collect(), feedback })
+    }
+
+    /// Waits for the bots, and then for people until they have answered or stayed quiet too long.
+    pub async fn await_reviews(&self, number: u64, config: &BotReview) -> Result<Heard> {
+        let (started, mut pause) = (Instant::now(), FIRST_POLL);
+        loop {
+            let heard = self.await_bots(number, config, |_| {}).await?;
+            let is_over = heard.feedback.state != PullState::Open || started.elapsed() > QUIET;
+            if is_over || heard.open_points() > 0 || heard.is_complete() {
+                return Ok(heard);
+            }
+            self.service.wait_until(Instant::now() + pause).await?;
+            pause = LAST_POLL.min(pause.mul_f64(1.5));
+        }
     }
 
     /// Polls until no bot is worth waiting for. `waiting` hears of each poll that is not the last.

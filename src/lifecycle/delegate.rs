@@ -14,10 +14,11 @@ use crate::agents::{Failure, Finding, Hooks, Product, Request, Role, Verdict, he
 use crate::config::{Command, Effort, Profile, ProfileFlags};
 use crate::error::{Context, Error, Result};
 use crate::files::TextFile;
-use crate::git::Settings;
+use crate::git::{Git, Settings, Sha};
 use crate::process::Exit;
 use crate::project::Project;
 use crate::sandbox::Confinement;
+use crate::skills::{Binding, Delegation, prompt};
 use crate::state::logs;
 use crate::{files, text};
 
@@ -32,12 +33,68 @@ pub struct Delegate<'a> {
     pub tell: &'a dyn Fn(&str),
 }
 
+pub struct Question<'a> {
+    pub delegation: Delegation,
+    pub methods: &'a Binding,
+    /// The plan, the change or the tasks.
+    pub input: &'a str,
+}
+
 /// What came of a question.
 #[derive(Clone, Debug)]
 pub enum Said {
     /// The question itself, for the caller to answer.
     Prompt(String),
     Result(String),
+}
+
+impl Said {
+    pub fn no_change() -> Self {
+        Self::Result("There is no change to review.".into())
+    }
+
+    /// The answer of a review that the config has switched off.
+    pub fn if_switched_off(project: &Project, command: Command) -> Option<Self> {
+        let (name, settings) = command.settings(&project.config);
+        let is_off = settings.enabled == Some(false);
+        is_off.then(|| Self::Result(format!("This review is switched off by `ai.{name}.enabled`.")))
+    }
+}
+
+/// A change for review. One that is too long is refused, never trimmed.
+pub async fn diff(git: &Git, from: Sha, to: Sha) -> Result<String> {
+    const MAX_MIB: usize = 4;
+    git.patch(from, to, MAX_MIB << 20).await?.ok_or_else(|| {
+        Error::failed(format!("the change is over {MAX_MIB} MiB, which is too much to review"))
+            .hint("split it, or mark generated files `-diff` in the main checkout's .gitattributes")
+    })
+}
+
+/// The time that a headless reviewer has: what is configured, or an estimate and one longer try.
+pub struct Allowance {
+    pub limit: Duration,
+    may_extend: bool,
+}
+
+impl Allowance {
+    const EXTENSION: f64 = 1.5;
+
+    pub fn new(profile: &Profile, bytes: usize) -> Self {
+        Self { limit: time_limit(profile, bytes), may_extend: profile.timeout.is_none() }
+    }
+
+    /// After a timeout: says whether there is another try, and sets its limit.
+    pub fn extend(&mut self) -> bool {
+        let extends = std::mem::take(&mut self.may_extend);
+        if extends {
+            self.limit = self.limit.mul_f64(Self::EXTENSION);
+        }
+        extends
+    }
+
+    fn at_worst(&self) -> Duration {
+        self.limit.mul_f64(if self.may_extend { 1.0 + Self::EXTENSION } else { 1.0 })
+    }
 }
 
 /// The configured limit, or one that grows with the prompt and the effort.
@@ -64,12 +121,12 @@ impl Mode {
 }
 
 impl Delegate<'_> {
-    /// `prompt` makes the question from the time allowed and the file to answer in.
-    pub async fn ask(
-        &self,
-        mode: Mode,
-        prompt: impl Fn(Option<Duration>, Option<&Path>) -> String,
-    ) -> Result<Said> {
+    pub async fn ask(&self, mode: Mode, question: &Question<'_>) -> Result<Said> {
+        let Question { delegation, input, .. } = *question;
+        let methods = &question.methods.methods(&self.project.repo.main.root);
+        let prompt = |budget, answer_file: Option<&Path>| {
+            prompt::delegation(&prompt::Request { delegation, methods, input, budget, answer_file })
+        };
         let answer = match mode {
             Mode::Prompt => return Ok(Said::Prompt(prompt(None, None))),
             Mode::Interactive => {
@@ -112,62 +169,49 @@ impl Delegate<'_> {
 
     async fn headless(&self, agent: &Agent, prompt: impl Fn(Duration) -> String) -> Result<String> {
         let (options, profile) = (Options::default(), &agent.profile);
-        let (limits, mut limit) = (
-            Limits::new(self.project, &options),
-            time_limit(profile, prompt(Duration::ZERO).len()),
-        );
-        let mut may_retry = profile.timeout.is_none();
+        let limits = Limits::new(self.project, &options);
+        let mut allowance = Allowance::new(profile, prompt(Duration::ZERO).len());
         (self.tell)(&format!(
             "Asking {profile}. It may take {} s.",
-            limit.mul_f64(if may_retry { 2.5 } else { 1.0 }).as_secs()
+            allowance.at_worst().as_secs()
         ));
-        let mut log = logs::open(
-            self.project.state.checkout_file(&self.project.repo.main, "logs"),
-            self.command.settings(&self.project.config).0,
-        );
-        loop {
-            let prompt = prompt(limit);
-            let request = Request {
-                confinement: Some(self.confinement(&limits, agent).await?),
-                ..self.request(agent, &prompt)
-            };
+        let (name, _) = self.command.settings(&self.project.config);
+        let directory = self.project.state.checkout_file(&self.project.repo.main, "logs");
+        let mut log = logs::open(directory, name);
+        let outcome = loop {
+            let (limit, prompt) = (allowance.limit, prompt(allowance.limit));
+            let mut request = self.request(agent, &prompt);
+            request.confinement = Some(self.confinement(&limits, agent).await?);
             let outcome =
                 headless::run(&*agent.tool, &request, limit, self.cancel, &mut log, &mut |_| {})
                     .await?;
-            let failed = |did: String, output: String| {
-                Err(Error::failed(format!("{} {did}", profile.tool))
-                    .detail(text::last_lines(text::end_of(&output, 4000), 20)))
-            };
-            return match (outcome.tampering, outcome.exit, outcome.reply.failure) {
-                (Some(error), ..) => Err(error),
-                (_, Exit::Cancelled, _) => Err(Error::interrupted()),
-                (_, Exit::TimedOut(_), _) if may_retry => {
-                    (limit, may_retry) = (limit.mul_f64(1.5), false);
-                    continue;
-                }
-                (_, _, Some(Failure::Quota(why))) => {
-                    Err(Error::paused(format!("{} is out of quota: {why}", profile.tool)))
-                }
-                (
-                    _,
-                    _,
-                    Some(
-                        Failure::Login(why)
-                        | Failure::Budget(why)
-                        | Failure::TooLong(why)
-                        | Failure::Other(why),
-                    ),
-                ) => failed(format!("failed: {why}"), log.take_tail()),
-                (_, Exit::Code(0), None) => {
-                    Ok(match outcome.reply.answer.as_ref().and_then(Verdict::from_answer) {
-                        Some(verdict) if verdict.findings.is_empty() => "No findings.".into(),
-                        Some(verdict) => Finding::list(&verdict.findings),
-                        None => outcome.reply.summary,
-                    })
-                }
-                (_, exit, None) => failed(exit.to_string(), log.take_tail()),
-            };
-        }
+            if let Some(error) = outcome.tampering {
+                return Err(error);
+            }
+            if !(matches!(outcome.exit, Exit::TimedOut(_)) && allowance.extend()) {
+                break outcome;
+            }
+        };
+
+        let (tool, reply) = (&profile.tool, outcome.reply);
+        let did = match (outcome.exit, reply.failure) {
+            (Exit::Cancelled, _) => return Err(Error::interrupted()),
+            (_, Some(Failure::Quota(why))) => {
+                return Err(Error::paused(format!("{tool} is out of quota: {why}")));
+            }
+            (_, Some(Failure::Login(why) | Failure::Budget(why))) => format!("failed: {why}"),
+            (_, Some(Failure::TooLong(why) | Failure::Other(why))) => format!("failed: {why}"),
+            (Exit::Code(0), None) => {
+                return Ok(match reply.answer.as_ref().and_then(Verdict::from_answer) {
+                    Some(verdict) if verdict.findings.is_empty() => "No findings.".into(),
+                    Some(verdict) => Finding::list(&verdict.findings),
+                    None => reply.summary,
+                });
+            }
+            (exit, None) => exit.to_string(),
+        };
+        let output = text::last_lines(text::end_of(&log.take_tail(), 4000), 20);
+        Err(Error::failed(format!("{tool} {did}")).detail(output))
     }
 
     /// Runs the tool in this terminal, and returns what it wrote to the file that `prompt` names.
@@ -176,8 +220,7 @@ impl Delegate<'_> {
         agent: &Agent,
         prompt: impl Fn(&Path) -> String,
     ) -> Result<String> {
-        let (options, scratch) =
-            (Options::default(), tempfile::tempdir().could_not("create a temp directory")?);
+        let scratch = tempfile::tempdir().could_not("create a temp directory")?;
         let (question, answer) =
             (scratch.path().join("question.md"), scratch.path().join("answer.md"));
         // In a file, since an attended prompt is one argument and a diff is too long for that.
@@ -187,8 +230,9 @@ impl Delegate<'_> {
             question.display(),
             answer.display()
         );
-        let (limits, mut request) =
-            (Limits::new(self.project, &options), self.request(agent, &opening));
+        let options = Options::default();
+        let limits = Limits::new(self.project, &options);
+        let mut request = self.request(agent, &opening);
         if agent.profile.sandbox {
             request.confinement =
                 Some(self.confinement(&limits, agent).await?.granting([scratch.path().to_owned()]));

@@ -7,10 +7,8 @@ use crate::skills::{Binding, Delegation, Session, resolve};
 
 /// `None` where the role has only built-in methods.
 pub fn chosen(cx: &Cx<'_>, role: Role) -> Result<Option<Binding>> {
-    let (worktree, flags) = (
-        cx.task.checkout.as_ref().map(|checkout| checkout.root.as_path()),
-        &cx.run.options.attended.skills,
-    );
+    let worktree = cx.task.checkout.as_ref().map(|checkout| checkout.root.as_path());
+    let flags = &cx.run.options.attended.skills;
     let binding = match role {
         Role::Review => resolve::delegation(
             cx.project,

@@ -11,85 +11,82 @@ use crate::lifecycle::attended::docs_manifest;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::{NodeStatus, pull_text};
 use crate::state::{Trouble, Work};
-use crate::tasks::naming;
+use crate::tasks::{Task, naming};
 use crate::text;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
-    let (request, required, task) = (&cx.run.options.attended, &cx.config.done, &cx.task.task);
-    let (commands, status, tracked) =
-        (request.commands(), cx.status_at_head().await?, catchup::tracked_session_files(cx)?);
-    cx.manifest = Some(
-        Manifest::new("session")
-            .with("commit", cx.task.head())
-            .with("session", request.session().name()),
-    );
+    let (request, required, head) = (&cx.run.options.attended, &cx.config.done, cx.task.head());
+    let (commands, session) = (request.commands(), request.session());
+    cx.manifest =
+        Some(Manifest::new("session").with("commit", head).with("session", session.name()));
     let mut unmet = Vec::new();
-    let mut need = |is_met: bool, headline: String, advice: String| {
-        unmet.extend((!is_met).then_some(Trouble { headline, evidence: advice }))
+    let mut lacks = |headline: &str, advice: &str| {
+        unmet.push(Trouble { headline: headline.into(), evidence: advice.into() });
     };
 
+    let status = cx.status_at_head().await?;
     let is_settled = status.is_clean() && !cx.task.checkout().is_merging();
-    let loose = if status.is_clean() {
-        "a merge is in progress".into()
-    } else {
-        format!("there are uncommitted changes: {}", text::paths(status.paths()))
-    };
-    need(
-        is_settled,
-        loose,
-        "Commit or remove them. The checks run once nothing is uncommitted.".into(),
-    );
-    need(
-        tracked.is_empty(),
-        format!("session files are committed: {}", text::paths(&tracked)),
-        "Untrack them with `git rm --cached`, and commit.".into(),
-    );
-    need(
-        !required.require_conventional_title || naming::is_conventional(&task.title),
-        format!("the task's title `{}` is not conventional", task.title),
-        "Rename the task to something like `feat: add search`.".into(),
-    );
-    need(
-        !required.require_pr_summary || pull_text::summary_file(cx).is_some(),
-        "`PR-SUMMARY.md` is missing or says nothing".into(),
-        "Write what changed and why, at the root of the worktree.".into(),
-    );
-    need(
-        cx.project.receipt(&docs_manifest(&task.id, request.session(), cx.task.head()))?.is_some(),
-        "no docs decision is recorded for this commit".into(),
-        format!("Run `{commands} docs --updated`, or `{commands} docs --not-needed REASON`."),
-    );
-    if let Err(error) = merging::check(&cx.task.checkout().root, &cx.config.knowledge) {
-        need(false, error.message, error.hint.unwrap_or_default());
+    if !status.is_clean() {
+        lacks(
+            &format!("there are uncommitted changes: {}", text::paths(status.paths())),
+            "Commit or remove them. The checks run once nothing is uncommitted.",
+        );
+    } else if !is_settled {
+        lacks("a merge is in progress", "Commit it, or give it up with `git merge --abort`.");
     }
-    if request.on_comments && required.require_resolved_threads {
-        let pull = cx
-            .task
-            .pull
-            .as_ref()
-            .filter(|pull| pull.is_open())
-            .ok_or_else(|| Error::failed("the task has no open pull request"))?;
-        let open = cx
-            .run
-            .services
-            .github()?
-            .threads(pull.number)
-            .await?
-            .iter()
-            .filter(|thread| !thread.is_resolved)
-            .count();
-        need(
-            open == 0,
-            format!("{} unresolved", text::count(open, "review thread")),
-            format!("See `{commands} fetch {}`, then `{commands} resolve ID`.", task.id),
+    let tracked = catchup::tracked_session_files(cx)?;
+    if !tracked.is_empty() {
+        lacks(
+            &format!("session files are committed: {}", text::paths(&tracked)),
+            "Untrack them with `git rm --cached`, and commit.",
         );
     }
+    let Task { id, title, .. } = &cx.task.task;
+    if required.require_conventional_title && !naming::is_conventional(title) {
+        lacks(
+            &format!("the task's title `{title}` is not conventional"),
+            "Rename the task to something like `feat: add search`.",
+        );
+    }
+    if required.require_pr_summary && pull_text::summary_file(cx).is_none() {
+        lacks(
+            "`PR-SUMMARY.md` is missing or says nothing",
+            "Write what changed and why, at the root of the worktree.",
+        );
+    }
+    let has_docs = cx.project.receipt(&docs_manifest(id, session, head))?.is_some();
+    if !has_docs {
+        lacks(
+            "no docs decision is recorded for this commit",
+            &format!("Run `{commands} docs --updated`, or `{commands} docs --not-needed REASON`."),
+        );
+    }
+    if let Err(error) = merging::check(&cx.task.checkout().root, &cx.config.knowledge) {
+        lacks(&error.message, &error.hint.unwrap_or_default());
+    }
+    if request.on_comments && required.require_resolved_threads {
+        let open = open_threads(cx).await?;
+        if open > 0 {
+            lacks(
+                &format!("{} unresolved", text::count(open, "review thread")),
+                &format!("See `{commands} fetch {id}`, then `{commands} resolve THREAD_ID`."),
+            );
+        }
+    }
 
-    cx.task.had_docs = !unmet.iter().any(|trouble| trouble.headline.starts_with("no docs"));
-    (cx.task.proof.is_unsettled, cx.task.seen_clean) = (!is_settled, is_settled);
+    cx.task.had_docs = has_docs;
+    cx.task.seen_clean = is_settled;
     cx.task.record.leaves_task_open = request.done.no_close;
+    cx.task.proof.is_unsettled = !is_settled;
     cx.task.proof.troubles = unmet;
     Ok(if cx.task.proof.troubles.is_empty() { NodeStatus::Ran } else { NodeStatus::Failed })
+}
+
+async fn open_threads(cx: &Cx<'_>) -> Result<usize> {
+    let pull = cx.task.pull.as_ref().filter(|pull| pull.is_open());
+    let pull = pull.ok_or_else(|| Error::failed("the task has no open pull request"))?;
+    let threads = cx.run.services.github()?.threads(pull.number).await?;
+    Ok(threads.iter().filter(|thread| !thread.is_resolved).count())
 }
 
 /// Carries the docs decision over the merge that `done` itself made, so that it can be repeated.

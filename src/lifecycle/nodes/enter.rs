@@ -20,11 +20,8 @@ pub async fn draft(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let (Some(github), Some(remote)) = (&cx.run.services.forge, &cx.run.world.remote) else {
         return Ok(NodeStatus::Skipped);
     };
-    let (base, branch, git) = (
-        cx.task.base().clone(),
-        cx.task.record.branch.clone(),
-        cx.repo.git().cancelled_by(&cx.run.cancel),
-    );
+    let (base, branch) = (cx.task.base().clone(), cx.task.record.branch.clone());
+    let git = cx.repo.git().cancelled_by(&cx.run.cancel);
     cx.manifest = Some(Manifest::new("pr").with("branch", &branch).with("base", &base.name));
     let (open, there) =
         (cx.task.pull.clone().filter(|pull| pull.is_open()), remote.tip(cx.repo, &branch)?);
@@ -42,7 +39,7 @@ pub async fn draft(cx: &mut Cx<'_>) -> Result<NodeStatus> {
                 .push(&git, &[Push { commit: cx.task.head(), branch, replacing }])
                 .await?
                 .remove(0)?;
-            cx.task.record.pushed = cx.task.head;
+            cx.task.record.pushed = None;
         }
         return Ok(NodeStatus::Ran);
     }
@@ -72,7 +69,8 @@ pub async fn draft(cx: &mut Cx<'_>) -> Result<NodeStatus> {
             .await
     };
     match opened.await {
-        Ok(pull) => (cx.task.pull, cx.task.record.pushed) = (Some(pull), cx.task.head),
+        // A scaffold is not noted as pushed, since that says that a commit has passed the gate.
+        Ok(pull) => (cx.task.pull, cx.task.record.pushed) = (Some(pull), None),
         Err(error) => {
             cx.warn(format!("no draft pull request was opened, so `done` will open one: {error}"))
         }

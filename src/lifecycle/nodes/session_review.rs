@@ -6,6 +6,7 @@ use wade_cache::{Digest, Manifest, Receipt};
 
 use super::{gate, review};
 use crate::agents::Role;
+use crate::config::Command;
 use crate::error::{Error, Result};
 use crate::git::FileChange;
 use crate::lifecycle::attended::{Mode, Reviewed};
@@ -17,14 +18,8 @@ use crate::state::Trouble;
 /// The digest of the change under review, and the manifest of what is known about it.
 fn subject(cx: &Cx<'_>) -> Result<(Digest, Manifest)> {
     let change = FileChange::digest(&cx.repo.change_since(cx.task.base().commit, cx.task.head())?);
-    Ok((
-        change,
-        Reviewed::manifest(
-            cx.task.task.digest(),
-            change,
-            methods::chosen(cx, Role::Review)?.map(|skills| skills.digest()),
-        ),
-    ))
+    let skills = methods::chosen(cx, Role::Review)?.map(|skills| skills.digest());
+    Ok((change, Reviewed::manifest(cx.task.task.digest(), change, skills)))
 }
 
 fn known(cx: &Cx<'_>, manifest: &Manifest) -> Result<Option<Reviewed>> {
@@ -33,91 +28,85 @@ fn known(cx: &Cx<'_>, manifest: &Manifest) -> Result<Option<Reviewed>> {
 
 fn count_pass(cx: &mut Cx<'_>, change: Digest) {
     let passes = &mut cx.task.record.review_passes;
-    passes.extend((!passes.contains(&change)).then_some(change));
+    if !passes.contains(&change) {
+        passes.push(change);
+    }
 }
 
 /// `wade review implementation`. The review is of content, so it holds once that is committed.
 pub async fn ask(cx: &mut Cx<'_>) -> Result<NodeStatus> {
-    let request = &cx.run.options.attended.review;
-    if cx.config.ai.review_implementation.enabled == Some(false) {
-        cx.task.said = Some(Said::Result(
-            "Reviews are switched off by `ai.review_implementation.enabled`.".into(),
-        ));
+    cx.task.said = Said::if_switched_off(cx.project, Command::ReviewImplementation);
+    if cx.task.said.is_some() {
         return Ok(NodeStatus::Skipped);
     }
     let (place, head, status) = (cx.workplace()?, cx.task.head(), cx.status_at_head().await?);
-    let tree = if request.staged {
+    let only_staged = cx.run.options.attended.review.staged;
+    let tree = if only_staged {
         place.git.command(["write-tree"]).sha().await?
     } else {
         place.tree(&status).await?
     };
     if tree != cx.repo.tree_of(head)? {
-        cx.task.head = Some(
-            cx.repo
-                .git()
-                .commit_tree(tree, &[head], "Uncommitted changes under review", false)
-                .await?,
-        );
-    } else if request.staged && !status.is_clean() {
-        return Err(
-            Error::failed("nothing is staged").hint("stage the changes, or leave out `--staged`")
-        );
+        let message = "Uncommitted changes under review";
+        cx.task.head = Some(cx.repo.git().commit_tree(tree, &[head], message, false).await?);
+    } else if only_staged && !status.is_clean() {
+        let advice = "stage the changes, or leave out `--staged`";
+        return Err(Error::failed("nothing is staged").hint(advice));
     }
-    let status = ask_about_head(cx).await;
+    let asked = ask_about_head(cx).await;
     cx.task.head = Some(head);
-    status
+    let (status, said) = asked?;
+    cx.task.said = Some(said);
+    Ok(status)
 }
 
-async fn ask_about_head(cx: &mut Cx<'_>) -> Result<NodeStatus> {
-    let request = &cx.run.options.attended.review;
+async fn ask_about_head(cx: &mut Cx<'_>) -> Result<(NodeStatus, Said)> {
     if cx.repo.change_since(cx.task.base().commit, cx.task.head())?.is_empty() {
-        cx.task.said = Some(Said::Result("There is no change to review.".into()));
-        return Ok(NodeStatus::Skipped);
+        return Ok((NodeStatus::Skipped, Said::no_change()));
     }
+    let request = &cx.run.options.attended.review;
     let (change, manifest) = subject(cx)?;
-    let (project, before) = (cx.project, known(cx, &manifest)?);
-    let note = |reviewed: Reviewed| project.keep(&Receipt::new(manifest.clone(), json!(reviewed)));
-    match request
-        .mode
-        .or(Mode::configured(&cx.config.ai.review_implementation))
-        .unwrap_or(Mode::Prompt)
-    {
-        _ if request.acknowledges => {
-            match before {
-                None => {
-                    return Err(Error::failed("no review prompt has been printed for this change")
-                        .next("wade review implementation --mode prompt"));
-                }
-                Some(Reviewed::Prompted) => note(Reviewed::Acknowledged)?,
-                Some(_) => {}
+    let before = known(cx, &manifest)?;
+    if request.acknowledges {
+        let words = match before {
+            None => {
+                return Err(Error::failed("no review prompt has been printed for this change")
+                    .next("wade review implementation --mode prompt"));
             }
-            count_pass(cx, change);
-            cx.task.said = Some(Said::Result(
-                "The self-review is recorded. The pull request will say that it was one.".into(),
-            ));
-        }
-        Mode::Prompt => {
-            cx.task.said = Some(Said::Prompt(review::prompt_for_caller(cx).await?));
-            before.map_or_else(|| note(Reviewed::Prompted), |_| Ok(()))?;
-        }
-        Mode::Interactive | Mode::Headless => {
-            let status = independent(cx, change, &manifest).await?;
-            if let Some(trouble) = cx.task.proof.troubles.pop() {
-                return Err(Error::failed(trouble.headline)
-                    .detail(trouble.evidence)
-                    .next("wade review implementation"));
+            Some(Reviewed::Approved { .. }) => "A reviewer has approved this change already.",
+            Some(Reviewed::Prompted | Reviewed::Acknowledged) => {
+                note(cx, &manifest, Reviewed::Acknowledged)?;
+                count_pass(cx, change);
+                "The self-review is recorded. The pull request will say that it was one."
             }
-            cx.task.said = Some(Said::Result("The reviewer approved the change.".into()));
-            return Ok(status);
-        }
+        };
+        return Ok((NodeStatus::Ran, Said::Result(words.into())));
     }
-    Ok(NodeStatus::Ran)
+    if Mode::of(cx.project, Command::ReviewImplementation, request.mode, Mode::Prompt)
+        == Mode::Prompt
+    {
+        let prompt = review::prompt_for_caller(cx).await?;
+        if before.is_none() {
+            note(cx, &manifest, Reviewed::Prompted)?;
+        }
+        return Ok((NodeStatus::Ran, Said::Prompt(prompt)));
+    }
+    let status = independent(cx, change, &manifest).await?;
+    match cx.task.proof.troubles.pop() {
+        Some(Trouble { headline, evidence }) => {
+            Err(Error::failed(headline).detail(evidence).next("wade review implementation"))
+        }
+        None => Ok((status, Said::Result("The reviewer approved the change.".into()))),
+    }
+}
+
+fn note(cx: &Cx<'_>, manifest: &Manifest, reviewed: Reviewed) -> Result<()> {
+    cx.project.keep(&Receipt::new(manifest.clone(), json!(reviewed)))
 }
 
 /// The review node of an unattended run, with its result noted for `done`.
 async fn independent(cx: &mut Cx<'_>, change: Digest, manifest: &Manifest) -> Result<NodeStatus> {
     let status = review::judge(cx).await?;
-    count_pass(cx, change);
     if let (Some(tool), Some((_, receipt))) =
         (cx.task.proof.reviewer.clone(), cx.task.proof.passed.last())
     {
@@ -126,7 +115,10 @@ async fn independent(cx: &mut Cx<'_>, change: Digest, manifest: &Manifest) -> Re
             receipt: *receipt,
             by_other_reviewer: cx.task.proof.waiver.is_some(),
         };
-        cx.project.keep(&Receipt::new(manifest.clone(), json!(approved)))?;
+        note(cx, manifest, approved)?;
+        cx.task.record.review_passes.clear();
+    } else {
+        count_pass(cx, change);
     }
     Ok(status)
 }
@@ -143,8 +135,8 @@ pub async fn require(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         _ if rejection.is_some() => {}
         Some(Reviewed::Approved { tool, receipt, by_other_reviewer }) => {
             cx.task.proof.passed.push((cx.node.step(), *receipt));
-            (cx.task.proof.reviewer, cx.task.proof.waiver) =
-                (Some(tool.clone()), by_other_reviewer.then_some(Waiver::OtherReviewer));
+            cx.task.proof.reviewer = Some(tool.clone());
+            cx.task.proof.waiver = by_other_reviewer.then_some(Waiver::OtherReviewer);
             cx.task.record.review_passes.clear();
             return Ok(NodeStatus::Cached);
         }

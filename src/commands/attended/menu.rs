@@ -1,10 +1,10 @@
 //! The menus that a bare `wade`, `wade task` and `wade worktree` open on a terminal.
 
-use super::attend::Desk;
-use super::implement::LaunchFlags;
-use super::task::Task;
-use super::worktree::Worktree;
-use super::{ask, follow_up, plan};
+use super::{LaunchFlags, comments, follow_up, plan};
+use crate::commands::ask;
+use crate::commands::attend::Desk;
+use crate::commands::task::Task;
+use crate::commands::worktree::Worktree;
 use crate::error::{Error, Result};
 use crate::output::format::literal;
 use crate::services;
@@ -52,8 +52,8 @@ pub async fn main(desk: &Desk<'_>) -> Result<bool> {
         &["Implement a task", "Address reviews", "Plan", "Create a task", "List worktrees", "Help"],
     )? {
         0 => follow_up::route(desk, &pick_task(desk).await?, flags).await?,
-        1 => follow_up::comments(desk, &pick_task(desk).await?, flags, false, false).await?,
-        2 => plan::start(desk, None, flags, true).await?,
+        1 => comments::address(desk, &pick_task(desk).await?, flags).await?,
+        2 => plan::start(desk, None, flags).await?,
         3 => Task::Create(Default::default()).run(desk).await?,
         4 => Worktree::List(Default::default()).run(desk).await?,
         _ => return Ok(false),
