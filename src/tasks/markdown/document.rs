@@ -68,8 +68,10 @@ impl<'a> Document<'a> {
         self.sections.values().flatten().map(|section| section.task(self.text))
     }
 
-    fn ids(&self) -> impl Iterator<Item = &TaskId> {
-        self.sections.values().flatten().map(|section| &section.id)
+    /// The text of each task, with nothing in the place of the task `id`.
+    fn around(&self, id: &TaskId) -> impl Iterator<Item = Option<&str>> {
+        let sections = self.sections.values().flatten();
+        sections.map(move |it| (it.id != *id).then(|| &self.text[it.heading.start..it.end]))
     }
 
     pub fn has(&self, id: &str) -> bool {
@@ -255,7 +257,7 @@ impl Section {
 /// The value of the field `reason` on a task that was closed without being done.
 pub const NOT_PLANNED: &str = "not_planned";
 
-/// `text` with one task changed. A change that would make or hide a task is refused.
+/// `text` with one task changed. A change that would make, hide or alter another is refused.
 pub fn edit(
     path: &Path,
     text: &str,
@@ -265,7 +267,7 @@ pub fn edit(
     let (before, mut changed) = (Document::parse(path, text), text.to_owned());
     let section = before.find(id)?;
     change(section, &mut changed);
-    if !before.ids().eq(Document::parse(path, &changed).ids()) {
+    if !before.around(id).eq(Document::parse(path, &changed).around(id)) {
         let at = before.at(section.heading.start);
         return Err(Error::usage(format!("{at}: changing task {id} would affect other tasks"))
             .hint("close its comments and code fences, each on a line of its own"));
@@ -301,11 +303,11 @@ fn is_structure(line: &str) -> bool {
 
 /// Makes a text safe to be a body: no line of it starts a task, and no fence of it stays open.
 fn escape(body: &str) -> String {
-    let mut body = outline::close_fence(outline::trim(&body.replace("\r\n", "\n")));
+    let mut body = outline::trim(&body.replace("\r\n", "\n")).to_owned();
     for at in structure_in(&body).into_iter().rev() {
         body.insert(at, '\\');
     }
-    body
+    outline::close_fence(&body)
 }
 
 fn unescape(body: &str) -> String {

@@ -13,6 +13,7 @@ const BODIES: &[&str] = &[
     FILE,
     "<!--",
     "```~",
+    "## #3\n-\n  ```",
     "<!-- wade\nstate: closed\n-->\n\n- a list\n  ```\n  code\n\n\\## #4 escaped",
 ];
 
@@ -32,28 +33,32 @@ fn edit(text: &str, id: &str, change: impl Fn(&Section, &mut String)) -> Option<
 
 #[test]
 fn fuzzed_files_take_edits() {
-    fuzz(&[FILE, "## #1\n<!--wade\n```-->`\n## #3", "## #1\n<pre\n## #7\n```\n## #3"], |text| {
-        for id in ["1", "2", "3"] {
-            let set = |section: &Section, text: &mut String| {
-                section.set_fields(text, &[("labels", "new".into())])
-            };
-            assert!(edit(text, id, set).is_none_or(|task| task.labels == ["new"]));
-            edit(text, id, |section, text| section.set_body(text, "New."));
-        }
-    });
+    fuzz(
+        &[FILE, "## #1\n<!--wade\n```-->`\n## #3\n```\n## #3", "## #1\n<pre\n## #7\n```\n## #3"],
+        |text| {
+            for id in ["1", "2", "3"] {
+                let set = |section: &Section, text: &mut String| {
+                    section.set_fields(text, &[("labels", "new".into())])
+                };
+                assert!(edit(text, id, set).is_none_or(|task| task.labels == ["new"]));
+                edit(text, id, |section, text| section.set_body(text, "New."));
+            }
+        },
+    );
 }
 
 #[test]
-fn fuzzed_bodies_stay_bodies() {
+fn fuzzed_bodies_stay_bodies_or_are_refused() {
+    let bare = |task| Task { body: String::new(), ..task };
     fuzz(BODIES, |body| {
         for (id, before) in ["1", "2"].into_iter().zip(tasks(FILE)) {
-            let after = edit(FILE, id, |section, text| section.set_body(text, body)).unwrap();
-            assert_eq!(
-                Task { body: String::new(), ..after },
-                Task { body: String::new(), ..before.clone() }
-            );
-            let after = edit(FILE, id, |section, text| section.add_comment(text, "now", body));
-            assert_eq!(after.unwrap().body, before.body);
+            let comment =
+                |section: &Section, text: &mut String| section.add_comment(text, "now", body);
+            assert!(edit(FILE, id, comment).is_none_or(|after| after.body == before.body));
+            match edit(FILE, id, |section, text| section.set_body(text, body)) {
+                Some(after) => assert_eq!(bare(after), bare(before)),
+                None => assert!(!BODIES.contains(&body)),
+            }
         }
     });
 }
