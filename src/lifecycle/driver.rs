@@ -15,7 +15,7 @@ use super::run::Run;
 use super::task_run::TaskRun;
 use super::{
     Event, NodeReport, NodeStatus, Observer, Options, Selection, Summary, Target, conflicts, nodes,
-    plan,
+    plan, repair,
 };
 use crate::error::{Error, Kind, Result};
 use crate::project::Project;
@@ -319,6 +319,10 @@ impl<'a> Tasks<'a> {
 /// Runs one node, and records what became of it.
 async fn execute(mut cx: Cx<'_>, report: &mut NodeReport) -> Result<()> {
     let result = nodes::run(&mut cx).await;
+    if result.is_err() && cx.began.is_some() {
+        // The node's own error is the one to report.
+        repair::set_aside_leftovers(&cx, &cx.node.label()).await.ok();
+    }
     let took = cx.began.map(|began| began.elapsed()).unwrap_or_default();
     cx.task.busy += took;
     report.status = match &result {

@@ -1,4 +1,4 @@
-//! Putting a task's worktree right after a run that was killed in it.
+//! Putting a task's worktree right after a run that was cut short in it.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -21,15 +21,15 @@ pub async fn after_kill(cx: &Cx<'_>) -> Result<()> {
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
     worktrees::remove_stale_locks(cx.repo, checkout, branch)?;
-    if (node.starts_with("check") || node.starts_with("setup")) && !cx.run.target.is_attended() {
-        set_aside_leftovers(cx, node).await?;
-    }
-    Ok(())
+    set_aside_leftovers(cx, node).await
 }
 
-/// Moves away the untracked files that appeared once `node` had begun. They are most likely its
-/// own, but nobody saw it make them, so they are kept.
-async fn set_aside_leftovers(cx: &Cx<'_>, node: &str) -> Result<()> {
+/// Moves away the untracked files that appeared once a check or setup had begun. They are most
+/// likely its own, but nobody saw it make them, so they are kept.
+pub async fn set_aside_leftovers(cx: &Cx<'_>, node: &str) -> Result<()> {
+    if !(node.starts_with("check") || node.starts_with("setup")) || cx.run.target.is_attended() {
+        return Ok(());
+    }
     let (status, root) = (cx.status().await?, &cx.task.checkout().root);
     let changed_at = |path| fs::symlink_metadata(path).ok().map(|it| (it.ctime(), it.ctime_nsec()));
     let began = changed_at(History::file(&cx.project.state, cx.id()));
