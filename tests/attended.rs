@@ -8,6 +8,7 @@ mod menus;
 mod planning;
 mod reviews;
 mod sessions;
+mod settings;
 mod sync;
 mod terminal;
 mod worktrees;

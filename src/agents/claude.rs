@@ -259,7 +259,13 @@ mod tests {
     use crate::agents::reply::of_events;
 
     fn failed(subtype: &str, status: Option<u64>, text: &str) -> Option<Failure> {
-        let event = json!({"type": "result", "subtype": subtype, "is_error": true, "api_error_status": status, "result": text});
+        let event = json!({
+            "type": "result",
+            "subtype": subtype,
+            "is_error": true,
+            "api_error_status": status,
+            "result": text,
+        });
         of_events(&Claude, &[event]).0.failure
     }
 
@@ -275,7 +281,12 @@ mod tests {
         assert!(matches!(failed("success", None, "Not logged in"), Some(Login(_))));
         assert!(matches!(failed("success", Some(500), "Overloaded"), Some(Other(_))));
         assert!(matches!(failed("error_max_budget_usd", None, ""), Some(Budget(_))));
-        let retry = json!({"type": "system", "subtype": "api_retry", "attempt": 2, "error": "authentication_failed"});
+        let retry = json!({
+            "type": "system",
+            "subtype": "api_retry",
+            "attempt": 2,
+            "error": "authentication_failed",
+        });
         assert!(matches!(of_events(&Claude, &[retry]).0.failure, Some(Login(_))));
     }
 

@@ -227,7 +227,12 @@ fn event_key(hook: &Hook) -> String {
 }
 
 fn trust_hash(hook: &Hook, matcher: Option<&str>) -> String {
-    let handler = json!({"async": false, "command": hook.command, "timeout": hook.timeout, "type": "command"});
+    let handler = json!({
+        "async": false,
+        "command": hook.command,
+        "timeout": hook.timeout,
+        "type": "command",
+    });
     let mut identity = json!({"event_name": event_key(hook), "hooks": [handler]});
     if hook.fails_closed() {
         identity["hooks"][0]["onFailure"] = "block".into();
@@ -304,11 +309,20 @@ mod tests {
             &Codex,
             &[
                 json!({"type": "thread.started", "thread_id": "t"}),
-                json!({"type": "item.completed", "item": {"type": "error", "message": "a warning"}}),
+                json!({
+                    "type": "item.completed",
+                    "item": {"type": "error", "message": "a warning"},
+                }),
                 json!({"type": "error", "message": "Reconnecting... 1/5 (429 Too Many Requests)"}),
                 json!({"type": "error", "message": "Reconnecting... 1/5 (401 Unauthorized)"}),
-                json!({"type": "item.completed", "item": {"type": "agent_message", "text": "Done."}}),
-                json!({"type": "turn.completed", "usage": {"input_tokens": 9, "cached_input_tokens": 2}}),
+                json!({
+                    "type": "item.completed",
+                    "item": {"type": "agent_message", "text": "Done."},
+                }),
+                json!({
+                    "type": "turn.completed",
+                    "usage": {"input_tokens": 9, "cached_input_tokens": 2},
+                }),
             ],
         );
         assert!(finished && reply.failure.is_none());

@@ -90,7 +90,11 @@ impl Tool for Cursor {
                 Event::Stop => "stop",
                 Event::SessionStart => "sessionStart",
             };
-            let entry = json!({"command": hook.command, "timeout": hook.timeout, "failClosed": hook.fails_closed()});
+            let entry = json!({
+                "command": hook.command,
+                "timeout": hook.timeout,
+                "failClosed": hook.fails_closed(),
+            });
             Some((name, json!([entry])))
         });
         table["beforeShellExecution"] = table["preToolUse"].clone();
@@ -143,7 +147,12 @@ mod tests {
     #[test]
     fn the_last_message_is_the_summary() {
         let said = |text| json!({"type": "assistant", "message": {"content": [{"text": text}]}});
-        let result = json!({"type": "result", "result": "One.Two.", "session_id": "s", "usage": {"outputTokens": 3}});
+        let result = json!({
+            "type": "result",
+            "result": "One.Two.",
+            "session_id": "s",
+            "usage": {"outputTokens": 3},
+        });
         let (reply, finished) = of_events(&Cursor, &[said("One."), said("Two."), result]);
         assert_eq!(
             (reply.summary.as_str(), reply.usage.output_tokens, finished),

@@ -81,7 +81,8 @@ async fn once(
     if let Some(error) = call.place_files().await.pop() {
         let tool = &call.request.profile.tool;
         return Err(error.hint(format!(
-            "{tool} can be guarded only through that file; untrack it, or choose another tool with `--ai`"
+            "{tool} can be guarded only through that file; untrack it, or choose another \
+             tool with `--ai`"
         )));
     }
     let (launch, confinement) = call.launch(tool, Nature::Unattended)?;

@@ -17,6 +17,9 @@ use crate::process::{Launch, Nature};
 use crate::sandbox::environment::INSIDE_AGENT;
 use crate::sandbox::{Confinement, Grants};
 
+const RESUMED: &str = "You were stopped before you had finished. Carry on from there. Your \
+    instructions follow again.\n\n";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Attended,
@@ -78,13 +81,14 @@ impl<'a> Invocation<'a> {
             call.directory = call.path("empty");
             files::make_dir(&call.directory)?;
             call.prompt = format!(
-                "The code is in `{}`. Take that as your working directory, and read it by absolute path.\n\n{}",
+                "The code is in `{}`. Take that as your working directory, and read it by \
+                 absolute path.\n\n{}",
                 request.directory.display(),
                 request.prompt
             );
         }
         if resume.is_some() && mode == Mode::Working {
-            call.prompt.insert_str(0, "You were stopped before you had finished. Carry on from there. Your instructions follow again.\n\n");
+            call.prompt.insert_str(0, RESUMED);
         }
         tool.prepare(&mut call)?;
         Ok(call)

@@ -222,7 +222,11 @@ mod tests {
     use crate::agents::reply::of_events;
 
     fn step(reason: &str, cost: f64) -> Value {
-        json!({"type": "step_finish", "sessionID": "s", "part": {"reason": reason, "cost": cost, "tokens": {"input": 5}}})
+        json!({
+            "type": "step_finish",
+            "sessionID": "s",
+            "part": {"reason": reason, "cost": cost, "tokens": {"input": 5}},
+        })
     }
 
     #[test]

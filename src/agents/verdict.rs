@@ -33,7 +33,12 @@ impl Verdict {
         let object = |properties: Value| {
             let required: Vec<_> =
                 properties.as_object().into_iter().flat_map(|it| it.keys().cloned()).collect();
-            json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+            json!({
+                "type": "object",
+                "properties": properties,
+                "required": required,
+                "additionalProperties": false,
+            })
         };
         let mut finding = object(json!({
             "message": {"type": "string"},

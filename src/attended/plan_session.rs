@@ -13,6 +13,7 @@ use crate::agents::Role;
 use crate::agents::attended::Attended;
 use crate::error::{Context, Result};
 use crate::git::{Git, Sha};
+use crate::knowledge::THROWAWAY_MARKER;
 use crate::lifecycle::Agent;
 use crate::project::Project;
 use crate::skills::prompt::{self, Subject};
@@ -34,6 +35,14 @@ pub struct PlanSession<'a> {
     own: Vec<PathBuf>,
     task: Option<&'a Task>,
     prompt: String,
+}
+
+/// The plans in the worktrees of other sessions, which are still running or were killed.
+pub fn plans_elsewhere(project: &Project) -> Vec<PathBuf> {
+    let worktrees = fs::read_dir(project.worktrees_dir()).into_iter().flatten().flatten();
+    let roots = worktrees.map(|entry| entry.path()).filter(|it| it.join(THROWAWAY_MARKER).exists());
+    let plans = roots.flat_map(|root| plans::read_all(&root.join(plans::DIRECTORY)));
+    plans.map(|(path, _)| path).collect()
 }
 
 impl<'a> PlanSession<'a> {

@@ -6,9 +6,10 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::ask;
-use crate::config::Editor;
+use crate::config::{Bot, BotReview, Editor};
 use crate::error::{Error, Result};
 use crate::git::Repo;
+use crate::github::bots;
 use crate::setup::init::Draft;
 use crate::setup::shell::Shell;
 use crate::setup::{self, detect};
@@ -91,11 +92,8 @@ impl Init {
             choose(editor, &["ai", "default_tool"], "Which AI tool?", installed)?;
         }
         for name in ["lint", "test"] {
-            if !fill(
-                editor,
-                &["checks", name, "run"],
-                &format!("Command to {name} (empty for none):"),
-            )? {
+            let question = format!("Command to {name} (empty for none):");
+            if !fill(editor, &["checks", name, "run"], &question)? {
                 editor.remove(&["checks", name])?;
             }
         }
@@ -114,14 +112,11 @@ impl Init {
         if editor.get(&["provider", "name"]) == Some(&json!("github"))
             && editor.get(&["bot_review", "bots"]).is_none()
         {
-            let bots = [
-                ("coderabbit", "@coderabbitai review"),
-                ("codex", "@codex review"),
-                ("bugbot", "bugbot run"),
-            ];
-            let picked =
-                ask::pick_several("Which review bots are installed?", &bots.map(|it| it.0), &[])?;
-            let bots = picked.iter().map(|&at| json!({"name": bots[at].0, "trigger": bots[at].1}));
+            let known = bots::all(&BotReview::default());
+            let names: Vec<_> = known.iter().map(|bot| &bot.name).collect();
+            let picked = ask::pick_several("Which review bots are installed?", &names, &[])?;
+            let entry = |bot: &Bot| json!({"name": bot.name, "trigger": bot.trigger});
+            let bots = picked.iter().map(|&at| entry(&known[at]));
             editor.set(&["bot_review", "bots"], Value::from_iter(bots))?;
         }
         if editor.get(&["models"]).is_none()

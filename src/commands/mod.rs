@@ -78,6 +78,7 @@ enum Command {
     Implement(implement::Implement),
     /// Start several tasks, each in a terminal of its own
     ImplementBatch(implement_batch::ImplementBatch),
+    /// Do the next thing for a task: implement it, go on with it, or merge it
     #[command(hide = true)]
     SmartStart(follow_up::Start),
     /// Go to a task's worktree, making it if need be

@@ -53,10 +53,12 @@ impl Github {
     /// The whole conversation of an issue or pull request.
     pub async fn comments(&self, number: u64) -> Result<Vec<Comment>> {
         let page = format!(
-            "comments(first: 100, after: $after) {{ nodes {{ {COMMENT} }} pageInfo {{ hasNextPage endCursor }} }}"
+            "comments(first: 100, after: $after)
+                {{ nodes {{ {COMMENT} }} pageInfo {{ hasNextPage endCursor }} }}"
         );
         let query = format!(
-            "issueOrPullRequest(number: $number) {{ ... on Issue {{ {page} }} ... on PullRequest {{ {page} }} }}"
+            "issueOrPullRequest(number: $number) {{
+                ... on Issue {{ {page} }} ... on PullRequest {{ {page} }} }}"
         );
         let query = self.in_repository(&query).with("number", "Int!", number);
         self.read_pages(query, "/issueOrPullRequest/comments").await?.iter().map(parse).collect()

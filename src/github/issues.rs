@@ -50,7 +50,8 @@ impl Issues {
         let Ok(number) = id.as_str().parse::<i32>() else { return missing() };
         let read = async |offered: &str| {
             let query = format!(
-                "issueOrPullRequest(number: $number) {{ __typename ... on Issue {{ {FIELDS} {offered} }} }}"
+                "issueOrPullRequest(number: $number) {{ __typename
+                    ... on Issue {{ {FIELDS} {offered} }} }}"
             );
             self.github.read(self.github.in_repository(&query).with("number", "Int!", number)).await
         };
@@ -127,7 +128,8 @@ impl Issues {
     }
 
     async fn newest(&self) -> Result<Vec<Value>> {
-        let query = "issues(first: 50, orderBy: {field: CREATED_AT, direction: DESC}) { nodes { id number title body url viewerDidAuthor } }";
+        let query = "issues(first: 50, orderBy: {field: CREATED_AT, direction: DESC})
+            { nodes { id number title body url viewerDidAuthor } }";
         Ok(items(&self.github.read(self.github.in_repository(query)).await?["issues"])
             .cloned()
             .collect())
@@ -153,7 +155,8 @@ impl Provider for Issues {
         let states: Vec<_> = states.collect();
         let read = async |offered: &str| {
             let query = format!(
-                "issues(first: 100, after: $after, states: $states, labels: $labels, orderBy: {{field: CREATED_AT, direction: ASC}})
+                "issues(first: 100, after: $after, states: $states, labels: $labels,
+                    orderBy: {{field: CREATED_AT, direction: ASC}})
                  {{ nodes {{ {FIELDS} {offered} }} pageInfo {{ hasNextPage endCursor }} }}"
             );
             let query = self
@@ -225,7 +228,8 @@ impl Provider for Issues {
             if labels.is_empty() {
                 return Ok(());
             }
-            let input = json!({"labelableId": task.handle, "labelIds": self.github.label_ids(labels, &self.issue_label).await?});
+            let ids = self.github.label_ids(labels, &self.issue_label).await?;
+            let input = json!({"labelableId": task.handle, "labelIds": ids});
             self.github
                 .write_repeatable(Operation::mutation(name, input_type, input, ""))
                 .await

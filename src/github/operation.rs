@@ -45,7 +45,8 @@ impl Operation {
                 variables.insert(format!("f{at}_{name}"), value.clone());
             }
         }
-        json!({"query": format!("{keyword}({}) {{\n{fields}}}", declared.join(", ")), "variables": variables})
+        let query = format!("{keyword}({}) {{\n{fields}}}", declared.join(", "));
+        json!({"query": query, "variables": variables})
     }
 }
 

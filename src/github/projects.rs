@@ -8,7 +8,8 @@ use super::operation::{Operation, items};
 use crate::error::Result;
 
 const ITEMS: &str = r#"issue(number: $number) { projectItems(first: 20) { nodes {
-    id project { id field(name: "Status") { ... on ProjectV2SingleSelectField { id options { id name } } } }
+    id project { id field(name: "Status") {
+        ... on ProjectV2SingleSelectField { id options { id name } } } }
 } } }"#;
 
 impl Github {

@@ -72,16 +72,12 @@ impl Github {
             return Ok(Some(pull));
         }
         let query = format!(
-            "pullRequests(headRefName: $branch, first: 10, orderBy: {{field: CREATED_AT, direction: DESC}}) {{ nodes {{
-                {FIELDS} {ORIGIN} comments(last: 100) @include(if: $comments) {{ nodes {{ body }} }} }} }}"
+            "pullRequests(headRefName: $branch, first: 10,
+                orderBy: {{field: CREATED_AT, direction: DESC}}) {{ nodes {{ {FIELDS} {ORIGIN}
+                comments(last: 100) @include(if: $comments) {{ nodes {{ body }} }} }} }}"
         );
-        let found = self
-            .read(self.in_repository(&query).with("branch", "String!", branch).with(
-                "comments",
-                "Boolean!",
-                with_comments,
-            ))
-            .await?;
+        let query = self.in_repository(&query).with("branch", "String!", branch);
+        let found = self.read(query.with("comments", "Boolean!", with_comments)).await?;
         let pulls = items(&found["pullRequests"])
             .filter(|pull| self.is_ours(pull))
             .map(parse)
@@ -108,7 +104,8 @@ impl Github {
     /// The open pull requests into `base` or, with none, those of wade's own remote.
     pub async fn open_pulls(&self, base: Option<&str>) -> Result<Vec<Pull>> {
         let query = format!(
-            "pullRequests(baseRefName: $base, states: [OPEN], first: 100, after: $after) {{ nodes {{ {FIELDS} {ORIGIN} }} pageInfo {{ hasNextPage endCursor }} }}"
+            "pullRequests(baseRefName: $base, states: [OPEN], first: 100, after: $after)
+                {{ nodes {{ {FIELDS} {ORIGIN} }} pageInfo {{ hasNextPage endCursor }} }}"
         );
         let pulls = self
             .read_pages(self.in_repository(&query).with("base", "String", base), "/pullRequests")
@@ -134,7 +131,14 @@ impl Github {
             .map_or(branch.to_owned(), |owner| format!("{owner}:{branch}"));
         let repository = self.repository_id().await?;
         let create = async |draft: bool| {
-            let input = json!({"repositoryId": repository, "headRefName": head, "baseRefName": new.base, "title": new.title, "body": new.body, "draft": draft});
+            let input = json!({
+                "repositoryId": repository,
+                "headRefName": head,
+                "baseRefName": new.base,
+                "title": new.title,
+                "body": new.body,
+                "draft": draft,
+            });
             let create = Operation::mutation(
                 "createPullRequest",
                 "CreatePullRequestInput!",

@@ -106,10 +106,12 @@ impl Github {
         let reactions = "reactions(last: 30) { nodes { content createdAt user { login } } }";
         let overview = format!(
             "state createdAt headRefOid commits(last: 1) {{ nodes {{ commit {{ committedDate }} }} }}
-             reviewRequests(first: 1) {{ totalCount }} {reactions} comments(last: 10) {{ nodes {{ {reactions} }} }}"
+             reviewRequests(first: 1) {{ totalCount }} {reactions}
+             comments(last: 10) {{ nodes {{ {reactions} }} }}"
         );
         let reviews = format!(
-            "reviews(first: 100, after: $after) {{ nodes {{ {COMMENT} state commit {{ oid }} }} {PAGE} }}"
+            "reviews(first: 100, after: $after)
+                {{ nodes {{ {COMMENT} state commit {{ oid }} }} {PAGE} }}"
         );
         let (overview, reviews, threads, comments) = join!(
             self.read(self.in_pull(number, &overview)),
@@ -164,7 +166,8 @@ impl Github {
 
     async fn thread_comments(&self, id: &str) -> Result<Vec<Comment>> {
         let query = format!(
-            "node(id: $id) {{ ... on PullRequestReviewThread {{ comments(first: 100, after: $after) {{ nodes {{ {COMMENT} }} {PAGE} }} }} }}"
+            "node(id: $id) {{ ... on PullRequestReviewThread {{
+                comments(first: 100, after: $after) {{ nodes {{ {COMMENT} }} {PAGE} }} }} }}"
         );
         self.read_pages(Operation::new(query).with("id", "ID!", id), "/comments")
             .await?
@@ -228,7 +231,8 @@ impl Github {
         let by = "nodes { author { __typename login } }";
         let query = format!(
             "pullRequests(first: 20, orderBy: {{field: CREATED_AT, direction: DESC}}) {{ nodes {{
-                reviews(first: 30) {{ {by} }} comments(first: 30) {{ {by} }} reactions(first: 10) {{ nodes {{ author: user {{ login }} }} }} }} }}"
+                reviews(first: 30) {{ {by} }} comments(first: 30) {{ {by} }}
+                reactions(first: 10) {{ nodes {{ author: user {{ login }} }} }} }} }}"
         );
         let found = self.read(self.in_repository(&query)).await?;
         let said = items(&found["pullRequests"]).flat_map(|pull| {

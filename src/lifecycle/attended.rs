@@ -4,6 +4,8 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use wade_cache::{Digest, Manifest};
 
+use super::policy;
+use crate::config::{AiCommand, Config};
 use crate::git::Sha;
 use crate::skills::{Session, SkillFlags};
 use crate::tasks::TaskId;
@@ -21,7 +23,7 @@ pub enum Mode {
 
 impl Mode {
     /// The mode that a table of the config names.
-    pub fn configured(settings: &crate::config::AiCommand) -> Option<Self> {
+    pub fn configured(settings: &AiCommand) -> Option<Self> {
         Self::from_str(settings.mode.as_deref()?.trim(), true).ok()
     }
 }
@@ -99,8 +101,15 @@ pub enum Reviewed {
 }
 
 impl Reviewed {
-    pub fn manifest(task: Digest, change: Digest, skills: Option<String>) -> Manifest {
+    /// It holds only for the reviewer that `config` asks for, since a gate vouches for that one.
+    pub fn manifest(
+        config: &Config,
+        task: Digest,
+        change: Digest,
+        skills: Option<String>,
+    ) -> Manifest {
         Manifest::new("reviewed")
+            .with_all(policy::parts(config).get("review").map(|digest| ("policy", digest)))
             .with("task", task)
             .with("change", change)
             .with_all(skills.map(|skills| ("skills", skills)))

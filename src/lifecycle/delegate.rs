@@ -242,7 +242,7 @@ impl Delegate<'_> {
                 .writable([scratch.path().to_owned()]),
         );
         request.variables.push(("WADE_ANSWER_FILE", answer.to_string_lossy().into_owned()));
-        (self.tell)(&format!("Starting {}.", agent.profile));
+        (self.tell)(&format!("Starting {}. Exit it once it has answered.", agent.profile));
         if let Attended::Ended { exit: Exit::Cancelled, .. } =
             attended::run(&*agent.tool, &request, false, self.cancel, self.tell).await?
         {

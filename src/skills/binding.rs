@@ -49,7 +49,10 @@ impl Binding {
 
     /// Its part in a key: `sha256:` and a hash of the refs, their order and their content.
     pub fn digest(&self) -> String {
-        let item = |(position, skill): (usize, &Skill)| json!({"canonical_ref": skill.reference, "content_digest": skill.digest(), "position": position});
+        let item = |(position, skill): (usize, &Skill)| {
+            let (reference, digest) = (&skill.reference, skill.digest());
+            json!({"canonical_ref": reference, "content_digest": digest, "position": position})
+        };
         let list = serde_json::Value::from_iter(self.skills.iter().enumerate().map(item));
         format!("sha256:{:x}", Sha256::digest(list.to_string()))
     }

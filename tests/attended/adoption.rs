@@ -18,7 +18,8 @@ fn work_in_flight_is_taken_over_with_its_base_and_its_hidden_edits() {
         printf '#!/bin/sh\nexit 1\n' > .wade/githooks/pre-push && chmod +x .wade/githooks/pre-push
         git config extensions.worktreeConfig true && git config --worktree core.hooksPath .wade/githooks
         printf 'Mine.\n<!-- wade:pointer:start -->\nGo.\n<!-- wade:pointer:end -->\n' >> AGENTS.md
-        printf '# wade:worktree:start\n.wade/\nPR-SUMMARY.md\n.claude/settings.json\n# wade:worktree:end\n' >> .gitignore
+        printf '# wade:worktree:start\n.wade/\nPR-SUMMARY.md\n' >> .gitignore
+        printf '.claude/settings.json\n# wade:worktree:end\n' >> .gitignore
         git update-index --skip-worktree AGENTS.md .gitignore && echo Done. > PR-SUMMARY.md"#);
     let plan =
         "Implements #42\n\n<!-- wade:plan:start -->\n\nThe old plan.\n\n<!-- wade:plan:end -->";

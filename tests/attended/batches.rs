@@ -25,6 +25,20 @@ fn a_detached_session_gets_its_flags_or_starts_here() {
 }
 
 #[test]
+fn tasks_for_a_batch_can_be_picked_and_a_wait_can_be_ended() {
+    let world = world(WINDOWS);
+    world
+        .tasks(&[("42", "feat: add login", "Work."), ("43", "feat: add logout", "Depends on #42")]);
+    let mut terminal = terminal::Terminal::start(&world, "implement-batch");
+    terminal.answer("Which tasks?", " \x1b[B ").sees("Waiting for the gate of: 42 43");
+    window(&world, "wade 42", "has not passed");
+    terminal.press("\x03");
+    terminal.sees("wade implement-batch 43");
+    terminal.exits(0);
+    assert_eq!(world.calls(), "42.implement");
+}
+
+#[test]
 fn a_child_s_window_opens_once_its_parent_has_passed() {
     let world = world("");
     let tracker = ("50", "Tracking: login", "- [ ] #42\n- [ ] #43");

@@ -31,9 +31,8 @@ fn each_requirement_has_its_key_in_the_main_checkout_only() {
     let off =
         |count| keys.iter().take(count).map(|key| format!("{key} = false\n")).collect::<String>();
     tree.sh(&format!("echo '[done]\n{}' >> wade.toml", off(3)));
-    tree.commit("wade.toml");
-    tree.sh("sed -i.bak '$d' wade.toml; rm wade.toml.bak; git commit -qam 'chore: off'");
-    tree.session("docs --updated").exits(0);
+    tree.sh("git add wade.toml");
+    tree.commit("login.txt");
     for count in 0..3 {
         world.configure("true", &format!("[done]\n{}", off(count)));
         let listed = tree.session("done").exits(1).err;
@@ -58,12 +57,26 @@ fn a_new_commit_needs_new_proof_and_done_s_own_merge_does_not() {
     tree.session("done").exits(0);
     assert_eq!((world.calls().as_str(), world.checks_run()), ("42.review", 1));
     assert_eq!(tree.sh("git status --short; cat theirs.txt"), "x");
-    tree.wade("verify").exits(1).says("trust");
 
     tree.sh("echo x > late.txt && git add late.txt && git commit -qm 'feat: late'");
     tree.session("done").exits(1).says(REVIEW).says("no docs decision");
     tree.sh("! git push -q origin HEAD");
     assert_eq!(world.pushed_files(BRANCH), "login.txt");
+}
+
+#[test]
+fn an_approval_lapses_with_the_task_s_text_and_with_the_reviewer() {
+    let world = world("");
+    let tree = Tree::with_work(&world);
+    let changes: [&dyn Fn(); 2] =
+        [&|| world.tasks(&[("42", "feat: add login", "Something else.")]), &|| {
+            world.configure("true", "[ai.review_implementation]\nmodel = 'stricter'")
+        }];
+    for change in changes {
+        tree.wade("review implementation --mode headless").exits(0);
+        change();
+        tree.session("done").exits(1).says(REVIEW);
+    }
 }
 
 #[test]
@@ -122,6 +135,24 @@ fn the_review_status_says_how_the_work_got_through() {
 }
 
 #[test]
+fn verify_accepts_an_approval_and_no_other_way_through() {
+    let world = world("");
+    let key = world.wade("cache key").exits(0).out;
+    world.configure("true", &format!("[cache]\ntrusted_keys = ['{}']", key.trim()));
+    world.publish();
+    let tree = Tree::with_work(&world);
+    tree.session("done --skip-review").exits(0);
+    tree.wade("verify").exits(1).says("skipped");
+    tree.wade("review implementation").exits(2);
+    tree.wade("review implementation --ack-self-review").exits(0);
+    tree.session("done").exits(0);
+    tree.wade("verify").exits(1).says("self-review");
+    tree.wade("review implementation --mode headless").exits(0);
+    tree.session("done").exits(0);
+    tree.wade("verify").exits(0);
+}
+
+#[test]
 fn flags_decide_the_draft_the_closing_line_and_the_bots() {
     let (world, github) =
         on_github("[bot_review]\nbots = [{ name = 'codex', trigger = '@codex' }]");
@@ -159,7 +190,6 @@ fn a_forge_that_does_not_answer_is_no_pass() {
     let tree = Tree::with_work(&world);
     github.fault("markPullRequestReadyForReview", Fault::Limit(3600));
     assert!(!tree.session("done --skip-review").exits(75).out.contains("SESSION COMPLETE"));
-    world.script("implement", &["true"]);
 
     tree.wade("review-pr-comments-session docs --updated").exits(0);
     github.fault("reviewThreads", Fault::Limit(3600));
@@ -187,7 +217,8 @@ fn the_target_is_a_task_a_name_or_a_plan() {
 
     world.sh("git worktree add -q -b search ../search");
     let tree = Tree { world: &world, root: world.root.join("search") };
-    tree.sh("echo x > search.txt && git add . && git commit -qm 'feat: x' && echo Done. > PR-SUMMARY.md");
+    tree.sh("echo x > search.txt && git add . && git commit -qm 'feat: x'");
+    tree.sh("echo Done. > PR-SUMMARY.md");
     tree.session("done ../search.md --skip-review").exits(1).says("no docs decision");
     tree.session("docs --updated").exits(0);
     tree.session("done ../search.md --skip-review").exits(0);

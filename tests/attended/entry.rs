@@ -112,8 +112,11 @@ fn an_editor_is_opened_and_its_prompt_printed() {
 #[test]
 fn a_launch_inside_a_sandbox_names_the_command_for_outside() {
     let world = world("");
-    world.set_env("CODEX_SANDBOX", "seatbelt");
-    world.wade("42").exits(0).says("inside a sandbox").says("--no-sandbox");
+    world.set_env("CODEX_SANDBOX_NETWORK_DISABLED", "1");
+    for (value, is_inside) in [("", true), ("seatbelt", true), ("danger-full-access", false)] {
+        world.set_env("CODEX_SANDBOX", value);
+        assert_eq!(world.wade("42").exits(0).err.contains("--no-sandbox"), is_inside, "{value}");
+    }
 }
 
 #[test]
@@ -153,9 +156,11 @@ fn a_scaffold_moves_to_another_base_and_work_does_not_unasked() {
 #[test]
 fn a_draft_that_cannot_be_opened_is_a_warning_and_done_opens_it() {
     let (world, github) = on_github("");
-    (0..10).for_each(|_| github.fault("createPullRequest", Fault::Limit(3600)));
+    github.fault("createPullRequest", Fault::Limit(3600));
     world.wade("cd 42").exits(0).says("no draft pull request was opened");
     assert!(github.with(Github::pulls).is_empty());
+    Tree::with_work(&world).session("done --skip-review").exits(0);
+    holds(&field(&github, PULL, "body"), &["Closes #42", "It works now."]);
 }
 
 #[test]

@@ -127,6 +127,44 @@ fn without_a_forge_a_task_that_passed_is_merged_into_the_remote() {
 }
 
 #[test]
+fn a_requested_review_withholds_the_merge_and_an_approval_ends_the_wait() {
+    let (world, github) = on_github("[bot_review]\nbots = []");
+    world.implement("42").exits(0);
+    github.with(|it| it.item(PULL)["reviewRequests"] = json!({"totalCount": 1}));
+    let mut terminal = Terminal::start(&world, "r 42");
+    assert!(!terminal.sees("Exit").contains("Merge"));
+    terminal.press("\r");
+    terminal.sees("Waiting for reviews");
+
+    let mut review = comment("colleague", "");
+    review["state"] = json!("APPROVED");
+    review["commit"] = json!({"oid": field(&github, PULL, "headRefOid")});
+    github.with(|it| {
+        it.item(PULL)["reviewRequests"] = json!({"totalCount": 0});
+        push(&mut it.item(PULL)["reviews"], review);
+    });
+    terminal.answer("What next?", "Merge").exits(0);
+    assert_eq!(field(&github, PULL, "state"), "MERGED");
+}
+
+#[test]
+fn init_writes_the_answers_and_deinit_asks_first() {
+    let world = world("");
+    world.sh("rm wade.toml");
+    let mut terminal = Terminal::start(&world, "init");
+    terminal.answer("Where do tasks live?", "github").answer("Main branch", "");
+    terminal.answer("Command to lint", "").answer("Command to test", "make check");
+    terminal.answer("Command to prepare", "").answer("Let agents keep", "y");
+    terminal.answer("Which review bots", " ").answer("Write this wade.toml?", "");
+    terminal.answer("Add `wade cd`", "").exits(0);
+    holds(&world.read("wade.toml"), &["github", "make check", "@coderabbitai review"]);
+    assert!(world.repo.join("KNOWLEDGE.md").exists() && !world.home.join(".bashrc").exists());
+    world.wade("check-config").exits(0);
+    world.wade("deinit").exits(1);
+    assert!(world.repo.join("wade.toml").exists());
+}
+
+#[test]
 fn the_task_and_worktree_menus_create_close_and_remove() {
     let world = world("");
     let mut terminal = Terminal::start(&world, "task");

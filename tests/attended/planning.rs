@@ -94,6 +94,19 @@ fn a_plan_outlives_an_interrupt_and_a_refusal() {
 }
 
 #[test]
+fn the_plan_of_a_session_that_was_killed_is_named_by_the_next() {
+    let world = world("");
+    world.script("plan", &[&format!("echo '# Half' > .wade/plans/PLAN.md; {HANG}"), "true"]);
+    let mut run = world.start("plan");
+    world.signalled("child");
+    run.kill().unwrap();
+    run.wait().unwrap();
+    let said = world.wade("plan").exits(1).err;
+    let (_, path) = said.lines().find_map(|line| line.split_once("has this plan: ")).unwrap();
+    assert_eq!(world.read(world.inside(path)), "# Half\n");
+}
+
+#[test]
 fn a_plan_that_gets_no_pull_request_leaves_no_open_task() {
     let (world, github) = on_github("");
     let lost_base = format!("{PLAN}\n## Base Branch\nnowhere\n");

@@ -59,13 +59,30 @@ fn the_docs_decision_is_one_of_two_and_names_its_commit() {
 fn a_confined_agent_finishes_without_a_token_and_its_reviewer_is_independent() {
     let (world, github) = on_github("");
     let script = format!(
-        "echo \"token=$GH_TOKEN.\"; echo Later. | wade task create -t 'fix: later' --body-file -\n{FINISH}"
+        "echo \"token=$GH_TOKEN.\"
+         echo Later. | wade task create -t 'fix: later' --body-file -
+         {FINISH}"
     );
     world.script("implement", &[&script]);
     world.wade("42 --sandbox").exits(0).says("token=.").says("SESSION COMPLETE");
     holds(&world.prompt("42.implement.0"), &["packed-refs.lock"]);
     holds(&field(&github, PULL, "body"), &["Closes #42", "independent `scripted` reviewer"]);
     assert_eq!(field(&github, 46, "body"), "Later.\n");
+}
+
+#[test]
+fn a_confined_agent_syncs_with_edits_and_adds_knowledge() {
+    let world = world("[knowledge]\nenabled = true");
+    let script = r#"echo > "$CTL/started"; await moved; echo mine >> docs/guide.txt
+        wade implementation-session sync && echo A fact. | wade knowledge add -s implementation"#;
+    world.script("implement", &[script]);
+    let session = world.start("42 --sandbox");
+    world.signalled("started");
+    world.teammate("main", "echo theirs > new.txt");
+    world.write("../ctl/moved", "");
+    Outcome::from(session.wait_with_output().unwrap()).exits(0).says("back in place");
+    let files = Tree::enter(&world, "42").sh("cat new.txt docs/guide.txt KNOWLEDGE.md");
+    holds(&files, &["theirs", "mine", "A fact."]);
 }
 
 #[test]

@@ -17,6 +17,7 @@ use crate::services::Services;
 use crate::tasks::TaskId;
 
 #[derive(Args)]
+#[command(override_usage = "wade <ID> [OPTIONS]")]
 pub struct Start {
     /// The task
     id: TaskId,

@@ -7,7 +7,7 @@ use clap::Args;
 use super::delegate::DelegateFlags;
 use super::profile::Proposal;
 use super::{LaunchFlags, deps, implement};
-use crate::attended::plan_session::PlanSession;
+use crate::attended::plan_session::{self, PlanSession};
 use crate::attended::planning::Planner;
 use crate::commands::ask;
 use crate::commands::attend::{self, Desk, tell, warn};
@@ -61,6 +61,9 @@ pub async fn session(desk: &Desk<'_>, id: Option<&TaskId>, flags: &LaunchFlags) 
         None => None,
     };
     let bindings = resolve::session(project, None, Session::Plan, &flags.skills)?;
+    for path in plan_session::plans_elsewhere(project) {
+        warn(&format!("another session, running or killed, has this plan: {}", path.display()));
+    }
     let proposal = Proposal {
         command: Command::Plan,
         typed: "wade plan",

@@ -41,17 +41,18 @@ fn tell(cx: &mut Cx<'_>, event: &str, mut fields: Value) {
     cx.task.events.push(fields);
 }
 
-fn lines(paths: &[PathBuf]) -> String {
-    paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join("\n")
+fn lines<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
+    paths.into_iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join("\n")
 }
 
 async fn catch_up(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     if cx.task.proof.is_unsettled {
         return Ok(NodeStatus::Skipped);
     }
-    let (base, branch, request) =
-        (cx.task.base().name.clone(), cx.task.record.branch.clone(), &cx.run.options.attended.sync);
-    let (incoming, names) = (sync::incoming(cx).await?, json!({"branch": branch, "main": base}));
+    let (base, branch) = (cx.task.base().name.clone(), cx.task.record.branch.clone());
+    let names = json!({"branch": branch, "main": base});
+    let request = &cx.run.options.attended.sync;
+    let incoming = sync::incoming(cx).await?;
     let is_asked = cx.run.target == Target::Sync;
     let status = if is_asked || !incoming.is_empty() {
         cx.status_at_head().await?
@@ -64,15 +65,9 @@ async fn catch_up(cx: &mut Cx<'_>) -> Result<NodeStatus> {
             .hint("commit it, or give it up with `git merge --abort`"));
     }
     if request.no_stash && !status.is_clean() {
-        tell(
-            cx,
-            "error",
-            json!({"reason": "dirty_worktree", "details": lines(&status.paths().cloned().collect::<Vec<_>>())}),
-        );
-        return Err(Error::failed(format!(
-            "the worktree has uncommitted changes: {}",
-            text::paths(status.paths())
-        )));
+        tell(cx, "error", json!({"reason": "dirty_worktree", "details": lines(status.paths())}));
+        let paths = text::paths(status.paths());
+        return Err(Error::failed(format!("the worktree has uncommitted changes: {paths}")));
     }
     let tracked = tracked_session_files(cx)?;
     if is_asked && !request.aborts && !tracked.is_empty() {
@@ -177,8 +172,10 @@ async fn merge_one(cx: &mut Cx<'_>, merge: &sync::Incoming, aborts: bool) -> Res
         tell(cx, "conflict_diff", json!({"diff": text::start_of(&diff, 256 << 10)}));
         return Err(error.hint("the merge is open: resolve the conflicts and commit"));
     }
-    let abort = place.git.command(["merge", "--abort"]).run().await;
-    abort.inspect_err(|_| tell(cx, "error", json!({"reason": "abort_merge_failed"})))?;
+    if let Err(error) = place.git.command(["merge", "--abort"]).run().await {
+        tell(cx, "error", json!({"reason": "abort_merge_failed"}));
+        return Err(error);
+    }
     Err(error.hint(format!(
         "nothing was changed; commit your edits, then run `{} sync` and resolve them",
         cx.run.options.attended.commands()
@@ -211,10 +208,12 @@ async fn stash(cx: &mut Cx<'_>) -> Result<Sha> {
             .await?;
         git.command(["read-tree", "--reset", "-u", "HEAD"]).run().await.map(|()| stash)
     };
-    let stash =
-        stashed.await.inspect_err(|_| tell(cx, "error", json!({"reason": "stash_failed"})))?;
-    tell(cx, "autostashed", json!({"stash_ref": stash, "stash_name": name}));
-    Ok(stash)
+    let stashed = stashed.await;
+    match &stashed {
+        Ok(stash) => tell(cx, "autostashed", json!({"stash_ref": stash, "stash_name": name})),
+        Err(_) => tell(cx, "error", json!({"reason": "stash_failed"})),
+    }
+    stashed
 }
 
 async fn restore(cx: &mut Cx<'_>, stash: Sha) -> Result<()> {
@@ -227,22 +226,17 @@ async fn restore(cx: &mut Cx<'_>, stash: Sha) -> Result<()> {
     // Where the index does not fit, git stops before it has touched a file.
     if with_index.is_err() && !(cx.status().await?.changed.is_empty() && apply(&[]).await.is_ok()) {
         let hint = format!(
-            "resolve the conflicts in the worktree; `git stash show -p {id}` has your edits as they were"
+            "resolve the conflicts in the worktree; `git stash show -p {id}` has your edits"
         );
         tell(cx, "stash_left_behind", json!({"stash_ref": stash, "recovery_hint": hint}));
         return Err(
             Error::failed("your uncommitted edits conflict with what was merged").hint(hint)
         );
     }
-    let (main, _lock) =
-        (cx.repo.git(), cx.project.state.lock_repository(&Default::default()).await?);
-    if let Some(position) = main
-        .query(["stash", "list", "--format=%H"])
-        .text()
-        .await?
-        .lines()
-        .position(|line| line == id)
-    {
+    let _lock = cx.project.state.lock_repository(&Default::default()).await?;
+    let main = cx.repo.git();
+    let stack = main.query(["stash", "list", "--format=%H"]).text().await?;
+    if let Some(position) = stack.lines().position(|line| line == id) {
         main.command(["stash", "drop", "--quiet", &format!("stash@{{{position}}}")]).run().await?;
     }
     tell(cx, "stash_restored", json!({"stash_ref": stash}));

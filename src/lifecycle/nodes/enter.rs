@@ -1,7 +1,5 @@
 //! `pr:draft` and `setup:session`: what a worktree needs before a person starts to work in it.
 
-use std::path::PathBuf;
-
 use wade_cache::Manifest;
 
 use super::hooks;
@@ -80,12 +78,12 @@ pub async fn draft(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 
 /// Gives every tool the workflow, the skills and the guards, through files that git ignores.
 pub async fn session(cx: &mut Cx<'_>) -> Result<NodeStatus> {
-    let (project, request, root) =
-        (cx.project, &cx.run.options.attended, cx.task.checkout().root.clone());
+    let (project, request) = (cx.project, &cx.run.options.attended);
     if request.on_comments && !cx.task.pull.as_ref().is_some_and(|pull| pull.is_open()) {
         return Err(Error::failed("the task has no open pull request")
             .next(format!("wade implement {}", cx.id())));
     }
+    let root = cx.task.checkout().root.clone();
     let bindings = resolve::session(project, Some(&root), request.session(), &request.skills)?;
     cx.manifest = Some(
         Manifest::new("setup")
@@ -94,28 +92,44 @@ pub async fn session(cx: &mut Cx<'_>) -> Result<NodeStatus> {
             .with("review", bindings.review.digest()),
     );
     bundle::freeze(project, &root, &bindings, Some(cx.id().as_str()))?;
+    place_tool_files(cx)?;
 
+    if let Err(error) = prepare_knowledge(cx) {
+        cx.warn(format!("the knowledge files were not prepared: {error}"));
+    }
+    for id in &cx.task.parents {
+        if let Progress::Unfit(why) = &cx.run.upstream.borrow()[id].progress {
+            let why = why.replace(" and not in this run", "");
+            cx.warn(format!("it depends on task {id}, which {why}"));
+        }
+    }
+    if !request.on_comments
+        && !cx.task.task.is_marked_in_progress()
+        && let Err(error) = cx.run.services.provider.start(&cx.task.task, &[]).await
+    {
+        cx.warn(format!("it is not marked as in progress: {}", error.message));
+    }
+    Ok(NodeStatus::Ran)
+}
+
+/// Writes the files from which a tool that is started by hand finds the workflow and the guards.
+fn place_tool_files(cx: &mut Cx<'_>) -> Result<()> {
     let head = cx.task.head();
-    let guards = attended::guard_files(&Hooks::attended(
-        cx.config,
-        &root,
-        if request.on_comments { "review" } else { "implement" },
-    )?);
-    let is_free = |path: &PathBuf| {
+    let phase = if cx.run.options.attended.on_comments { "review" } else { "implement" };
+    let mut files =
+        attended::guard_files(&Hooks::attended(cx.config, &cx.task.checkout().root, phase)?);
+    files.retain(|(path, _)| {
         // A tracked link or file on the way would take the write somewhere else.
-        let is_blocked = |at| {
-            cx.repo
-                .entry(head, at)
-                .is_ok_and(|entry| entry.is_some_and(|entry| at == path || !entry.is_directory()))
+        let is_blocked = |at| match cx.repo.entry(head, at) {
+            Ok(Some(entry)) => at == path || !entry.is_directory(),
+            _ => false,
         };
         !path.ancestors().filter(|at| !at.as_os_str().is_empty()).any(is_blocked)
-    };
-    let carried = carriers::for_commit(cx.repo, head)?
-        .into_iter()
-        .map(|carrier| (carrier.path, carrier.content.into_bytes()));
-    let mut files: Vec<_> =
-        carried.chain(guards.into_iter().filter(|(path, _)| is_free(path))).collect();
+    });
+    let carriers = carriers::for_commit(cx.repo, head)?.into_iter();
+    files.extend(carriers.map(|carrier| (carrier.path, carrier.content.into_bytes())));
     files.retain(|(path, _)| !cx.config.hooks.copy_to_worktree.contains(path));
+
     for (path, _) in &files {
         if !cx.task.owns(path) {
             cx.task.record.session_files.push(path.clone());
@@ -125,32 +139,13 @@ pub async fn session(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     cx.save()?;
     hooks::write_excludes(cx)?;
     let place = cx.workplace()?;
-    files.iter().try_for_each(|(path, bytes)| place.place(path, bytes).map(drop))?;
+    files.iter().try_for_each(|(path, bytes)| place.place(path, bytes).map(drop))
+}
 
+fn prepare_knowledge(cx: &Cx<'_>) -> Result<()> {
     let knowledge = &cx.config.knowledge;
-    let votes = if cx.task.fresh_worktree {
-        votes::take_over(cx.repo, knowledge, &root).map(drop)
-    } else {
-        Ok(())
-    };
-    if let Err(error) = votes.and_then(|()| merging::use_union(cx.repo, knowledge)) {
-        cx.warn(format!("the knowledge files were not prepared: {error}"));
+    if cx.task.fresh_worktree {
+        votes::take_over(cx.repo, knowledge, &cx.task.checkout().root)?;
     }
-    for (id, why) in
-        cx.task.parents.iter().filter_map(|id| match &cx.run.upstream.borrow()[id].progress {
-            Progress::Unfit(why) => Some((id, why.replace(" and not in this run", ""))),
-            _ => None,
-        })
-    {
-        cx.warn(format!("it depends on task {id}, which {why}"));
-    }
-    if !request.on_comments {
-        let mark = cx.run.services.provider.start(&cx.task.task, &[]);
-        if !cx.task.task.is_marked_in_progress()
-            && let Err(error) = mark.await
-        {
-            cx.warn(format!("it is not marked as in progress: {}", error.message));
-        }
-    }
-    Ok(NodeStatus::Ran)
+    merging::use_union(cx.repo, knowledge)
 }

@@ -19,7 +19,7 @@ use crate::state::Trouble;
 fn subject(cx: &Cx<'_>) -> Result<(Digest, Manifest)> {
     let change = FileChange::digest(&cx.repo.change_since(cx.task.base().commit, cx.task.head())?);
     let skills = methods::chosen(cx, Role::Review)?.map(|skills| skills.digest());
-    Ok((change, Reviewed::manifest(cx.task.task.digest(), change, skills)))
+    Ok((change, Reviewed::manifest(cx.config, cx.task.task.digest(), change, skills)))
 }
 
 fn known(cx: &Cx<'_>, manifest: &Manifest) -> Result<Option<Reviewed>> {
