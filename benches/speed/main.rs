@@ -1,0 +1,37 @@
+//! The built program beside its peers and beside git: `cargo bench --bench speed [-- GROUP...]`.
+
+mod commands;
+mod pairs;
+mod peers;
+mod projects;
+mod pull_request;
+#[path = "../../tests/support/mod.rs"]
+#[allow(dead_code, unused_imports, reason = "the benchmark uses only part of the test harness")]
+mod support;
+mod timing;
+
+/// The sizes of the generated repositories, in files.
+const SIZES: [usize; 2] = [300, 20_000];
+
+const GROUPS: [(&str, fn()); 8] = [
+    ("guard", pairs::guard),
+    ("checks", || SIZES.into_iter().for_each(pairs::cached_checks)),
+    ("list", pairs::list_worktrees),
+    ("create", || SIZES.into_iter().for_each(pairs::create_worktree)),
+    ("pull-request", pull_request::one_task),
+    ("parallel", pairs::parallel_tasks),
+    ("rerun", || pairs::rerun(100)),
+    ("commands", commands::small_and_large),
+];
+
+fn main() {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let names = GROUPS.map(|(name, _)| name);
+    assert!(wanted.iter().all(|name| names.contains(&name.as_str())), "the groups are {names:?}");
+    println!("| Work | wade | Beside | Its time | Speed |\n|---|---|---|---|---|");
+    for (name, group) in GROUPS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            group();
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Timing programs turn about, so that a busy machine slows both sides alike.
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use crate::support::Outcome;
+
+/// The wall time of a program that must succeed.
+#[track_caller]
+pub fn time(command: &mut Command) -> Duration {
+    let started = Instant::now();
+    let output = command.output().unwrap();
+    let took = started.elapsed();
+    Outcome::from(output).exits(0);
+    took
+}
+
+/// The median of each of the times that `round` gives. Round 0 only warms the caches.
+pub fn medians<const N: usize>(
+    rounds: usize,
+    mut round: impl FnMut(usize) -> [Duration; N],
+) -> [Duration; N] {
+    round(0);
+    let samples: Vec<_> = (1..=rounds).map(round).collect();
+    std::array::from_fn(|side| {
+        let mut times: Vec<_> = samples.iter().map(|sample| sample[side]).collect();
+        times.sort();
+        times[rounds / 2]
+    })
+}
+
+pub fn shown(time: Duration) -> String {
+    match time.as_secs_f64() * 1e3 {
+        ms @ ..10.0 => format!("{ms:.1} ms"),
+        ms @ ..1000.0 => format!("{ms:.0} ms"),
+        ms => format!("{:.2} s", ms / 1e3),
+    }
+}
+
+pub fn row(work: &str, ours: Duration, other: &str, theirs: Duration) {
+    let speed = theirs.div_duration_f64(ours);
+    let digits = if speed < 10.0 { 2 } else { 0 };
+    println!("| {work} | {} | {other} | {} | {speed:.digits$}× |", shown(ours), shown(theirs));
+}
