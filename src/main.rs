@@ -17,6 +17,8 @@ mod guard;
 mod knowledge;
 mod lifecycle;
 #[cfg(test)]
+mod manual;
+#[cfg(test)]
 mod mutation;
 mod output;
 mod plans;

@@ -32,7 +32,8 @@ pub async fn run_checks(
     let dag = graph(project, names)?;
     let limits = Limits::new(project, options);
     let place = workplace(project, options, &limits, &cancel).await?;
-    let status = place.status().await?;
+    let (status, ()) = futures_util::join!(place.status(), async { list_ahead(&place) });
+    let status = status?;
     let seen = RefCell::new(Seen { tree: place.tree(&status).await?, status });
 
     let rows = dag.ids().filter_map(|id| Some((dag[id].name.clone()?, String::new()))).collect();
@@ -85,6 +86,16 @@ pub async fn run_checks(
     summary.errors = failures.filter(|error| error.kind != Kind::Interrupted).collect();
     summary.errors.extend(interrupt.is_cancelled().then(Error::interrupted));
     Ok(summary)
+}
+
+/// Lists HEAD's files while git works out the status: for a clean checkout, `inputs` need just those.
+fn list_ahead(place: &Workplace<'_>) {
+    let (repo, checks) = (&place.project.repo, &place.project.config.checks);
+    if checks.values().any(|check| !check.inputs.is_empty())
+        && let Ok(Some(head)) = repo.commit("HEAD")
+    {
+        repo.tree_of(head).and_then(|tree| place.files(tree)).ok();
+    }
 }
 
 fn graph(project: &Project, names: &[String]) -> Result<Dag<Node>> {
