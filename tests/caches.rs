@@ -21,6 +21,8 @@ fn changes_that_git_could_hide_count() {
         ("git config core.autocrlf true", "printf 'one\\r\\ntwo\\r\\nfour\\r\\n' > src/app.txt"),
         ("true", "echo '*.txt text eol=crlf' > .gitattributes"),
         ("git config status.showUntrackedFiles no", "touch src/new"),
+        ("git update-index --assume-unchanged src/app.txt", "echo more >> src/app.txt"),
+        ("git update-index --split-index --skip-worktree src/app.txt", "echo more >> src/app.txt"),
     ] {
         let world = World::new();
         world.sh(&format!("{before}; git commit -qam before --allow-empty"));

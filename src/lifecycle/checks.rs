@@ -76,10 +76,12 @@ impl<'a> CheckRun<'a> {
         if let Some(command) = &self.check.fingerprint {
             manifest = manifest.with("fingerprint", self.fingerprint(command).await?);
         }
-        for path in &project.config.hooks.copy_to_worktree {
+        let unwatched = project.state.unwatched(&self.place.checkout, &self.place.git).await?;
+        let copied = project.config.hooks.copy_to_worktree.iter().map(|path| ("copied", path));
+        for (kind, path) in copied.chain(unwatched.iter().map(|path| ("unwatched", path))) {
             if let Ok(Some(bytes)) = files::read(&self.place.checkout.root.join(path)) {
                 manifest = manifest.with(
-                    format!("copied:{}", path.display()),
+                    format!("{kind}:{}", path.display()),
                     project.keyring()?.private_digest(&bytes),
                 );
             }

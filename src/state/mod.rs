@@ -10,6 +10,7 @@ pub mod logs;
 mod ports;
 mod presence;
 mod record;
+mod unwatched;
 
 use std::fs;
 use std::path::{Path, PathBuf};
