@@ -58,6 +58,7 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Run a target. Running it again resumes it, and repeats nothing that is proved
     #[command(subcommand)]

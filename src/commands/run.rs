@@ -13,6 +13,7 @@ use crate::project::Project;
 use crate::services;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Run {
     /// Take each task, unattended, to a checked, reviewed and pushed branch, and its pull request
     Implement(Tasks),
