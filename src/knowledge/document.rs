@@ -53,7 +53,11 @@ pub fn entries(text: &str) -> Vec<Entry<'_>> {
         let mut fields = whole.split('|').map(str::trim);
         let id = fields.next().filter(|id| is_id(id) && fields.next().is_some_and(is_date));
         let scored = whole.strip_suffix(']').and_then(|it| it.rsplit_once(" ["));
-        let heading = scored.filter(|_| whole.contains('|')).map_or(whole, |it| it.0.trim_end());
+        let heading = scored
+            .filter(|(start, score)| {
+                start.contains('|') && score.starts_with('+') && !score.contains('|')
+            })
+            .map_or(whole, |it| it.0.trim_end());
         let start = line.range.start + line.text.len() - whole.len();
         let body = text[line.range.end..end].trim_end();
         let unruled = body.strip_suffix("---").filter(|it| it.is_empty() || it.ends_with('\n'));

@@ -9,7 +9,7 @@ const FILE: &str = "# Knowledge\n\n## aaa | 2026-01-31 | plan | tags: git, ci | 
 
 #[test]
 fn fuzzed_files_are_retagged_in_place() {
-    fuzz(&[FILE], |text| {
+    fuzz(&[FILE, "## a|2026-01-31|[|]"], |text| {
         let before = entries(text);
         for (at, entry) in before.iter().enumerate().filter(|(_, entry)| entry.id.is_some()) {
             let mut changed = text.to_owned();

@@ -5,5 +5,10 @@ echo "$*" >>"$CTL/points"
 [ -e "$CTL/chosen" ] && [ "$(wc -l <"$CTL/points")" -ge "$(cat "$CTL/chosen")" ] || exit 0
 mkdir "$CTL/struck" 2>/dev/null || exit 0
 echo "$$ $*" >"$CTL/reached"
-until [ -s "$CTL/status" ]; do sleep 0.01; done
+tries=0
+until [ -s "$CTL/status" ]; do
+    tries=$((tries + 1))
+    [ "$tries" -lt 12000 ] || exit 9
+    sleep 0.01
+done
 exit "$(cat "$CTL/status")"

@@ -9,7 +9,7 @@ fn fuzzed_lines_give_absolute_paths() {
         include_str!("../../../tests/guard/commands.txt"),
         include_str!("../../../tests/guard/programs.txt"),
         include_str!("../../../tests/guard/syntax.txt"),
-        "9999999999>file",
+        "9999999999>file\n,{9999999999999999999}",
     ];
     let directory = tempfile::tempdir().unwrap();
     fuzz(&Vec::from_iter(lists.into_iter().flat_map(str::lines)), |line| {

@@ -1,6 +1,6 @@
 //! Parsing a script, around the few things that brush-parser gets wrong.
 
-use std::panic::catch_unwind;
+use std::panic::{UnwindSafe, catch_unwind};
 
 use brush_parser::ast::Program;
 use brush_parser::{Parser, ParserOptions};
@@ -35,10 +35,8 @@ impl Documents {
                 .into_owned(),
             false => text,
         };
-        // It panics on a number that is too large, as in `9999999999>file`.
-        let parse = || Parser::new(text.as_bytes(), &ParserOptions::default()).parse_program();
         let parsed =
-            catch_unwind(parse).map_err(|_| Error::failed("the command cannot be parsed"))?;
+            contained(|| Parser::new(text.as_bytes(), &ParserOptions::default()).parse_program())?;
         parsed.map_err(|error| {
             Error::failed(format!("the command is not valid bash: {error}"))
                 .hint("check its quotes, or put it in a script file")
@@ -74,6 +72,11 @@ impl Documents {
         }
         text
     }
+}
+
+/// Calls the parser, which panics on a number that is too large, as in `9999999999>file`.
+pub fn contained<T>(parse: impl FnOnce() -> T + UnwindSafe) -> Result<T> {
+    catch_unwind(parse).map_err(|_| Error::failed("the command cannot be parsed"))
 }
 
 /// The delimiter of the here-document that `line` opens.

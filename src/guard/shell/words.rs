@@ -6,6 +6,7 @@ use brush_parser::word::{
     SubstringMatchKind, TildeExpr, WordPiece, WordPieceWithSource,
 };
 
+use super::parse::contained;
 use super::{Shell, UNKNOWN};
 use crate::error::{Context, Error, Result};
 use crate::guard::wildcard;
@@ -21,9 +22,10 @@ impl Shell {
     pub(super) fn fields(&mut self, word: &str) -> Result<Vec<String>> {
         // The parser takes exponential time over braces that never close.
         let is_closed = || word.matches('{').count() <= word.matches('}').count();
-        let braces = (word.contains('{') && word.contains(',') && is_closed())
-            .then(|| word::parse_brace_expansions(word, &ParserOptions::default()).ok()?);
-        let words = match braces.flatten() {
+        let braces = (word.contains('{') && word.contains(',') && is_closed()).then(|| {
+            contained(|| word::parse_brace_expansions(word, &ParserOptions::default()).ok()?)
+        });
+        let words = match braces.transpose()?.flatten() {
             Some(parts) => alternatives(&parts)?,
             None => vec![word.to_owned()],
         };
@@ -46,7 +48,7 @@ impl Shell {
         if !body.contains(['$', '`']) {
             return Ok(body.to_owned());
         }
-        let pieces = word::parse_heredoc(body, &ParserOptions::default());
+        let pieces = contained(|| word::parse_heredoc(body, &ParserOptions::default()))?;
         Ok(unmarked(&self.pieces(&pieces.could_not("parse a here-document")?, false)?))
     }
 
@@ -54,7 +56,7 @@ impl Shell {
         if !word.contains(['$', '`', '\'', '"', '\\', '~']) {
             return Ok(word.to_owned());
         }
-        let pieces = word::parse(word, &ParserOptions::default());
+        let pieces = contained(|| word::parse(word, &ParserOptions::default()))?;
         self.pieces(&pieces.could_not("parse the command")?, split)
     }
 
