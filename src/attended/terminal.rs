@@ -18,27 +18,27 @@ const TERMINALS: &[(&str, &[&str])] = &[
     ("KONSOLE_VERSION", &["konsole", "-e"]),
 ];
 
+const MACOS_TERMINAL: &[&str] = &[
+    "osascript",
+    "-e",
+    "on run argv",
+    "-e",
+    r#"tell application "Terminal" to do script (item 1 of argv)"#,
+    "-e",
+    "end run",
+    "{line}",
+];
+
 /// The command that opens a window, to which the program to run there is added.
 pub fn opener(config: &Config) -> Option<Vec<String>> {
-    let is_here = |(variable, words): &&(&str, &[&str])| {
+    if !config.terminal.command.is_empty() {
+        return Some(config.terminal.command.clone());
+    }
+    let on_macos = cfg!(target_os = "macos").then_some(&("TERM_PROGRAM", MACOS_TERMINAL));
+    let (_, words) = TERMINALS.iter().chain(on_macos).find(|(variable, words)| {
         env::var_os(variable).is_some() && which::which(words[0]).is_ok()
-    };
-    let known = || {
-        TERMINALS
-            .iter()
-            .find(is_here)
-            .map(|(_, words)| words.iter().map(|&word| word.to_owned()).collect())
-    };
-    let on_macos = || {
-        let script = r#"tell application "Terminal" to do script (item 1 of words)"#;
-        let words = ["osascript", "-e", "on run words", "-e", script, "-e", "end run", "{line}"];
-        (cfg!(target_os = "macos") && env::var_os("TERM_PROGRAM").is_some())
-            .then(|| words.map(str::to_owned).into())
-    };
-    Some(config.terminal.command.clone())
-        .filter(|words| !words.is_empty())
-        .or_else(known)
-        .or_else(on_macos)
+    })?;
+    Some(words.iter().map(|&word| word.to_owned()).collect())
 }
 
 /// Opens a window that runs wade with `arguments` in `directory`.

@@ -180,6 +180,8 @@ fn flags_decide_the_draft_the_closing_line_and_the_bots() {
     world.configure("true", "[bot_review]\noffer_on_done = false");
     assert!(!tree.session("done --skip-review").exits(0).err.contains("review trigger"));
 
+    github.with(|it| it.item(PULL)["state"] = "CLOSED".into());
+    tree.session("done --skip-review").exits(1).says("closed without merging");
     github.with(|it| it.squash(PULL));
     tree.session("done --skip-review").exits(1).says("finished already");
 }

@@ -138,6 +138,10 @@ fn a_scaffold_moves_to_another_base_and_work_does_not_unasked() {
     world.sh("git push -q origin main:develop");
     world.teammate("main", "echo x > only-main.txt");
     let tree = Tree::enter(&world, "42");
+    let scaffold = field(&github, PULL, "headRefOid");
+    github.fault("updatePullRequest", Fault::Limit(3600));
+    world.wade("implement 42 --cd --base develop").exits(75);
+    assert_eq!(field(&github, PULL, "headRefOid"), scaffold);
     world.wade("implement 42 --cd --base develop").exits(0);
     assert_eq!(field(&github, PULL, "baseRefName"), "develop");
     assert_eq!(field(&github, PULL, "headRefOid"), tree.sh("git rev-parse HEAD"));
@@ -161,6 +165,16 @@ fn a_draft_that_cannot_be_opened_is_a_warning_and_done_opens_it() {
     assert!(github.with(Github::pulls).is_empty());
     Tree::with_work(&world).session("done --skip-review").exits(0);
     holds(&field(&github, PULL, "body"), &["Closes #42", "It works now."]);
+}
+
+#[test]
+fn a_closed_draft_is_replaced_and_keeps_its_plan() {
+    let (world, github) = on_github("");
+    world.write("../plan.md", PLAN);
+    world.wade("implement ../plan.md --cd").exits(0);
+    github.with(|it| it.item(46)["state"] = "CLOSED".into());
+    world.wade("45").exits(0);
+    holds(&field(&github, 47, "body"), &["Implements #45", "Index them."]);
 }
 
 #[test]

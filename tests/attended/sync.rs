@@ -70,6 +70,17 @@ fn edits_that_do_not_fit_stay_on_the_stash_beside_other_people_s() {
 }
 
 #[test]
+fn a_stash_that_fails_changes_nothing() {
+    let world = world("");
+    let tree = Tree::enter(&world, "42");
+    world.teammate("main", "echo theirs > new.txt");
+    tree.sh("echo mine >> src/app.txt");
+    world.sh("mkdir -p .git/refs/stash.lock");
+    assert_eq!(events(&tree.session("sync --json").exits(1)), "preflight_ok stash_failed");
+    assert_eq!(tree.sh("git status --short; tail -n 1 src/app.txt"), "M src/app.txt\nmine");
+}
+
+#[test]
 fn what_others_pushed_and_a_named_base_are_merged() {
     let (world, _github) = on_github("");
     let tree = Tree::enter(&world, "42");

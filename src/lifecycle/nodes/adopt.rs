@@ -9,12 +9,8 @@ use crate::error::Result;
 use crate::files;
 use crate::lifecycle::context::Cx;
 
-/// The files into which wade-cli wrote a block, and its markers.
-const BLOCKS: [(&str, &str, &str); 3] = [
-    (".gitignore", "# wade:worktree:start", "# wade:worktree:end"),
-    ("AGENTS.md", "<!-- wade:pointer:start -->", "<!-- wade:pointer:end -->"),
-    ("CLAUDE.md", "<!-- wade:pointer:start -->", "<!-- wade:pointer:end -->"),
-];
+const IGNORE_BLOCK: [&str; 2] = ["# wade:worktree:start", "# wade:worktree:end"];
+const POINTER_BLOCK: [&str; 2] = ["<!-- wade:pointer:start -->", "<!-- wade:pointer:end -->"];
 
 const HOOK_FILES: [&str; 5] = [
     ".claude/settings.json",
@@ -32,66 +28,64 @@ pub fn base_in(worktree: &Path) -> Option<String> {
 
 /// Removes exactly what wade-cli wrote into tracked files, and shows the edits that it hid.
 pub async fn from_wade_cli(cx: &mut Cx<'_>) -> Result<()> {
-    let (root, head) = (cx.task.checkout().root.clone(), cx.task.head());
+    let root = cx.task.checkout().root.clone();
     if !root.join(".wade").is_dir() {
         return Ok(());
     }
-    let git = cx.workplace()?.git;
-    let is_tracked = |name: &str| cx.repo.entry(head, name).map(|entry| entry.is_some());
-    let mut ignored = Vec::new();
-    for (name, start, end) in BLOCKS {
-        let path = root.join(name);
-        let text = if path.is_symlink() { None } else { fs::read_to_string(&path).ok() };
-        let parts = text
-            .as_deref()
-            .and_then(|text| text.split_once(start))
-            .and_then(|(before, rest)| Some((before, rest.split_once(end)?)));
-        let Some((before, (block, after))) = parts else { continue };
-        if name == ".gitignore" {
-            ignored.extend(
-                block
-                    .lines()
-                    .map(|line| line.trim().trim_matches('/'))
-                    .filter(|line| !line.is_empty() && !line.starts_with('#'))
-                    .map(PathBuf::from),
-            );
-        }
-        let rest = format!("{}\n{}", before.trim_end(), after.trim_start());
-        let committed = cx.task.checkout().committed(Path::new(name)).await?;
-        match &committed {
-            None if rest.trim().is_empty() => files::remove(&path)?,
-            Some(bytes) if bytes.trim_ascii() == rest.trim().as_bytes() => {
-                files::write(&path, bytes, Survives::Crash)?
-            }
-            _ => files::write(&path, rest.as_bytes(), Survives::Crash)?,
-        }
-        if committed.is_some() {
-            git.command(["update-index", "--no-skip-worktree", "--", name]).run().await?;
-        }
+    let ignore_block = remove_block(cx, ".gitignore", IGNORE_BLOCK).await?.unwrap_or_default();
+    for name in ["AGENTS.md", "CLAUDE.md"] {
+        remove_block(cx, name, POINTER_BLOCK).await?;
     }
+    let is_untracked = |path: &Path| cx.repo.entry(cx.task.head(), path).map(|it| it.is_none());
     for name in HOOK_FILES {
         let path = root.join(name);
-        if !is_tracked(name)?
-            && fs::read_to_string(&path).is_ok_and(|text| text.contains("wade-hook"))
+        if let Ok(text) = fs::read_to_string(&path)
+            && text.contains("wade-hook")
+            && is_untracked(Path::new(name))?
         {
             // Aside and not away, in case a person added settings of their own.
-            files::write(
-                &cx.project.state.task_file(cx.id(), "set-aside").join(name),
-                &files::read(&path)?.unwrap_or_default(),
-                Survives::Crash,
-            )?;
+            let aside = cx.project.state.task_file(cx.id(), "set-aside").join(name);
+            files::write(&aside, text.as_bytes(), Survives::Crash)?;
             files::remove(&path)?;
         }
     }
     let alias = root.join("CLAUDE.md");
-    if alias.is_symlink() && !alias.exists() && !is_tracked("CLAUDE.md")? {
+    if alias.is_symlink() && !alias.exists() && is_untracked(Path::new("CLAUDE.md"))? {
         files::remove(&alias)?;
     }
+
+    // What wade-cli made git ignore stays out of commits.
+    let lines = ignore_block.lines().map(|line| line.trim().trim_matches('/'));
+    let mut ignored: Vec<_> = lines
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .map(PathBuf::from)
+        .collect();
     ignored.retain(|path| {
-        root.join(path).symlink_metadata().is_ok()
-            && cx.repo.entry(head, path).is_ok_and(|entry| entry.is_none())
+        root.join(path).symlink_metadata().is_ok() && is_untracked(path).unwrap_or(false)
     });
     cx.task.own_files.extend(ignored.iter().cloned());
     cx.task.record.session_files.extend(ignored);
     Ok(())
+}
+
+/// Takes the text between two markers out of the file `name`, and returns it.
+async fn remove_block(cx: &Cx<'_>, name: &str, [start, end]: [&str; 2]) -> Result<Option<String>> {
+    let path = cx.task.checkout().root.join(name);
+    let text = fs::read_to_string(&path).ok().filter(|_| !path.is_symlink()).unwrap_or_default();
+    let Some((before, rest)) = text.split_once(start) else { return Ok(None) };
+    let Some((block, after)) = rest.split_once(end) else { return Ok(None) };
+    let rest = format!("{}\n{}", before.trim_end(), after.trim_start());
+    let committed = cx.task.checkout().committed(Path::new(name)).await?;
+    match &committed {
+        None if rest.trim().is_empty() => files::remove(&path)?,
+        Some(bytes) if bytes.trim_ascii() == rest.trim().as_bytes() => {
+            files::write(&path, bytes, Survives::Crash)?
+        }
+        _ => files::write(&path, rest.as_bytes(), Survives::Crash)?,
+    }
+    if committed.is_some() {
+        let git = cx.workplace()?.git;
+        git.command(["update-index", "--no-skip-worktree", "--", name]).run().await?;
+    }
+    Ok(Some(block.to_owned()))
 }

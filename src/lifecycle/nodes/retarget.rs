@@ -6,8 +6,8 @@ use crate::lifecycle::{Target, draft};
 
 /// Rebuilds a branch that has no work yet on the base that `--base` names.
 pub async fn from(cx: &mut Cx<'_>, old: &str) -> Result<()> {
-    let (base, head, branch) =
-        (cx.task.base().clone(), cx.task.head(), cx.task.record.branch.clone());
+    let (base, head) = (cx.task.base().clone(), cx.task.head());
+    let branch = cx.task.record.branch.clone();
     let Ok(old_commit) = cx.run.world.base(cx.repo, old) else { return Ok(()) };
     let remote = cx.run.world.remote_tip(cx.repo, &branch)?;
     let mut has_work = !cx.status_at_head().await?.is_clean();
@@ -17,12 +17,11 @@ pub async fn from(cx: &mut Cx<'_>, old: &str) -> Result<()> {
     if has_work {
         if cx.run.target == Target::Enter && !cx.run.options.attended.may_retarget {
             cx.task.record.base = cx.task.stored.0.as_ref().and_then(|stored| stored.base.clone());
-            return Err(Error::blocked(format!(
-                "its branch has work on `{old}`, which would come along to `{}`",
-                base.name
-            ))
-            .hint("confirm that in a terminal, without `--yolo`")
-            .transient());
+            let new = &base.name;
+            let risk = format!("its branch has work on `{old}`, which would come along to `{new}`");
+            // Blocked and transient is how the command knows that asking the person would help.
+            let advice = "confirm that in a terminal, without `--yolo`";
+            return Err(Error::blocked(risk).hint(advice).transient());
         }
         return Ok(());
     }
