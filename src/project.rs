@@ -32,9 +32,10 @@ impl Project {
         let start = env::current_dir().could_not("read the current directory")?;
         let repo = Repo::discover(&start)?;
         // Policy is the main checkout's, wherever wade was started.
-        let inside = start.strip_prefix(&repo.here.root).unwrap_or(Path::new(""));
+        let (state, here) = (State::new(&repo.common), start.strip_prefix(&repo.here.root));
+        let inside =
+            state.config_dir(&repo.here).unwrap_or(here.map(Path::to_owned).unwrap_or_default());
         let loaded = config::load(&repo.main.root.join(inside), &agents::built_in_names())?;
-        let state = State::new(&repo.common);
         Ok(Self {
             store: Store::new(state.root()),
             state,

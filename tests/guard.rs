@@ -87,3 +87,17 @@ impl Guarded {
 /// The start of a denial that is a judgement, and of one for want of a judgement.
 const REFUSED: &str = "deny: wade refused";
 const UNDECIDED: &str = "deny: wade could not judge";
+
+#[test]
+fn a_config_in_a_subdirectory_rules_the_whole_worktree() {
+    let world = World::new();
+    world.configure("true", "[permissions]\ndeny = ['curl *']");
+    world.sh("mv wade.toml src/");
+    world.publish();
+    let run = world.wade_in(world.repo.join("src"), "run implement 42 --json").exits(0);
+    let tree = world.inside(run.task("42", "worktree"));
+    assert_eq!(world.wade_in(&tree, "run check --json").exits(0).statuses("check"), "cached");
+
+    let guarded = Guarded { away: world.home.clone(), world, tree };
+    assert!(guarded.call("", "Bash", json!({"command": "curl localhost"})).starts_with("deny"));
+}

@@ -5,6 +5,7 @@ mod checkout;
 mod cli;
 pub mod hooks;
 mod objects;
+pub mod pointers;
 mod remote;
 mod repo;
 mod settings;

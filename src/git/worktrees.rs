@@ -5,10 +5,10 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use git2::{Config, Repository};
+use git2::Config;
 
-use super::repo::{absent, checkout_of};
-use super::{Checkout, Git, Repo, Sha};
+use super::repo::absent;
+use super::{Checkout, Git, Repo, Sha, pointers};
 use crate::error::{Context, Error, Result};
 use crate::files;
 
@@ -39,9 +39,12 @@ pub async fn list(git: &Git) -> Result<Vec<Listed>> {
 
 /// The linked worktree of this repository that is at `root`, if there is one.
 pub fn open(repo: &Repo, root: &Path) -> Option<Checkout> {
-    let checkout = checkout_of(&Repository::open(root).ok()?)?;
-    (checkout.root == root && checkout.git_dir.parent() == Some(&repo.common.join("worktrees")))
-        .then_some(checkout)
+    let git_dir = pointers::git_dir(root)?;
+    let is_ours = git_dir.parent() == Some(&repo.common.join("worktrees"))
+        && pointers::common_dir(&git_dir)? == repo.common
+        && pointers::root(&git_dir)? == root
+        && git_dir.join("HEAD").exists();
+    is_ours.then(|| Checkout { root: root.to_owned(), git_dir })
 }
 
 /// Like [`open`], unless `git worktree add` was killed before it lifted its lock.

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crate::config::{self, Config};
 use crate::error::{Context, Result};
-use crate::git::Repo;
+use crate::git::{Checkout, Repo, pointers};
+use crate::state::State;
 use crate::{agents, files};
 
 pub struct Site {
@@ -21,42 +22,30 @@ pub struct Site {
 impl Site {
     pub fn find(root: &Path) -> Result<Self> {
         let root = root.canonicalize().could_not(format_args!("find `{}`", root.display()))?;
-        let (main, common) = match common_dir(&root) {
+        let git_dir = pointers::git_dir(&root);
+        let (main, common) = match git_dir.as_deref().and_then(pointers::common_dir) {
             None if !root.join(".git").is_file() => (root.clone(), root.join(".git")),
             Some(common) if is_in_checkout(&common) => (common.with_file_name(""), common),
             _ => Repo::discover(&root).map(|repo| (repo.main.root, repo.common))?,
         };
-        let config = config::load(&main, &agents::built_in_names())?.config;
+        let checkout = git_dir.map(|git_dir| Checkout { root: root.clone(), git_dir });
+        let inside = checkout.and_then(|checkout| State::new(&common).config_dir(&checkout));
+        let config =
+            config::load(&main.join(inside.unwrap_or_default()), &agents::built_in_names())?.config;
         Ok(Self { root, main, common, config })
     }
 
     /// Every directory that is the repository's: its checkouts, and where wade makes more.
     pub fn repository(&self) -> Vec<PathBuf> {
         let listed = fs::read_dir(self.common.join("worktrees")).into_iter().flatten().flatten();
-        let linked = listed
-            .filter_map(|entry| Some(pointer(&entry.path(), "gitdir", "")?.parent()?.to_owned()));
+        let linked = listed.filter_map(|entry| pointers::root(&entry.path()));
         let future = files::resolve(&self.main, &self.config.project.worktrees_dir)
             .join(self.main.file_name().unwrap_or_default());
         linked.chain([self.root.clone(), self.main.clone(), self.common.clone(), future]).collect()
     }
 }
 
-/// The git directory that is the linked worktree's alone.
-pub fn git_dir(root: &Path) -> Option<PathBuf> {
-    pointer(root, ".git", "gitdir: ")
-}
-
-pub fn common_dir(root: &Path) -> Option<PathBuf> {
-    pointer(&git_dir(root)?, "commondir", "")
-}
-
 /// Whether `common` is the `.git` of the usual layout, and not that of a bare repository.
 fn is_in_checkout(common: &Path) -> bool {
     common.ends_with(".git") && common.join("index").exists()
-}
-
-/// The path that git keeps in the file `name` of `directory`.
-fn pointer(directory: &Path, name: &str, prefix: &str) -> Option<PathBuf> {
-    let text = fs::read_to_string(directory.join(name)).ok()?;
-    directory.join(text.strip_prefix(prefix)?.trim_end_matches(['\n', '\r'])).canonicalize().ok()
 }

@@ -4,9 +4,10 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::shell::{Purpose, UNKNOWN, Write};
-use super::site::{self, Site};
+use super::site::Site;
 use super::{Phase, Session, wildcard};
 use crate::files;
+use crate::git::pointers;
 
 #[rustfmt::skip]
 const DEVICES: &[&str] = &[
@@ -68,7 +69,7 @@ impl Territory<'_> {
         let is_setting =
             ["config.worktree", "commondir", "gitdir", "*"].iter().any(|it| path.ends_with(it));
         !is_setting
-            && site::git_dir(&self.site.root)
+            && pointers::git_dir(&self.site.root)
                 .is_some_and(|own| path.starts_with(&own) && path != own)
     }
 

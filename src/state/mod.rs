@@ -25,6 +25,8 @@ use crate::error::Result;
 use crate::git::Checkout;
 use crate::tasks::TaskId;
 
+const CONFIG_DIR: &str = "config-dir.json";
+
 pub struct State {
     root: PathBuf,
     /// Keeps this process's tasks apart, so that only one at a time waits for the file lock.
@@ -61,6 +63,15 @@ impl State {
             entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
         ids.sort_by_key(|id| (id.as_str().len(), id.clone()));
         ids
+    }
+
+    /// The subdirectory whose config a task's worktree was made under, and stays under.
+    pub fn config_dir(&self, checkout: &Checkout) -> Option<PathBuf> {
+        crate::files::read_json(&self.checkout_file(checkout, CONFIG_DIR)).ok()?
+    }
+
+    pub fn set_config_dir(&self, checkout: &Checkout, directory: &Path) -> Result<()> {
+        crate::files::write_json(&self.checkout_file(checkout, CONFIG_DIR), &directory)
     }
 
     /// The task whose worktree `checkout` is.

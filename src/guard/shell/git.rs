@@ -2,7 +2,7 @@
 
 use super::{Arguments, Purpose, Shell, UNKNOWN, listed};
 use crate::error::Result;
-use crate::guard::site;
+use crate::git::pointers;
 
 /// Verbs that change the files, index or branch of their checkout.
 const CHANGING: &str = "add am apply checkout checkout-index cherry-pick clean commit filter-branch \
@@ -130,8 +130,10 @@ impl Shell {
         let top = cwd.ancestors().find(|directory| directory.join(".git").exists());
         let found = top.and_then(|top| match arguments {
             _ if arguments.has("--show-toplevel") => Some(top.to_owned()),
-            _ if arguments.has("--git-dir --absolute-git-dir") => site::git_dir(top),
-            _ if arguments.has("--git-common-dir") => site::common_dir(top),
+            _ if arguments.has("--git-dir --absolute-git-dir") => pointers::git_dir(top),
+            _ if arguments.has("--git-common-dir") => {
+                pointers::git_dir(top).and_then(|own| pointers::common_dir(&own))
+            }
             _ => None,
         });
         found.map_or(format!("{UNKNOWN}\n"), |path| format!("{}\n", path.display()))
