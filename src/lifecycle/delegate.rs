@@ -98,7 +98,7 @@ impl Allowance {
 }
 
 /// The configured limit, or one that grows with the prompt and the effort.
-pub fn time_limit(profile: &Profile, bytes: usize) -> Duration {
+fn time_limit(profile: &Profile, bytes: usize) -> Duration {
     let factor = match profile.effort {
         Some(Effort::High) => 1.5,
         Some(Effort::Xhigh | Effort::Max) => 1.75,

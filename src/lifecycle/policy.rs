@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use wade_cache::{Digest, Manifest};
 
-use crate::config::Config;
+use crate::config::{Config, ProfileFlags};
 use crate::git::Sha;
 pub use crate::state::Waiver;
 use crate::tasks::TaskId;
@@ -32,15 +32,27 @@ pub fn index_manifest(commit: Sha) -> Manifest {
     Manifest::new("gated").with("commit", commit)
 }
 
+/// The tool and the model that the policy names as its reviewer.
+fn reviewer(config: &Config) -> [Option<&String>; 2] {
+    let (ai, review) = (&config.ai, &config.ai.review_implementation);
+    let tool = review.tool.as_ref().or(ai.implement.tool.as_ref()).or(ai.default_tool.as_ref());
+    [tool, review.model.as_ref().or(ai.default_model.as_ref())]
+}
+
+pub fn names_another_reviewer(config: &Config, flags: &ProfileFlags) -> bool {
+    let mut pairs = [&flags.ai, &flags.model].into_iter().zip(reviewer(config));
+    pairs.any(|(flag, named)| flag.as_ref().zip(named).is_some_and(|(flag, named)| flag != named))
+}
+
 /// The digest of each part of the policy.
 pub fn parts(config: &Config) -> Manifest {
     let (ai, review) = (&config.ai, &config.ai.review_implementation);
-    let reviewer = review.tool.as_ref().or(ai.implement.tool.as_ref()).or(ai.default_tool.as_ref());
+    let [reviewer, model] = reviewer(config);
     let review = json!({
         "required": config.reviews(),
         "tool": reviewer,
         "command": reviewer.and_then(|name| config.tools.get(name)).map(|tool| &tool.command),
-        "model": review.model.as_ref().or(ai.default_model.as_ref()),
+        "model": model,
         "effort": review.effort.as_ref().or(ai.effort.as_ref()),
     });
     let checks = config.checks.iter().map(|(name, check)| (format!("checks.{name}"), json!(check)));

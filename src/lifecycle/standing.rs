@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use wade_graph::CancellationToken;
 
-use super::Cost;
+use super::{Cost, policy};
 use crate::error::Result;
 use crate::git::Sha;
 use crate::project::Project;
@@ -56,11 +56,6 @@ pub async fn of(
     if ids.is_empty() { known } else { ids }.into_iter().map(standing).collect()
 }
 
-/// Whether the task's branch, as it is now, has passed the gate.
-pub fn has_passed(project: &Project, id: &TaskId) -> Result<bool> {
-    Ok(["done", "merged"].contains(&standing(project, id.clone())?.status.as_str()))
-}
-
 fn standing(project: &Project, id: TaskId) -> Result<Standing> {
     let (record, history) = (Record::load(&project.state, &id)?, project.history(&id)?);
     let head = record.as_ref().map_or(Ok(None), |record| project.repo.branch(&record.branch))?;
@@ -77,7 +72,14 @@ fn standing(project: &Project, id: TaskId) -> Result<Standing> {
             (last.status.to_string(), last.reason, last.next)
         }
         Some(last) if ["enter", "sync", "session-review"].contains(&last.target.as_str()) => {
-            ("started".into(), None, Some(format!("wade implement {id}")))
+            let gate = |head| project.receipt(&policy::gate_manifest(&project.config, head));
+            match head
+                .filter(|_| head == record.as_ref().and_then(|it| it.pushed))
+                .map_or(Ok(None), gate)?
+            {
+                Some(_) => ("done".into(), None, None),
+                None => ("started".into(), None, Some(format!("wade implement {id}"))),
+            }
         }
         Some(last) if head.is_some() && head != last.head => {
             ("changed".into(), Some("the branch has moved since its last run".into()), again)

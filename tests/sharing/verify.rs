@@ -82,12 +82,13 @@ fn a_pass_that_was_withdrawn_does_not_verify() {
 
 #[test]
 fn another_reviewer_than_the_configured_one_does_not_verify() {
-    let other = "[ai.review_implementation]\ntool = 'scripted'\n\
-                 [tools.lenient]\ncommand = ['echo', '{\"verdict\": \"approve\"}']";
-    let world = sharing("true", other);
-    world.implement("42").exits(0);
-    world.wade("run review 42 --ai lenient").exits(0);
-    checkout(&world).wade("verify").exits(1).says("not the configured one");
+    let lenient = "[tools.lenient]\ncommand = ['echo', '{\"verdict\": \"approve\"}']";
+    for named in ["[ai.review_implementation]\ntool = 'scripted'", "# as the default tool"] {
+        let world = sharing("true", &format!("{named}\n{lenient}"));
+        world.implement("42").exits(0);
+        world.wade("run review 42 --ai lenient").exits(0);
+        checkout(&world).wade("verify").exits(1).says("not the configured one");
+    }
 }
 
 #[test]

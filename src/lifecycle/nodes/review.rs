@@ -13,15 +13,12 @@ use crate::git::FileChange;
 use crate::lifecycle::attended::Mode;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::crew::Agent;
-use crate::lifecycle::delegate::{Delegate, time_limit};
-use crate::lifecycle::policy::Waiver;
+use crate::lifecycle::delegate::{self, Allowance, Delegate};
+use crate::lifecycle::policy::{self, Waiver};
 use crate::lifecycle::{NodeStatus, Target, agent, methods};
 use crate::process::Exit;
 use crate::state::{Trouble, Work};
 use crate::text;
-
-/// The longest diff that is sent for review. A longer one is refused, never trimmed.
-const MAX_DIFF: usize = 4 << 20;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     if !cx.config.reviews() || !cx.task.proof.troubles.is_empty() {
@@ -82,12 +79,8 @@ pub async fn judge(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let manifest = manifest(cx, &changes, &reviewer)?;
     cx.manifest = Some(manifest.clone());
 
-    let (own, flags) = (&cx.config.ai.review_implementation, &cx.run.options.profile);
-    let overrides = |flag: &Option<String>, configured: &Option<String>| {
-        flag.is_some() && configured.is_some() && flag != configured
-    };
     if cx.run.target.only_reviews()
-        && (overrides(&flags.ai, &own.tool) || overrides(&flags.model, &own.model))
+        && policy::names_another_reviewer(cx.config, &cx.run.options.profile)
     {
         cx.task.proof.waiver = Some(Waiver::OtherReviewer);
     }
@@ -144,15 +137,7 @@ fn manifest(cx: &Cx<'_>, changes: &[FileChange], reviewer: &Agent) -> Result<Man
 async fn values(cx: &Cx<'_>) -> Result<(Value, usize)> {
     gate::refuse_copied_files(cx)?;
     let fork = cx.repo.merge_base(cx.task.base().commit, cx.task.head())?;
-    let diff = cx.repo.git().patch(fork, cx.task.head(), MAX_DIFF).await?.ok_or_else(|| {
-        Error::failed(format!(
-            "the change is over {} MiB, which is too much to review",
-            MAX_DIFF >> 20
-        ))
-        .hint(
-            "split the task, or mark generated files `-diff` in the main checkout's .gitattributes",
-        )
-    })?;
+    let diff = delegate::diff(&cx.repo.git(), fork, cx.task.head()).await?;
     let passed = cx.task.proof.passed.iter().filter_map(|(step, _)| step.strip_prefix("check:"));
     let values = json!({"diff": diff, "checks": text::list(passed), "earlier_findings": Finding::list(&cx.task.journal.findings()), "minutes": 0});
     Ok((values, diff.len()))
@@ -186,21 +171,20 @@ async fn headless(
     mut values: Value,
     size: usize,
 ) -> Result<(Reply, Verdict)> {
-    let (mut limit, mut may_retry) =
-        (time_limit(&reviewer.profile, size), reviewer.profile.timeout.is_none());
+    let mut allowance = Allowance::new(&reviewer.profile, size);
     let ended = loop {
+        let limit = allowance.limit;
         agent::admit(cx, Role::Review, reviewer).await?;
         values["minutes"] = limit.as_secs().div_ceil(60).into();
         let prompt = agent::prompt(cx, Role::Review, reviewer.profile.sandbox, values.clone())?;
         let ended = agent::launch(cx, Role::Review, reviewer, prompt, Some(limit)).await?;
-        if !(may_retry && matches!(ended.exit, Exit::TimedOut(_))) {
+        if !(matches!(ended.exit, Exit::TimedOut(_)) && allowance.extend()) {
             break ended;
         }
-        (limit, may_retry) = (limit.mul_f64(1.5), false);
         cx.warn(format!(
             "the reviewer {}, and gets one more try of {} s",
             ended.exit,
-            limit.as_secs()
+            allowance.limit.as_secs()
         ));
     };
     ended.succeeded(cx, Role::Review, reviewer)?;
