@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
+use serde_json::json;
 use wade_graph::CancellationToken;
 
 use super::runtime;
@@ -11,6 +12,7 @@ use crate::lifecycle::{self, Options, Selection, Summary, Target};
 use crate::output::{self, Progress};
 use crate::project::Project;
 use crate::services;
+use crate::tasks::TaskId;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -146,13 +148,11 @@ fn matrix(project: &Project, selection: &Selection) -> Result<()> {
     let tasks = runtime::block_on(async |cancel| {
         selection.tasks(&*services::provider(project, cancel).await?).await
     })?;
-    let entry = |job: Vec<&crate::tasks::TaskId>| serde_json::json!({"tasks": job.iter().map(|id| id.as_str()).collect::<Vec<_>>().join(" ")});
-    let matrix = serde_json::json!({"include": lifecycle::matrix::jobs(&tasks)?.into_iter().map(entry).collect::<Vec<_>>()}).to_string();
+    let ids = |ids: Vec<&TaskId>| Vec::from_iter(ids.into_iter().map(TaskId::as_str)).join(" ");
+    let jobs = lifecycle::matrix::jobs(&tasks)?.into_iter().map(|job| json!({"tasks": ids(job)}));
+    let matrix = json!({"include": Vec::from_iter(jobs)}).to_string();
     output::actions::set_output("matrix", &matrix);
-    output::actions::set_output(
-        "tasks",
-        &tasks.iter().map(|task| task.id.as_str()).collect::<Vec<_>>().join(" "),
-    );
+    output::actions::set_output("tasks", &ids(tasks.iter().map(|task| &task.id).collect()));
     output::data(matrix);
     Ok(())
 }

@@ -143,6 +143,10 @@ impl Create {
             provider.create(&NewTask::new(&project.config, &title, body, self.label)?).await?;
         output::data(literal(&format!("Created task #{}: {}", task.id, task.title)));
         task.url.iter().for_each(output::data);
+        output::note(format!(
+            "Next: `wade {0}` to work on it, or `wade run implement {0}`.",
+            task.id
+        ));
         Ok(())
     }
 }

@@ -1,89 +1,28 @@
-//! Runs the graph of some tasks, and records what becomes of each node and each task.
+//! One pass over the graph of some tasks.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::time::Instant;
 
 use tokio::sync::Mutex;
-use wade_cache::Receipt;
 use wade_graph::{CancellationToken, Dag, Job, NodeId, OnFailure, Priority, Scheduler, State};
 
 use super::context::Cx;
 use super::crew::Agent;
+use super::ledger::{end, execute};
 use super::node::{Node, NodeKind};
 use super::prepare::{Prepared, prepare};
 use super::run::Run;
 use super::task_run::TaskRun;
 use super::{
-    Event, NodeReport, NodeStatus, Observer, Options, Selection, Summary, Target, conflicts, nodes,
-    plan, repair,
+    Event, NodeReport, Observer, Options, Selection, Summary, Target, conflicts, nodes, plan,
 };
 use crate::error::{Error, Kind, Result};
 use crate::project::Project;
-use crate::state::{Ending, NodeHistory, Span, TaskStatus};
+use crate::state::TaskStatus;
 use crate::tasks::TaskId;
 use crate::text;
 
-/// How often a merge starts over for tasks whose base moved under them.
-const MERGE_PASSES: usize = 3;
-
-pub async fn run_tasks(
-    project: &Project,
-    target: Target,
-    selection: &Selection,
-    options: &Options,
-    interrupt: &CancellationToken,
-    observer: Observer<'_>,
-) -> Result<Summary> {
-    project.state.clear_up(&project.repo, interrupt).await?;
-    let _presence = (!options.dry_run).then(|| project.state.announce());
-    let starts_over = Cell::new(false);
-    let hopeful = |event: Event<'_>| tell_of_restarts(event, &starts_over, observer);
-    let first: Observer<'_> = if target == Target::Merge { &hopeful } else { observer };
-    let mut summary = pass(project, target, selection, options, interrupt, first).await?;
-    for left in (1..MERGE_PASSES).rev() {
-        let observer: Observer<'_> = if left > 1 { &hopeful } else { observer };
-        starts_over.set(false);
-        let stopped = || summary.tasks.iter().filter_map(|task| Some((task, task.error.as_ref()?)));
-        if target != Target::Merge || !stopped().any(|(_, error)| error.transient) {
-            break;
-        }
-        let again: Vec<TaskId> = stopped()
-            .filter(|(_, error)| error.transient || error.kind == Kind::Blocked)
-            .map(|(task, _)| task.id.clone())
-            .collect();
-        let budget_usd = options
-            .budget_usd
-            .or(project.config.run.budget_usd)
-            .map(|budget| (budget - summary.cost.usd).max(0.0));
-        let options = Options { redo: Vec::new(), budget_usd, ..options.clone() };
-        match pass(project, target, &again.into(), &options, interrupt, observer).await {
-            Ok(later) => summary.absorb(later),
-            Err(error) => summary.errors.push(error),
-        }
-    }
-    Ok(summary)
-}
-
-/// Passes an event on, unless it is a failure that the next pass of a merge takes up.
-fn tell_of_restarts(event: Event<'_>, starts_over: &Cell<bool>, observer: Observer<'_>) {
-    match event {
-        // The end of its task follows at once, and says what comes of it.
-        Event::NodeEnded { report, .. }
-            if report.kind == NodeKind::Merge && report.status == NodeStatus::Failed => {}
-        Event::TaskEnded(task) => match &task.error {
-            Some(error) if error.transient => {
-                starts_over.set(true);
-                let what = format!("another try, since {}", error.message);
-                observer(Event::Waiting { row: task.id.as_str(), what: &what });
-            }
-            Some(error) if error.kind == Kind::Blocked && starts_over.get() => {}
-            _ => observer(event),
-        },
-        _ => observer(event),
-    }
-}
-
-async fn pass(
+pub async fn pass(
     project: &Project,
     target: Target,
     selection: &Selection,
@@ -314,86 +253,4 @@ impl<'a> Tasks<'a> {
             }
         }
     }
-}
-
-/// Runs one node, and records what became of it.
-async fn execute(mut cx: Cx<'_>, report: &mut NodeReport) -> Result<()> {
-    let result = nodes::run(&mut cx).await;
-    if result.is_err() && cx.began.is_some() {
-        // The node's own error is the one to report.
-        repair::set_aside_leftovers(&cx, &cx.node.label()).await.ok();
-    }
-    let took = cx.began.map(|began| began.elapsed()).unwrap_or_default();
-    cx.task.busy += took;
-    report.status = match &result {
-        Ok(status) => *status,
-        Err(error) if error.kind == Kind::Failed || cx.began.is_some() => NodeStatus::Failed,
-        Err(_) => NodeStatus::Skipped,
-    };
-    report.key = cx.manifest.as_ref().map(|manifest| manifest.key());
-    report.reason = result
-        .as_ref()
-        .err()
-        .map(|error| error.message.clone())
-        .or(cx.setback.take())
-        .or(cx.why.clone());
-    (report.duration_ms, report.saved) = (took.as_millis() as u64, cx.saved);
-    if let Err(error) = &result
-        && cx.task.lock.is_some()
-    {
-        cx.log.line(format!("wade: {error}"));
-    }
-
-    if cx.began.is_some() {
-        let start_ms =
-            (jiff::Timestamp::now().as_millisecond() as u64).saturating_sub(report.duration_ms);
-        cx.task.timeline.push(Span {
-            node: report.label.clone(),
-            start_ms,
-            duration_ms: report.duration_ms,
-            failed: report.status == NodeStatus::Failed,
-        });
-    }
-    if let Some(manifest) = cx.manifest.take() {
-        if report.status == NodeStatus::Ran && cx.node.kind.is_effect() {
-            cx.project.keep(&cx.timed(Receipt::new(manifest.clone(), ())))?;
-        }
-        let (step, nodes) = (cx.node.step(), &mut cx.task.history.nodes);
-        if cx.began.is_some() {
-            let changes =
-                nodes.get(&step).map(|last| manifest.diff(&last.manifest)).unwrap_or_default();
-            let (why, failed) =
-                (cx.why.take().unwrap_or_default(), report.status == NodeStatus::Failed);
-            nodes.insert(
-                step,
-                NodeHistory { manifest, why, changes, tree: cx.tree, failed, reused: false },
-            );
-        } else if let Some(last) = nodes.get_mut(&step).filter(|_| cx.node.round.is_none()) {
-            last.reused = report.status == NodeStatus::Cached;
-        }
-    }
-    cx.run.voice.say(Event::NodeEnded { row: cx.id().as_str(), report });
-    result.map(drop)
-}
-
-/// Records how a task ended, and lets go of it.
-fn end(run: &Run<'_>, task: &mut TaskRun, error: Option<Error>) {
-    (task.error, task.ended, task.ticket, task.turn) = (error, true, None, None);
-    let report = task.report(run);
-    let reason = task.error.as_ref().map(|error| error.message.clone());
-    task.history.working = None;
-    if !task.timeline.is_empty() {
-        task.history.timeline.clone_from(&task.timeline);
-    }
-    task.history.ending = Some(Ending {
-        target: run.target.name().into(),
-        status: report.status,
-        reason,
-        next: report.next.clone(),
-        head: report.head,
-        pull_url: report.pr.as_ref().map(|pull| pull.url.clone()),
-    });
-    task.save(run.project).unwrap_or_else(|error| run.voice.warn(error.message));
-    task.lock = None;
-    run.voice.say(Event::TaskEnded(&report));
 }

@@ -1,7 +1,6 @@
 //! Everything before the graph starts: reading the world, and refusing a request that cannot work.
 
 use std::collections::{BTreeSet, HashMap};
-use std::rc::Rc;
 
 use futures_util::future::join_all;
 use futures_util::join;
@@ -19,12 +18,12 @@ use super::{Options, Selection, Target};
 use crate::config::{Command, Profile};
 use crate::error::{Error, Result};
 use crate::git::Settings;
-use crate::github::{Github, Pull};
+use crate::github::Pull;
 use crate::plans::PlanFile;
 use crate::project::Project;
 use crate::sandbox::Boundary;
 use crate::sandbox::environment::INSIDE_AGENT;
-use crate::services::{self, Services};
+use crate::services::Services;
 use crate::state::Record;
 use crate::tasks::{Closing, Task, TaskId, TaskState, naming};
 
@@ -284,38 +283,4 @@ fn check_task(
         world.base(&project.repo, name)?;
     }
     Ok(())
-}
-
-/// The open pull request of a task, for a command that does nothing in git.
-pub async fn open_pull_of(
-    project: &Project,
-    id: &TaskId,
-    cancel: &CancellationToken,
-) -> Result<(Rc<Github>, Pull)> {
-    let settings = Settings::read(&project.repo.git()).await?;
-    let location = services::location(project, &settings)?.ok_or_else(services::no_forge)?;
-    let github = Rc::new(Github::connect(location, cancel).await?);
-    let pull = latest_pull_of(project, &github, id).await?;
-    let pull = pull.filter(Pull::is_open).ok_or_else(|| {
-        Error::failed(format!("task {id} has no open pull request"))
-            .next(format!("wade run implement {id}"))
-    })?;
-    Ok((github, pull))
-}
-
-/// The pull request of a task. One that is closed is found only if the task has run here.
-pub async fn latest_pull_of(
-    project: &Project,
-    github: &Github,
-    id: &TaskId,
-) -> Result<Option<Pull>> {
-    let prefix = &project.config.project.branch_prefix;
-    Ok(match Record::load(&project.state, id)? {
-        Some(record) => github.pull_of(&record.branch, false).await?,
-        None => github
-            .open_pulls(None)
-            .await?
-            .into_iter()
-            .rfind(|pull| naming::is_branch_of(&pull.branch, prefix, id)),
-    })
 }

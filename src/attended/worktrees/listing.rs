@@ -1,0 +1,136 @@
+//! What each worktree holds, and whether it is still needed.
+
+use super::Worktree;
+use crate::error::Result;
+use crate::git::{Git, worktrees};
+use crate::lifecycle::{Limits, Options, World};
+use crate::project::Project;
+use crate::services;
+use crate::state::History;
+use crate::tasks::{TaskId, TaskState};
+use futures_util::{StreamExt, stream};
+use serde::Serialize;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use wade_graph::CancellationToken;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Staleness {
+    Active,
+    StaleEmpty,
+    StaleMerged,
+    StaleRemoteGone,
+}
+
+/// A worktree as `wade worktree list` shows it.
+#[derive(Serialize)]
+pub struct Listing {
+    pub path: PathBuf,
+    pub branch: Option<String>,
+    pub issue: Option<TaskId>,
+    pub issue_state: Option<&'static str>,
+    pub issue_title: Option<String>,
+    pub staleness: Staleness,
+    pub commits_ahead: usize,
+    /// How many paths are uncommitted. `None` if the directory is gone.
+    pub changes: Option<usize>,
+    pub pr: Option<String>,
+    /// The node that is running in it.
+    pub node: Option<String>,
+}
+
+impl Worktree {
+    fn staleness(&self, project: &Project, world: &World) -> Result<Staleness> {
+        let (repo, Some(tip), Some(base)) =
+            (&project.repo, self.tip(project)?, self.base(project, world))
+        else {
+            return Ok(Staleness::Active);
+        };
+        let pushed = self.record.as_ref().and_then(|record| record.pushed);
+        Ok(match repo.change_since(base, tip)?.is_empty() {
+            true if pushed != Some(tip) || !repo.contains(base, tip)? => Staleness::StaleEmpty,
+            _ if repo.has_landed(base, tip)? => Staleness::StaleMerged,
+            _ if pushed.is_some()
+                && self
+                    .branch
+                    .as_ref()
+                    .map_or(Ok(None), |branch| world.remote_tip(repo, branch))?
+                    .is_none() =>
+            {
+                Staleness::StaleRemoteGone
+            }
+            _ => Staleness::Active,
+        })
+    }
+}
+
+/// The worktree of a task that is open, or that cannot be looked up, is never stale.
+pub async fn describe(
+    project: &Project,
+    world: &World,
+    worktrees: &[&Worktree],
+    cancel: &CancellationToken,
+) -> Result<Vec<Listing>> {
+    let (options, ids): (_, Vec<_>) =
+        (Options::default(), worktrees.iter().filter_map(|it| it.task.clone()).collect());
+    let limits = Limits::new(project, &options);
+    let tasks = async {
+        if ids.is_empty() {
+            None
+        } else {
+            services::provider(project, cancel).await.ok()?.find(&ids).await.ok()
+        }
+    };
+    let count = async |it: &&Worktree| {
+        let status = match worktrees::open(&project.repo, &it.root) {
+            Some(checkout) => it.workplace(project, world, &limits, checkout).ok()?.status().await,
+            None => Git::new(&it.root).status().await,
+        };
+        Some(status.ok()?.paths().count())
+    };
+    let at_once = std::thread::available_parallelism().map_or(4, |cores| 2 * cores.get());
+    let (tasks, changes) = futures_util::join!(
+        tasks,
+        stream::iter(worktrees).map(count).buffered(at_once).collect::<Vec<_>>()
+    );
+    let tasks: HashMap<_, _> = ids
+        .iter()
+        .zip(tasks.into_iter().flatten())
+        .filter_map(|(id, task)| Some((id, task.ok()?)))
+        .collect();
+
+    let listing = |(it, changes): (&&Worktree, Option<usize>)| {
+        let task = it.task.as_ref().and_then(|id| tasks.get(id));
+        let history = it
+            .task
+            .as_ref()
+            .map(|id| History::load(&project.state, id))
+            .transpose()?
+            .unwrap_or_default();
+        let ahead = it
+            .tip(project)?
+            .zip(it.base(project, world))
+            .map(|(tip, base)| project.repo.commits_between(base, tip))
+            .transpose()?;
+        Ok(Listing {
+            path: it.root.clone(),
+            branch: it.branch.clone(),
+            issue: it.task.clone(),
+            issue_state: task.map(|task| task.state.name()),
+            issue_title: task.map(|task| task.title.clone()),
+            staleness: if task.is_some_and(|task| task.state == TaskState::Closed) {
+                it.staleness(project, world)?
+            } else {
+                Staleness::Active
+            },
+            commits_ahead: ahead.map_or(0, |commits| commits.len()),
+            changes,
+            pr: history.ending.and_then(|ending| ending.pull_url),
+            node: history
+                .working
+                .filter(|_| it.task.as_ref().is_some_and(|id| project.state.is_running(id))),
+        })
+    };
+    worktrees.iter().zip(changes).map(listing).collect()
+}

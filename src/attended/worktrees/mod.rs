@@ -1,0 +1,120 @@
+//! The worktrees of a repository, and which of them are wade's.
+
+mod listing;
+mod remove;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use wade_graph::CancellationToken;
+
+use crate::error::{Error, Result};
+use crate::git::{Checkout, Sha, worktrees};
+use crate::lifecycle::{Limits, Workplace, World};
+use crate::project::Project;
+use crate::state::Record;
+use crate::tasks::{TaskId, naming};
+use crate::text;
+
+pub use listing::{Staleness, describe};
+
+pub struct Worktree {
+    pub root: PathBuf,
+    pub branch: Option<String>,
+    /// Set only for a worktree that wade or wade-cli made for a task.
+    pub task: Option<TaskId>,
+    record: Option<Record>,
+}
+
+/// The number in a branch name such as `feat/42-add-login`.
+pub fn number_in(branch: &str) -> Option<TaskId> {
+    let starts = || {
+        branch.split('/').skip(1).filter_map(|part| {
+            Some(part.split_at(part.find(|c: char| !c.is_ascii_digit()).unwrap_or(part.len())))
+                .filter(|(digits, _)| !digits.is_empty())
+        })
+    };
+    starts().find(|(_, rest)| rest.starts_with('-')).or_else(|| starts().next())?.0.parse().ok()
+}
+
+pub async fn all(project: &Project) -> Result<Vec<Worktree>> {
+    let (home, prefix) = (project.worktrees_dir(), &project.config.project.branch_prefix);
+    let records = project.state.task_ids().into_iter().filter_map(|id| {
+        Record::load(&project.state, &id)
+            .ok()
+            .flatten()
+            .map(|record| (record.worktree.clone(), (id, record)))
+    });
+    let mut records: HashMap<_, _> = records.collect();
+    let listed = worktrees::list(&project.repo.git()).await?.into_iter().map(
+        |worktrees::Listed { root, branch }| {
+            let (recorded, record) = records.remove(&root).unzip();
+            let by_name = branch.as_ref().and_then(|branch| {
+                number_in(branch).filter(|id| {
+                    root.starts_with(&home) && naming::is_branch_of(branch, prefix, id)
+                })
+            });
+            Worktree { task: recorded.or(by_name), root, branch, record }
+        },
+    );
+    Ok(listed.collect())
+}
+
+/// The task worktree that `target` names. A number is only ever a task's id.
+pub fn find<'a>(worktrees: &'a [Worktree], target: &str) -> Result<Option<&'a Worktree>> {
+    let (ours, id) =
+        (worktrees.iter().filter(|it| it.task.is_some()), target.parse::<TaskId>().ok());
+    let by_id = ours.clone().find(|it| it.task == id);
+    if by_id.is_some() || id.is_some_and(|id| id.as_str().bytes().all(|byte| byte.is_ascii_digit()))
+    {
+        return Ok(by_id);
+    }
+    let name =
+        |it: &Worktree| it.root.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    match ours.filter(|it| !target.is_empty() && name(it).contains(target)).collect::<Vec<_>>()[..]
+    {
+        [] => Ok(None),
+        [one] => Ok(Some(one)),
+        ref several => Err(Error::failed(format!(
+            "`{target}` matches {}",
+            text::list(several.iter().map(|it| name(it)))
+        ))),
+    }
+}
+
+impl Worktree {
+    fn tip(&self, project: &Project) -> Result<Option<Sha>> {
+        self.branch.as_ref().map_or(Ok(None), |branch| project.repo.branch(branch))
+    }
+
+    fn base(&self, project: &Project, world: &World) -> Option<Sha> {
+        let name = self
+            .record
+            .as_ref()
+            .and_then(|record| record.base.as_ref())
+            .unwrap_or(&world.main_branch);
+        world.base(&project.repo, name).ok()
+    }
+
+    /// git here is confined if an agent has been.
+    fn workplace<'a>(
+        &self,
+        project: &'a Project,
+        world: &World,
+        limits: &Limits<'_>,
+        checkout: Checkout,
+    ) -> Result<Workplace<'a>> {
+        let untrusted = self.record.as_ref().is_some_and(|record| record.untrusted);
+        let confinement = limits
+            .unattended(&world.settings, untrusted && crate::sandbox::Boundary::probe().is_ok())?;
+        let confinement = confinement.granting(worktrees::git_grants(
+            &project.repo,
+            &checkout,
+            self.branch.as_deref().unwrap_or("wade/none"),
+        ));
+        let mut place =
+            Workplace::new(project, checkout, confinement, untrusted, &CancellationToken::new());
+        place.own_files.clone_from(&project.config.hooks.copy_to_worktree);
+        Ok(place)
+    }
+}

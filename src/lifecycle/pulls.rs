@@ -1,0 +1,45 @@
+//! Finds a task's pull request outside a run.
+
+use crate::error::{Error, Result};
+use crate::git::Settings;
+use crate::github::{Github, Pull};
+use crate::project::Project;
+use crate::services::{self};
+use crate::state::Record;
+use crate::tasks::{TaskId, naming};
+use std::rc::Rc;
+use wade_graph::CancellationToken;
+
+/// The open pull request of a task, for a command that does nothing in git.
+pub async fn open_pull_of(
+    project: &Project,
+    id: &TaskId,
+    cancel: &CancellationToken,
+) -> Result<(Rc<Github>, Pull)> {
+    let settings = Settings::read(&project.repo.git()).await?;
+    let location = services::location(project, &settings)?.ok_or_else(services::no_forge)?;
+    let github = Rc::new(Github::connect(location, cancel).await?);
+    let pull = latest_pull_of(project, &github, id).await?;
+    let pull = pull.filter(Pull::is_open).ok_or_else(|| {
+        Error::failed(format!("task {id} has no open pull request"))
+            .next(format!("wade run implement {id}"))
+    })?;
+    Ok((github, pull))
+}
+
+/// The pull request of a task. One that is closed is found only if the task has run here.
+pub async fn latest_pull_of(
+    project: &Project,
+    github: &Github,
+    id: &TaskId,
+) -> Result<Option<Pull>> {
+    let prefix = &project.config.project.branch_prefix;
+    Ok(match Record::load(&project.state, id)? {
+        Some(record) => github.pull_of(&record.branch, false).await?,
+        None => github
+            .open_pulls(None)
+            .await?
+            .into_iter()
+            .rfind(|pull| naming::is_branch_of(&pull.branch, prefix, id)),
+    })
+}
