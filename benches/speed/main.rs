@@ -20,7 +20,7 @@ const GROUPS: [(&str, fn()); 8] = [
     ("create", || SIZES.into_iter().for_each(pairs::create_worktree)),
     ("pull-request", pull_request::one_task),
     ("parallel", pairs::parallel_tasks),
-    ("rerun", || pairs::rerun(100)),
+    ("rerun", || [100, 1000].into_iter().for_each(pairs::rerun)),
     ("commands", commands::small_and_large),
 ];
 

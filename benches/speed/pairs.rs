@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::peers::{self, TURBO, WADE_CLI, WORKTRUNK};
 use crate::projects::{admit, ids, project, run, settle};
-use crate::timing::{medians, row, time};
+use crate::timing::{medians, peak_mib, row, time};
 
 pub fn guard() {
     let (world, peer) = (project(10, 1), peers::wade_cli("wade-hook"));
@@ -116,7 +116,7 @@ pub fn rerun(tasks: usize) {
     let before = (world.calls(), world.checks_run());
     let by_hand =
         "git fetch -q; for tree in ../.worktrees/repo/*; do git -C $tree status --porcelain; done";
-    let [ours, theirs] = medians(11, |_| {
+    let [ours, theirs] = medians(if tasks > 100 { 3 } else { 11 }, |_| {
         [
             time(&mut run(&world, "wade", &implement)),
             time(world.command("sh").args(["-c", by_hand])),
@@ -124,8 +124,9 @@ pub fn rerun(tasks: usize) {
     });
     assert_eq!((world.calls(), world.checks_run()), before, "a rerun started an agent or a check");
     assert!(!world.ctl.join("pushed").exists(), "a rerun pushed");
+    let memory = peak_mib(&mut run(&world, "wade", &implement));
     row(
-        &format!("Rerun {tasks} finished tasks"),
+        &format!("Rerun {tasks} finished tasks ({memory} MiB)"),
         ours,
         "a fetch, and `git status` in each",
         theirs,

@@ -1,6 +1,6 @@
 //! Timing programs turn about, so that a busy machine slows both sides alike.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::support::Outcome;
@@ -13,6 +13,19 @@ pub fn time(command: &mut Command) -> Duration {
     let took = started.elapsed();
     Outcome::from(output).exits(0);
     took
+}
+
+/// The most memory that a program, or one of its children, had resident.
+#[expect(clippy::zombie_processes, reason = "wait4 reaps it")]
+pub fn peak_mib(command: &mut Command) -> i64 {
+    let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    // SAFETY: zeroes are a valid `rusage`, and wait4 takes a null status.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::wait4(child.id() as i32, std::ptr::null_mut(), 0, &mut usage);
+        usage
+    };
+    usage.ru_maxrss >> if cfg!(target_os = "macos") { 20 } else { 10 }
 }
 
 /// The median of each of the times that `round` gives. Round 0 only warms the caches.

@@ -92,11 +92,13 @@ impl Checkout {
                 fs::copy(&index, &copy).and_then(|_| File::open(&copy)?.set_modified(modified));
             copied.could_not("copy the index")?;
         }
-        stage(git.query(STAGE), status.paths()).env("GIT_INDEX_FILE", &copy).run().await?;
+        // The copy is thrown away, and its checksum is most of what writing a large one costs.
+        let on_copy = || git.query(["-c", "index.skipHash=true"]).env("GIT_INDEX_FILE", &copy);
+        stage(on_copy().args(STAGE), status.paths()).run().await?;
         if !left_out.is_empty() {
-            stage(git.query(UNTRACK), left_out).env("GIT_INDEX_FILE", &copy).run().await?;
+            stage(on_copy().args(UNTRACK), left_out).run().await?;
         }
-        git.query(["write-tree"]).env("GIT_INDEX_FILE", &copy).sha().await
+        on_copy().args(["write-tree"]).sha().await
     }
 }
 
