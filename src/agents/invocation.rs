@@ -211,7 +211,7 @@ impl<'a> Invocation<'a> {
                 .env("WADE_MODEL", request.profile.model.as_deref().unwrap_or_default())
                 .env(INSIDE_AGENT, "1");
         }
-        confinement.apply(&mut launch.command, true)?;
+        confinement.apply(&mut launch, true)?;
         if self.prompt_on_stdin {
             launch = launch.stdin(self.prompt.clone());
         }

@@ -18,7 +18,7 @@ use crate::project::Project;
 #[command(disable_help_flag = true)]
 pub struct Hook {
     #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
-    arguments: Vec<OsString>,
+    pub arguments: Vec<OsString>,
 }
 
 /// Answer an AI tool's hook

@@ -146,6 +146,10 @@ enum Command {
 
 /// Runs the command line `arguments`, which lack the program's name.
 pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
+    // This runs on every tool call, so it skips the building of the whole command line.
+    if let Some((_, arguments)) = arguments.split_first().filter(|(first, _)| *first == "hook") {
+        return hook::Hook { arguments: arguments.to_vec() }.run();
+    }
     if let Some(code) = crate::attended::relay::forward(&arguments) {
         return Ok(code.into());
     }

@@ -101,7 +101,7 @@ impl GitCommand<'_> {
     /// Runs the command and leaves it to the caller to judge the exit.
     pub async fn output(mut self) -> Result<Captured> {
         if let Some(confinement) = &self.git.confinement {
-            confinement.apply(&mut self.launch.command, true)?;
+            confinement.apply(&mut self.launch, true)?;
         }
         let output = self
             .launch

@@ -151,7 +151,7 @@ impl<'a> CheckRun<'a> {
             .envs(&self.environment.visible)
             .env("PWD", root)
             .envs(place.variables.clone());
-        place.confinement.apply(&mut launch.command, false)?;
+        place.confinement.apply(&mut launch, false)?;
         Ok(launch)
     }
 

@@ -73,6 +73,6 @@ impl Launch {
     pub fn detach(mut self) -> Result<()> {
         let start = format!("start `{}`", self.command.as_std().get_program().display());
         self.command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        self.command.process_group(0).spawn().map(drop).could_not(start)
+        self.spawn_unwatched().map(drop).could_not(start)
     }
 }

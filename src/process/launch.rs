@@ -90,6 +90,8 @@ pub struct Captured {
 pub struct Launch {
     pub command: Command,
     nature: Nature,
+    /// For a query, what the thread that starts it does first.
+    restriction: Option<Box<dyn Fn() -> io::Result<()> + Send>>,
     pub(super) stdin: Option<Vec<u8>>,
     timeout: Option<Duration>,
     pub(super) cancel: CancellationToken,
@@ -103,7 +105,14 @@ impl Launch {
         let mut command = Command::new(program);
         // Some tools trust `PWD` over their real directory.
         command.current_dir(directory).env("PWD", directory);
-        Self { command, nature, stdin: None, timeout: None, cancel: CancellationToken::new() }
+        Self {
+            command,
+            nature,
+            restriction: None,
+            stdin: None,
+            timeout: None,
+            cancel: CancellationToken::new(),
+        }
     }
 
     pub fn shell(script: &str, directory: &Path, nature: Nature) -> Self {
@@ -125,6 +134,27 @@ impl Launch {
     pub fn cancelled_by(mut self, token: &CancellationToken) -> Self {
         self.cancel = token.clone();
         self
+    }
+
+    /// Has the child inherit what `restrict` does to the thread that calls it.
+    ///
+    /// # Safety
+    ///
+    /// `restrict` may run between fork and exec, so it must only make system calls.
+    #[cfg_attr(
+        not(target_os = "linux"),
+        expect(dead_code, reason = "only Landlock works this way")
+    )]
+    pub unsafe fn restrict(
+        &mut self,
+        restrict: impl Fn() -> io::Result<()> + Send + Sync + 'static,
+    ) {
+        if self.nature == Nature::Query {
+            self.restriction = Some(Box::new(restrict));
+        } else {
+            // SAFETY: the caller's promise.
+            unsafe { self.command.pre_exec(restrict) };
+        }
     }
 
     /// Runs the child and keeps its output in memory. It is stopped past `limit` bytes.
@@ -231,13 +261,26 @@ impl Launch {
         Ok(exit)
     }
 
+    /// Starts the child in a group of its own, which the reaper does not know of.
+    pub(super) fn spawn_unwatched(&mut self) -> io::Result<Child> {
+        let command = self.command.process_group(0);
+        let Some(restrict) = self.restriction.take() else { return command.spawn() };
+        // A run makes thousands of queries. A spare thread saves each the fork that `pre_exec` needs.
+        let runtime = tokio::runtime::Handle::current();
+        let start = move || {
+            let _runtime = runtime.enter();
+            restrict().and_then(|()| command.spawn())
+        };
+        std::thread::scope(|scope| scope.spawn(start).join().expect("spawning does not panic"))
+    }
+
     fn spawn(&mut self, may_borrow_terminal: bool, marker: Option<&str>) -> io::Result<Child> {
         TRACE.get().inspect(|trace| trace(self.command.as_std()));
         let stdin = if self.stdin.is_some() { Stdio::piped() } else { Stdio::null() };
         self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
         self.command.envs(marker.map(|marker| (MARKER, marker)));
         if self.nature == Nature::Query {
-            return self.command.process_group(0).spawn();
+            return self.spawn_unwatched();
         }
         let watch = reaper::watch()?;
         // SAFETY: between fork and exec the closure only makes system calls and allocates nothing.

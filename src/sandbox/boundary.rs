@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 use rustix::fs::Access;
-use tokio::process::Command;
 
 use super::parent::Parent;
 use super::{platform, seatbelt};
 use crate::error::{Error, Result};
 use crate::files;
+use crate::process::{Launch, Nature};
 
 /// The places that a confined child may write. Reads and the network stay open.
 #[derive(Clone, Debug, Default)]
@@ -27,7 +27,7 @@ impl Boundary {
         let probe = if cfg!(target_os = "macos") {
             seatbelt::probe()
         } else {
-            platform::restrict(&mut Command::new("true"), &[])
+            platform::restrict(&mut Launch::new("true", Path::new("/"), Nature::Query), &[])
         };
         probe.map_err(|cause| unavailable(cause).into_usage())
     }
@@ -36,12 +36,12 @@ impl Boundary {
         Self { writable: self.writable.iter().cloned().chain(paths).collect() }
     }
 
-    pub(super) fn restrict(&self, command: &mut Command, inherits_environment: bool) -> Result<()> {
+    pub(super) fn restrict(&self, launch: &mut Launch, inherits_environment: bool) -> Result<()> {
         if cfg!(target_os = "macos") {
-            seatbelt::restrict(command, &self.writable, inherits_environment);
+            seatbelt::restrict(&mut launch.command, &self.writable, inherits_environment);
             return Ok(());
         }
-        platform::restrict(command, &self.writable).map_err(unavailable)
+        platform::restrict(launch, &self.writable).map_err(unavailable)
     }
 
     /// A path that `output` says could not be written, and that only this boundary forbids.

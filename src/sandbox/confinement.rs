@@ -3,10 +3,9 @@
 use std::env;
 use std::path::PathBuf;
 
-use tokio::process::Command;
-
 use super::Boundary;
 use crate::error::Result;
+use crate::process::Launch;
 
 /// The limits on an agent, a check, or git in a worktree that an agent has touched.
 #[derive(Clone, Debug, Default)]
@@ -30,7 +29,8 @@ impl Confinement {
     }
 
     /// Applies the limits. Call it last, after any change to the command's arguments or environment.
-    pub fn apply(&self, command: &mut Command, inherits_environment: bool) -> Result<()> {
+    pub fn apply(&self, launch: &mut Launch, inherits_environment: bool) -> Result<()> {
+        let command = &mut launch.command;
         for secret in &self.secrets {
             command.env_remove(secret);
         }
@@ -47,7 +47,7 @@ impl Confinement {
         }
         self.boundary
             .as_ref()
-            .map_or(Ok(()), |boundary| boundary.restrict(command, inherits_environment))
+            .map_or(Ok(()), |boundary| boundary.restrict(launch, inherits_environment))
     }
 
     /// The path behind a failure that the boundary caused.

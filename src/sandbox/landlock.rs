@@ -8,17 +8,18 @@ use landlock::{
     ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError,
     path_beneath_rules,
 };
-use tokio::process::Command;
 
-/// Makes `command` start unable to write outside `writable`. Paths that do not exist are skipped.
-pub fn restrict(command: &mut Command, writable: &[PathBuf]) -> io::Result<()> {
+use crate::process::Launch;
+
+/// Makes `launch` start unable to write outside `writable`. Paths that do not exist are skipped.
+pub fn restrict(launch: &mut Launch, writable: &[PathBuf]) -> io::Result<()> {
     let unavailable =
         || io::Error::other("this kernel has no Landlock of ABI 2 (Linux 5.19) or later");
     let ruleset = ruleset(writable).ok().flatten().ok_or_else(unavailable)?;
     // SAFETY: between fork and exec the closure only makes two system calls. The crate's own
     // `restrict_self` is not documented as safe there.
     unsafe {
-        command.pre_exec(move || {
+        launch.restrict(move || {
             let failed = libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0
                 || libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) != 0;
             if failed { Err(io::Error::last_os_error()) } else { Ok(()) }

@@ -3,8 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
-use tokio::process::Command;
+use crate::process::Launch;
 
-pub fn restrict(_command: &mut Command, _writable: &[PathBuf]) -> io::Result<()> {
+pub fn restrict(_launch: &mut Launch, _writable: &[PathBuf]) -> io::Result<()> {
     Err(io::Error::other("wade has no write boundary for this system"))
 }

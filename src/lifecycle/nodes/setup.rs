@@ -114,7 +114,7 @@ async fn execute(cx: &mut Cx<'_>, script: &Path) -> Result<()> {
     launch.command.envs(cx.variables());
     // The script is the main checkout's, but what it installs and builds is the branch's.
     let confinement = cx.task.record.untrusted.then_some(&place.confinement);
-    confinement.map_or(Ok(()), |confinement| confinement.apply(&mut launch.command, true))?;
+    confinement.map_or(Ok(()), |confinement| confinement.apply(&mut launch, true))?;
 
     let (before, mut litter) = (place.status().await?, place.litter()?);
     let stamps = litter.stamps();
