@@ -28,7 +28,11 @@ const IN_WORKTREE: [&str; 3] =
 /// A project with this many files, tasks and knowledge entries, and tasks that have run.
 fn worked_on(files: usize, entries: usize, finished: usize) -> World {
     let world = project(files, entries);
-    world.configure("true", "[knowledge]\nenabled = true");
+    let key = world.sh("wade cache key");
+    world.configure(
+        "true",
+        &format!("[knowledge]\nenabled = true\n[cache]\ntrusted_keys = ['{key}']"),
+    );
     let entry = |at| {
         format!(
             "\n## {at:08x} | 2026-01-01 | plan\n\nThe cache of part {at} is cold at first.\n\n---\n"
