@@ -165,3 +165,11 @@ fn completion_is_printed_or_installed_once() {
     world.sh("wade completion bash --install && wade completion bash --install");
     assert_eq!(world.read("../home/.bashrc"), "\neval \"$(wade completion bash)\"\n");
 }
+
+#[test]
+fn init_takes_the_project_s_own_tool_where_no_other_is_installed() {
+    let world = World::new();
+    world.write("wade.toml", "[tools.mine]\ncommand = ['true']\n");
+    world.wade("init").exits(0);
+    assert!(world.read("wade.toml").contains("default_tool = \"mine\""));
+}

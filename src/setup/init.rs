@@ -55,10 +55,12 @@ impl Draft {
         {
             draft.editor.set(&["project", "main_branch"], branch)?;
         }
-        if let Some(tool) =
-            detect::installed_tools(main).first().filter(|_| config.ai.default_tool.is_none())
-        {
-            draft.editor.set(&["ai", "default_tool"], *tool)?;
+        let mut tools = detect::installed_tools(main)
+            .into_iter()
+            .map(str::to_owned)
+            .chain(config.tools.keys().cloned());
+        if let Some(tool) = tools.next().filter(|_| config.ai.default_tool.is_none()) {
+            draft.editor.set(&["ai", "default_tool"], &*tool)?;
         }
         for (name, run) in [("lint", commands.lint), ("test", commands.test)] {
             if let Some(run) = run.filter(|_| config.checks.is_empty()) {
