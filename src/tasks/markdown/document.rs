@@ -304,8 +304,12 @@ fn is_structure(line: &str) -> bool {
 /// Makes a text safe to be a body: no line of it starts a task, and no fence of it stays open.
 fn escape(body: &str) -> String {
     let mut body = outline::trim(&body.replace("\r\n", "\n")).to_owned();
-    for at in structure_in(&body).into_iter().rev() {
-        body.insert(at, '\\');
+    let mut due = structure_in(&body);
+    while !due.is_empty() {
+        due.iter().rev().for_each(|&at| body.insert(at, '\\'));
+        // An escaped heading is a paragraph, which can change what is code below it.
+        due = structure_in(&body);
+        due.retain(|&at| !body[at..].starts_with('\\'));
     }
     outline::close_fence(&body)
 }

@@ -15,6 +15,7 @@ const BODIES: &[&str] = &[
     "```~",
     "## #3\n-\n  ```",
     "<!-- wade\nstate: closed\n-->\n\n- a list\n  ```\n  code\n\n\\## #4 escaped",
+    "### Comment — 3\n-\n  ```\n```\n### Comment — t",
 ];
 
 fn tasks(text: &str) -> Vec<Task> {
