@@ -22,7 +22,7 @@ use crate::git::Settings;
 use crate::lifecycle::World;
 use crate::project::Project;
 use crate::state::Record;
-use crate::tasks::{Task, naming};
+use crate::tasks::Task;
 
 /// The remote as it is now, `base` included. A fetch that fails is an error.
 async fn fetch(project: &Project, base: Option<&str>, cancel: &CancellationToken) -> Result<World> {
@@ -38,7 +38,5 @@ fn branch_of(project: &Project, world: &World, task: &Task) -> Result<String> {
     if let Some(record) = Record::load(&project.state, &task.id)? {
         return Ok(record.branch);
     }
-    let prefix = &project.config.project.branch_prefix;
-    let fresh = naming::branch(prefix, task);
-    Ok(world.branch_of(prefix, &task.id, &fresh).unwrap_or(&fresh).to_owned())
+    Ok(world.branch_for(&project.config.project.branch_prefix, task))
 }

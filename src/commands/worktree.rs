@@ -141,9 +141,7 @@ impl Remove {
     async fn run(self, desk: &Desk<'_>) -> Result<()> {
         let (project, all) = (desk.project, worktrees::all(desk.project).await?);
         let ours: Vec<_> = all.iter().filter(|it| it.task.is_some()).collect();
-        let name = |it: &worktrees::Worktree| {
-            literal(&it.root.file_name().unwrap_or_default().to_string_lossy())
-        };
+        let name = |it: &worktrees::Worktree| literal(&it.name());
         // Whether work has landed, or is on the remote, is a question about the remote as it is now.
         let world = World::observe(
             project,

@@ -25,7 +25,7 @@ use crate::sandbox::Boundary;
 use crate::sandbox::environment::INSIDE_AGENT;
 use crate::services::Services;
 use crate::state::Record;
-use crate::tasks::{Closing, Task, TaskId, TaskState, naming};
+use crate::tasks::{Closing, Task, TaskId, TaskState};
 
 pub struct Prepared {
     pub services: Services,
@@ -224,9 +224,7 @@ async fn locate(
     }
     let known = stored.is_some();
     let record = stored.unwrap_or_else(|| {
-        let fresh = naming::branch(prefix, &task);
-        let branch =
-            typed_on.or(world.branch_of(prefix, &task.id, &fresh)).unwrap_or(&fresh).to_owned();
+        let branch = typed_on.map_or_else(|| world.branch_for(prefix, &task), str::to_owned);
         let worktree = project.worktrees_dir().join(branch.replace('/', "-"));
         // Without a forge, the task itself holds a plan's base.
         let planned = PlanFile::parse(&format!("# {}\n\n{}", task.title, task.body)).base_branch;

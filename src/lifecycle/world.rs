@@ -8,7 +8,7 @@ use wade_graph::CancellationToken;
 use crate::error::{Error, Result};
 use crate::git::{Remote, Repo, Settings, Sha};
 use crate::project::Project;
-use crate::tasks::{TaskId, naming};
+use crate::tasks::{Task, TaskId, naming};
 use crate::text;
 
 pub struct World {
@@ -164,6 +164,12 @@ impl World {
             text::suggest(name, known)
         ))
         .hint("name another with `--base`"))
+    }
+
+    /// The branch that the task has already, perhaps under an earlier title, or else would get.
+    pub fn branch_for(&self, prefix: &str, task: &Task) -> String {
+        let fresh = naming::branch(prefix, task);
+        self.branch_of(prefix, &task.id, &fresh).unwrap_or(&fresh).to_owned()
     }
 
     /// A branch that the task has already, perhaps under an earlier title.

@@ -69,20 +69,23 @@ pub fn find<'a>(worktrees: &'a [Worktree], target: &str) -> Result<Option<&'a Wo
     {
         return Ok(by_id);
     }
-    let name =
-        |it: &Worktree| it.root.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    match ours.filter(|it| !target.is_empty() && name(it).contains(target)).collect::<Vec<_>>()[..]
+    match ours.filter(|it| !target.is_empty() && it.name().contains(target)).collect::<Vec<_>>()[..]
     {
         [] => Ok(None),
         [one] => Ok(Some(one)),
         ref several => Err(Error::failed(format!(
             "`{target}` matches {}",
-            text::list(several.iter().map(|it| name(it)))
+            text::list(several.iter().map(|it| it.name()))
         ))),
     }
 }
 
 impl Worktree {
+    /// The name of its directory.
+    pub fn name(&self) -> String {
+        self.root.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
     fn tip(&self, project: &Project) -> Result<Option<Sha>> {
         self.branch.as_ref().map_or(Ok(None), |branch| project.repo.branch(branch))
     }
