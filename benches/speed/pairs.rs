@@ -27,7 +27,9 @@ pub fn guard() {
             let [ours] = medians(5, |_| [call(run(&world, "wade", "hook pre-tool-use"))]);
             [ours, theirs]
         });
-        row(work, ours, WADE_CLI, theirs);
+        let mut hook = run(&world, "wade", "hook pre-tool-use --tool claude --root");
+        let peak = peak_mib(hook.arg(&tree).stdin(File::open(world.root.join("payload")).unwrap()));
+        row(&format!("{work} ({peak} MiB)"), ours, WADE_CLI, theirs);
     }
 }
 

@@ -17,7 +17,7 @@ pub fn time(command: &mut Command) -> Duration {
 
 /// The most memory that a program, or one of its children, had resident.
 #[expect(clippy::zombie_processes, reason = "wait4 reaps it")]
-pub fn peak_mib(command: &mut Command) -> i64 {
+pub fn peak_mib(command: &mut Command) -> String {
     let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     // SAFETY: zeroes are a valid `rusage`, and wait4 takes a null status.
     let usage = unsafe {
@@ -25,7 +25,8 @@ pub fn peak_mib(command: &mut Command) -> i64 {
         libc::wait4(child.id() as i32, std::ptr::null_mut(), 0, &mut usage);
         usage
     };
-    usage.ru_maxrss >> if cfg!(target_os = "macos") { 20 } else { 10 }
+    let unit = if cfg!(target_os = "macos") { 1 << 20 } else { 1 << 10 };
+    format!("{:.1}", usage.ru_maxrss as f64 / f64::from(unit))
 }
 
 /// The median of each of the times that `round` gives. Round 0 only warms the caches.

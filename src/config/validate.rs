@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use wade_cache::PublicKey;
 
 use super::{Command, Config, Effort, Permission, SkillRef, Tier};
-use crate::{globs, text};
+use crate::text;
 
 /// Rounds are nodes of the graph, so their number is bounded.
 const MAX_FIX_ROUNDS: u32 = 100;
@@ -48,6 +48,13 @@ impl Problems {
         }
     }
 
+    /// They are only parsed, since building a matcher would slow down every load.
+    fn globs(&mut self, key: &[&str], patterns: &[String]) {
+        for error in patterns.iter().filter_map(|pattern| globset::Glob::new(pattern).err()) {
+            self.add(Severity::Error, key, error.to_string());
+        }
+    }
+
     fn choice<T: ValueEnum>(&mut self, key: &[&str], value: &Option<String>) {
         if let Some(value) = value
             && super::profile::parse::<T>(value).is_none()
@@ -82,9 +89,12 @@ fn project(config: &Config, problems: &mut Problems) {
         "`version` can only be 2",
     );
     let prefix = &config.project.branch_prefix;
+    // The guard loads the config on every tool call, and a plain word spares it the start of libgit2.
+    let is_word = !prefix.is_empty() && prefix.bytes().all(|byte| byte.is_ascii_alphanumeric());
     problems.unless(
-        !prefix.starts_with('-')
-            && git2::Reference::is_valid_name(&format!("refs/heads/{prefix}/1")),
+        is_word
+            || (!prefix.starts_with('-')
+                && git2::Reference::is_valid_name(&format!("refs/heads/{prefix}/1"))),
         &["project", "branch_prefix"],
         format!("`{prefix}` cannot start a branch name; use a word such as `feat`"),
     );
@@ -200,16 +210,9 @@ fn checks(config: &Config, problems: &mut Problems) {
             );
             problems.add(Severity::Error, &["checks", name, "needs"], message);
         }
-        let patterns = [
-            ("inputs", globs::Inputs::new(&check.inputs).err()),
-            ("env", globs::names(&check.env).err()),
-            ("pass_env", globs::names(&check.pass_env).err()),
-        ];
-        for (key, error) in patterns {
-            if let Some(error) = error {
-                problems.add(Severity::Error, &["checks", name, key], error.message);
-            }
-        }
+        problems.globs(&["checks", name, "inputs"], &check.inputs);
+        problems.globs(&["checks", name, "env"], &check.env);
+        problems.globs(&["checks", name, "pass_env"], &check.pass_env);
     }
     if let Err(cycle) = config.check_order() {
         let message = format!("checks need each other: {} -> {}", cycle.join(" -> "), cycle[0]);
@@ -243,12 +246,8 @@ fn bots(config: &Config, problems: &mut Problems) {
 
 fn skills(config: &Config, problems: &mut Problems) {
     let project = &config.skills.project;
-    for (key, patterns) in [("include", &project.include), ("exclude", &project.exclude)] {
-        // Only parsed: building a matcher would slow down every load.
-        for error in patterns.iter().filter_map(|pattern| globset::Glob::new(pattern).err()) {
-            problems.add(Severity::Error, &["skills", "project", key], error.to_string());
-        }
-    }
+    problems.globs(&["skills", "project", "include"], &project.include);
+    problems.globs(&["skills", "project", "exclude"], &project.exclude);
     for (key, refs) in config.skill_lists() {
         problems.unless(!refs.is_empty(), &key, format!("`{}` names no skill", key.join(".")));
         for error in refs.iter().filter_map(|text| text.parse::<SkillRef>().err()) {
