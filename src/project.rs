@@ -29,7 +29,7 @@ pub struct Project {
 
 impl Project {
     pub fn open() -> Result<Self> {
-        let start = env::current_dir().could_not("read the current directory")?;
+        let start = files::current_dir()?;
         let repo = Repo::discover(&start)?;
         // Policy is the main checkout's, wherever wade was started.
         let (state, here) = (State::new(&repo.common), start.strip_prefix(&repo.here.root));
@@ -129,15 +129,12 @@ impl Project {
 
     /// The directory that holds this repository's task worktrees.
     pub fn worktrees_dir(&self) -> PathBuf {
-        let main = &self.repo.main.root;
-        files::resolve(main, &self.config.project.worktrees_dir)
-            .join(main.file_name().unwrap_or_default())
+        self.config.project.worktrees_of(&self.repo.main.root)
     }
 }
 
 pub fn signing_key_path() -> PathBuf {
-    let data = env::var_os("XDG_DATA_HOME").filter(|path| Path::new(path).is_absolute());
-    files::resolve(Path::new("/"), data.unwrap_or("~/.local/share".into())).join("wade/signing-key")
+    files::directory("XDG_DATA_HOME", "~/.local/share").join("wade/signing-key")
 }
 
 pub fn signing_key() -> Result<SecretKey> {

@@ -32,7 +32,7 @@ impl Services {
     }
 
     pub async fn open(project: &Project, cancel: &CancellationToken) -> Result<Self> {
-        Self::connect(project, &Settings::read(&project.repo.git()).await?, cancel).await
+        Self::connect(project, &project.repo.settings().await?, cancel).await
     }
 
     /// The forge, for a command that is about pull requests.

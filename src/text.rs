@@ -8,6 +8,10 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+pub fn join(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
 /// The first few items in backticks, and how many more there are.
 pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     const SHOWN: usize = 8;
@@ -45,6 +49,11 @@ pub fn last_lines(text: &str, count: usize) -> String {
     lines.join("\n")
 }
 
+/// As much of the end of a program's output as an error shows.
+pub fn ending(output: &str) -> String {
+    last_lines(end_of(output, 4000), 20)
+}
+
 /// The end of `text`, at most `bytes` long.
 pub fn end_of(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
@@ -61,6 +70,11 @@ pub fn start_of(text: &str, bytes: usize) -> String {
 /// A path as one word of a shell command.
 pub fn shell_word(path: impl AsRef<Path>) -> String {
     shlex::try_quote(&path.as_ref().to_string_lossy()).expect("a path holds no NUL").into_owned()
+}
+
+/// Words as a shell command.
+pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<Path>>) -> String {
+    join(words.into_iter().map(shell_word), " ")
 }
 
 /// `text` as the content of a quoted Mermaid label.

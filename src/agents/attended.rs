@@ -9,7 +9,7 @@ use super::{Hooks, Presence, Request, Tool, Usage, built_in, settings};
 use crate::config::Permission;
 use crate::error::Result;
 use crate::process::{Exit, Log, Nature};
-use crate::sandbox::environment::INSIDE_AGENT;
+use crate::sandbox::environment::is_inside_agent;
 use crate::sandbox::parent::Parent;
 
 /// How an attended launch went.
@@ -71,5 +71,5 @@ pub fn enclosing_session() -> Option<&'static str> {
         settings::first_set(tool.abilities(Presence::Attended).markers).is_some()
     };
     let tool = built_in().iter().find(marked).and_then(|tool| tool.built_in_name());
-    tool.or(settings::first_set(&[INSIDE_AGENT]).map(|_| "an agent"))
+    tool.or(is_inside_agent().then_some("an agent"))
 }

@@ -12,13 +12,14 @@ use super::tool::{Abilities, Ignores, Interface, Resuming, WorktreeFile};
 use super::{Failure, Hooks, Login, Presence, Tool, Usage, Verdict, fit};
 use crate::config::{Effort, Permission, Profile};
 use crate::error::Result;
+use crate::files;
 
 const MODEL_ALIASES: &[&str] = &["default", "best", "haiku", "sonnet", "opus", "fable"];
 
 pub struct Claude;
 
 fn home() -> PathBuf {
-    settings::directory("CLAUDE_CONFIG_DIR", "~/.claude")
+    files::directory("CLAUDE_CONFIG_DIR", "~/.claude")
 }
 
 impl Tool for Claude {
@@ -172,7 +173,7 @@ impl Tool for Claude {
         let Some(session) = reply.session.as_ref().filter(|_| reply.usage.usd.is_none()) else {
             return;
         };
-        let projects = settings::entries(&home().join("projects"));
+        let projects = files::entries(&home().join("projects"));
         let transcripts = projects.iter().map(|project| project.join(format!("{session}.jsonl")));
         let lines = transcripts.flat_map(|path| settings::lines_with(&path, "\"cost-state\""));
         // A launch that was killed adds no line, and the one before it is not its own.

@@ -13,11 +13,12 @@ use super::tool::{Abilities, Ignores, Interface, Resuming};
 use super::{Failure, Hooks, Login, Presence, Tool, Usage, Verdict, fit};
 use crate::config::{Effort, Permission, Profile};
 use crate::error::Result;
+use crate::files;
 
 pub struct Codex;
 
 fn home() -> PathBuf {
-    settings::directory("CODEX_HOME", "~/.codex")
+    files::directory("CODEX_HOME", "~/.codex")
 }
 
 /// The provider that the user has put in OpenAI's place, with models and a login of its own.
@@ -267,7 +268,7 @@ fn totals(usage: &Value) -> Usage {
 /// The id and transcript of `session` or, with none, of the one that this launch began.
 fn transcript(call: &Invocation<'_>, session: Option<&str>) -> Option<(String, PathBuf)> {
     // They are filed by year, month and day, and named by time. The newest come first.
-    let newest = |directory: PathBuf| settings::entries(&directory).into_iter().rev();
+    let newest = |directory: PathBuf| files::entries(&directory).into_iter().rev();
     let mut all =
         newest(home().join("sessions")).flat_map(newest).flat_map(newest).flat_map(newest);
     if let Some(session) = session {

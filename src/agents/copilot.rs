@@ -12,13 +12,14 @@ use super::tool::{Abilities, Ignores, Interface, Resuming, WorktreeFile};
 use super::{Failure, Hooks, Login, Presence, Tool, Usage};
 use crate::config::{Effort, Permission};
 use crate::error::Result;
+use crate::files;
 
 const USAGE_FILE: &str = "usage.json";
 
 pub struct Copilot;
 
 fn home() -> PathBuf {
-    settings::directory("COPILOT_HOME", "~/.copilot")
+    files::directory("COPILOT_HOME", "~/.copilot")
 }
 
 impl Tool for Copilot {
@@ -49,8 +50,8 @@ impl Tool for Copilot {
     }
 
     fn state(&self) -> Vec<PathBuf> {
-        let cache = settings::directory("XDG_CACHE_HOME", "~/.cache").join("copilot");
-        vec![home(), settings::directory("COPILOT_CACHE_HOME", &cache.to_string_lossy())]
+        let cache = files::directory("XDG_CACHE_HOME", "~/.cache").join("copilot");
+        vec![home(), files::directory("COPILOT_CACHE_HOME", &cache.to_string_lossy())]
     }
 
     fn hook_settings(&self) -> Vec<Watched> {

@@ -7,16 +7,17 @@ use serde_json::{Value, json};
 use super::hooks::Event;
 use super::invocation::{Invocation, Mode};
 use super::reply::Reading;
-use super::settings::{self, Watched};
+use super::settings::Watched;
 use super::tool::{Abilities, Ignores, Interface, Resuming, WorktreeFile};
 use super::{Failure, Hooks, Presence, Tool, fit};
 use crate::config::{Permission, Profile};
 use crate::error::Result;
+use crate::files;
 
 pub struct Cursor;
 
 fn home() -> PathBuf {
-    settings::directory("CURSOR_CONFIG_DIR", "~/.cursor")
+    files::directory("CURSOR_CONFIG_DIR", "~/.cursor")
 }
 
 impl Tool for Cursor {
@@ -53,7 +54,7 @@ impl Tool for Cursor {
     }
 
     fn state(&self) -> Vec<PathBuf> {
-        vec![home(), settings::directory("XDG_CONFIG_HOME", "~/.config").join("cursor")]
+        vec![home(), files::directory("XDG_CONFIG_HOME", "~/.config").join("cursor")]
     }
 
     fn hook_settings(&self) -> Vec<Watched> {

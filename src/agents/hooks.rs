@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use crate::config::Config;
-use crate::error::{Context, Result};
-use crate::text;
+use crate::error::Result;
+use crate::{files, text};
 
 /// Set in a launch that brings its own hooks, so that those left for a start by hand stand back.
 pub const INSTALLED: &str = "WADE_HOOKS_INSTALLED";
@@ -85,7 +85,7 @@ impl Hooks {
 
     fn new(config: &Config, root: &Path, events: Vec<Event>) -> Result<Self> {
         Ok(Self {
-            wade: std::env::current_exe().could_not("find wade's own program")?,
+            wade: files::program()?,
             events,
             flags: vec!["--root".into(), root.to_string_lossy().into_owned()],
             lint_timeout: config.hooks.post_tool_use.timeout.map_or(10, |seconds| seconds.get()),
@@ -124,7 +124,7 @@ impl Hooks {
             let start = [&self.wade.to_string_lossy(), "hook", event.argument(), "--tool", tool]
                 .map(str::to_owned);
             let words: Vec<_> = start.into_iter().chain(self.flags.iter().cloned()).collect();
-            let mut command = words.iter().map(text::shell_word).collect::<Vec<_>>().join(" ");
+            let mut command = text::shell_line(&words);
             if self.by_hand {
                 command = format!("[ -n \"${INSTALLED}\" ] || {command}");
             }

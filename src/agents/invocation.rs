@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use tempfile::TempDir;
+use uuid::Uuid;
 
 use super::placed::Placed;
 use super::reply::Reading;
@@ -146,12 +147,9 @@ impl<'a> Invocation<'a> {
         ))
     }
 
-    /// Chooses the id of a new conversation: a random UUID.
+    /// Chooses the id of a new conversation.
     pub fn new_session(&mut self) -> String {
-        let hex = format!("{:032x}", fastrand::u128(..));
-        let parts = [&hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..]];
-        let id = format!("{}-{}-4{}-8{}-{}", parts[0], parts[1], parts[2], parts[3], parts[4]);
-        self.session.insert(id).clone()
+        self.session.insert(Uuid::new_v4().to_string()).clone()
     }
 
     /// A place outside the repository that lasts as long as the launch. The tool may write it.

@@ -13,6 +13,7 @@ use super::tool::{Abilities, Ignores, Interface, Resuming, WorktreeFile};
 use super::{Failure, Hooks, Login, Presence, Tool, Usage, fit, hooks};
 use crate::config::{Effort, Permission, Profile};
 use crate::error::Result;
+use crate::files;
 
 /// Where the plugin notes the steps of an attended session.
 const STEPS_FILE: &str = "steps.jsonl";
@@ -20,11 +21,11 @@ const STEPS_FILE: &str = "steps.jsonl";
 pub struct OpenCode;
 
 fn config_home() -> PathBuf {
-    settings::directory("XDG_CONFIG_HOME", "~/.config").join("opencode")
+    files::directory("XDG_CONFIG_HOME", "~/.config").join("opencode")
 }
 
 fn data_home() -> PathBuf {
-    settings::directory("XDG_DATA_HOME", "~/.local/share").join("opencode")
+    files::directory("XDG_DATA_HOME", "~/.local/share").join("opencode")
 }
 
 impl Tool for OpenCode {
@@ -56,7 +57,7 @@ impl Tool for OpenCode {
 
     fn state(&self) -> Vec<PathBuf> {
         let others = [("XDG_STATE_HOME", "~/.local/state"), ("XDG_CACHE_HOME", "~/.cache")]
-            .map(|(variable, default)| settings::directory(variable, default).join("opencode"));
+            .map(|(variable, default)| files::directory(variable, default).join("opencode"));
         [config_home(), data_home()].into_iter().chain(others).collect()
     }
 

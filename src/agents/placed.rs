@@ -22,7 +22,7 @@ impl Placed {
             // The list ignores itself, so even a launch that is killed leaves nothing to commit.
             let list = path.with_file_name(".gitignore");
             require_free(git, root, &list).await?;
-            let name = path.file_name().unwrap_or_default().display();
+            let name = files::name(path);
             let mut patterns = files::read(&root.join(&list))?.unwrap_or_default();
             patterns.extend(format!("\n/{name}\n/.gitignore\n").bytes());
             self.write(root.join(list), &patterns)?;

@@ -71,7 +71,7 @@ impl<'a> Reading<'a> {
 
     /// What a call returned.
     pub fn returned(&mut self, output: &Value) {
-        let end = text::last_lines(text::end_of(output.as_str().unwrap_or_default(), 4000), 20);
+        let end = text::ending(output.as_str().unwrap_or_default());
         if !end.is_empty() {
             self.log.line(format!("  {}", end.replace('\n', "\n  ")));
         }

@@ -9,23 +9,9 @@ use wade_cache::Digest;
 
 use crate::files;
 
-/// The directory that `variable` names, or else `default`.
-pub fn directory(variable: &str, default: &str) -> PathBuf {
-    let moved = env::var_os(variable).filter(|path| !path.is_empty());
-    files::resolve(Path::new("/"), moved.unwrap_or(default.into()))
-}
-
 /// The first of these variables that has a value.
 pub fn first_set(variables: &[&'static str]) -> Option<&'static str> {
     variables.iter().copied().find(|name| env::var_os(name).is_some_and(|value| !value.is_empty()))
-}
-
-/// What a directory holds, in order. One that cannot be read holds nothing.
-pub fn entries(directory: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
-    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
 }
 
 /// A JSON or TOML file. One that is missing or damaged is null.
@@ -59,7 +45,7 @@ impl Watched {
 
     pub fn digest(&self) -> Digest {
         if self.keys.is_empty() {
-            let files = entries(&self.path).into_iter().chain([self.path.clone()]);
+            let files = files::entries(&self.path).into_iter().chain([self.path.clone()]);
             return Digest::of_parts(files.filter_map(|file| fs::read(file).ok()));
         }
         let document = document(&self.path);

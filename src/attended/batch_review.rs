@@ -4,10 +4,10 @@ use wade_cache::{Digest, Manifest, Receipt};
 use wade_graph::CancellationToken;
 
 use super::throwaway::Throwaway;
+use crate::config::Mode;
 use crate::error::{Error, Result};
 use crate::git::{FileChange, Push, Remote, Sha};
 use crate::github::{NewPull, Pull, inert};
-use crate::lifecycle::attended::Mode;
 use crate::lifecycle::delegate::{self, Delegate, Question};
 use crate::lifecycle::{Said, World};
 use crate::project::Project;

@@ -18,7 +18,6 @@ use std::collections::BTreeSet;
 use wade_graph::CancellationToken;
 
 use crate::error::Result;
-use crate::git::Settings;
 use crate::lifecycle::World;
 use crate::project::Project;
 use crate::state::Record;
@@ -26,7 +25,7 @@ use crate::tasks::Task;
 
 /// The remote as it is now, `base` included. A fetch that fails is an error.
 async fn fetch(project: &Project, base: Option<&str>, cancel: &CancellationToken) -> Result<World> {
-    let settings = Settings::read(&project.repo.git()).await?;
+    let settings = project.repo.settings().await?;
     let bases = BTreeSet::from_iter(base.map(str::to_owned));
     let world = World::observe(project, settings, bases, cancel).await?;
     world.fetched.clone()?;

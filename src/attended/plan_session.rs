@@ -17,7 +17,6 @@ use crate::knowledge::THROWAWAY_MARKER;
 use crate::lifecycle::Agent;
 use crate::project::Project;
 use crate::skills::prompt::{self, Subject};
-
 use crate::skills::{Bindings, bundle, carriers};
 use crate::state::Spend;
 use crate::tasks::Task;
@@ -39,8 +38,8 @@ pub struct PlanSession<'a> {
 
 /// The plans in the worktrees of other sessions, which are still running or were killed.
 pub fn plans_elsewhere(project: &Project) -> Vec<PathBuf> {
-    let worktrees = fs::read_dir(project.worktrees_dir()).into_iter().flatten().flatten();
-    let roots = worktrees.map(|entry| entry.path()).filter(|it| it.join(THROWAWAY_MARKER).exists());
+    let worktrees = files::entries(&project.worktrees_dir());
+    let roots = worktrees.into_iter().filter(|it| it.join(THROWAWAY_MARKER).exists());
     let plans = roots.flat_map(|root| plans::read_all(&root.join(plans::DIRECTORY)));
     plans.map(|(path, _)| path).collect()
 }

@@ -8,10 +8,10 @@ use wade_graph::CancellationToken;
 
 use crate::agents::attended::enclosing_session;
 use crate::error::{Error, Kind, Result};
-use crate::git::{Repo, Settings};
+use crate::git::Repo;
 use crate::github::Github;
 use crate::project::Project;
-use crate::sandbox::environment::INSIDE_AGENT;
+use crate::sandbox::environment::is_inside_agent;
 use crate::services;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -110,10 +110,8 @@ impl Readiness {
             return self.must_write(&repo.here.root.join(".wade"), Status::StagingBlocked);
         }
         // wade's own boundary grants the parts of the common directory that a commit needs.
-        let common = match env::var_os(INSIDE_AGENT) {
-            Some(_) => repo.common.join("objects"),
-            None => repo.common.clone(),
-        };
+        let common =
+            if is_inside_agent() { repo.common.join("objects") } else { repo.common.clone() };
         self.must_write(&repo.here.git_dir, Status::GitBlocked)
             .must_write(&common, Status::GitBlocked)
     }
@@ -122,13 +120,12 @@ impl Readiness {
     pub async fn full(phase: Phase, cancel: &CancellationToken) -> Result<Self> {
         let ready = Self::local(phase);
         // An unattended agent has no token, since wade talks to the forge for it.
-        let is_offline =
-            matches!(phase, Phase::Plan | Phase::Deps) || env::var_os(INSIDE_AGENT).is_some();
+        let is_offline = matches!(phase, Phase::Plan | Phase::Deps) || is_inside_agent();
         if ready.advice.is_some() || is_offline {
             return Ok(ready);
         }
         let project = Project::open()?;
-        let settings = Settings::read(&project.repo.git()).await?;
+        let settings = project.repo.settings().await?;
         let Some(location) = services::location(&project, &settings)? else { return Ok(ready) };
         let probe = async { Github::connect(location, cancel).await?.repository_id().await };
         Ok(match tokio::time::timeout(PROBE_TIMEOUT, probe).await {

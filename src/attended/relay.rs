@@ -202,7 +202,7 @@ impl Relay {
             if self.is_confined { confine(request.arguments)? } else { request.arguments };
         let directory = Some(files::real(&request.directory))
             .filter(|directory| directory.starts_with(&self.worktree));
-        let program = env::current_exe().could_not("find the wade program")?;
+        let program = files::program()?;
         let mut launch =
             Launch::new(program, directory.as_ref().unwrap_or(&self.worktree), Nature::Script)
                 .stdin(request.stdin)

@@ -9,7 +9,6 @@ use crate::agents::attended::{self, Attended};
 use crate::agents::{Hooks, Request, Resume, Role};
 use crate::config::Profile;
 use crate::error::Result;
-use crate::git::Settings;
 use crate::lifecycle::{Agent, Limits, Options};
 use crate::project::Project;
 
@@ -36,8 +35,7 @@ impl Session<'_> {
 
         let mut request = Request::new(role, profile, directory, &project.repo.main.root, prompt);
         if profile.sandbox {
-            let confinement =
-                limits.unattended(&Settings::read(&project.repo.git()).await?, true)?;
+            let confinement = limits.unattended(&project.repo.settings().await?, true)?;
             let own = [directory.to_owned(), relay.socket()];
             request.confinement =
                 Some(confinement.granting(self.grants.iter().cloned().chain(own)));

@@ -4,9 +4,10 @@ use std::env;
 use std::path::Path;
 
 use crate::config::Config;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
+use crate::files;
 use crate::process::{Launch, Nature};
-use crate::text::shell_word;
+use crate::text::{shell_line, shell_word};
 
 /// A variable that shows where wade runs, and the command that opens a window there for a program.
 const TERMINALS: &[(&str, &[&str])] = &[
@@ -43,12 +44,8 @@ pub fn opener(config: &Config) -> Option<Vec<String>> {
 
 /// Opens a window that runs wade with `arguments` in `directory`.
 pub fn open(opener: &[String], title: &str, directory: &Path, arguments: &[String]) -> Result<()> {
-    let wade = env::current_exe().could_not("find the wade program")?;
-    let command = [shell_word(wade)]
-        .into_iter()
-        .chain(arguments.iter().map(shell_word))
-        .collect::<Vec<_>>()
-        .join(" ");
+    let wade = files::program()?;
+    let command = format!("{} {}", shell_word(wade), shell_line(arguments));
     // A window that closed at once would take the error with it.
     let line = format!(
         "cd {} && {command} || {{ echo 'Press Enter to close.'; read -r _; }}",

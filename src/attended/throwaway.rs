@@ -4,7 +4,7 @@ use wade_graph::CancellationToken;
 
 use crate::error::{Error, Result};
 use crate::files;
-use crate::git::{Checkout, Git, Settings, Sha, worktrees};
+use crate::git::{Checkout, Git, Sha, worktrees};
 use crate::knowledge::{THROWAWAY_MARKER, votes};
 use crate::lifecycle::removal;
 use crate::project::Project;
@@ -23,7 +23,7 @@ impl Throwaway {
     ) -> Result<Self> {
         let repo = &project.repo;
         let root = project.worktrees_dir().join(format!("{kind}-{:08x}", fastrand::u32(..)));
-        let sparse = Settings::read(&repo.git()).await?.is_on("core.sparsecheckout");
+        let sparse = repo.settings().await?.is_on("core.sparsecheckout");
         let lock = project.state.lock_repository(cancel).await?;
         repo.git()
             .command(["worktree", "add", "--quiet", "--no-checkout", "--detach"])

@@ -3,18 +3,17 @@
 //! Without one nothing waits: each question takes its default. Long lines wrap, and are laid out
 //! again for the terminal's width at every key.
 
-use std::env;
 use std::io::{self, IsTerminal};
 
 use inquire::{Confirm, InquireError, MultiSelect, Select, Text};
 
 use crate::error::{Error, Result};
 use crate::output::format::literal;
-use crate::sandbox::environment::INSIDE_AGENT;
+use crate::sandbox::environment::is_inside_agent;
 
 /// Whether someone can see a question and answer it. An agent's terminal has nobody at it.
 pub fn is_possible() -> bool {
-    io::stdin().is_terminal() && io::stderr().is_terminal() && env::var_os(INSIDE_AGENT).is_none()
+    io::stdin().is_terminal() && io::stderr().is_terminal() && !is_inside_agent()
 }
 
 /// Yes or no. A question about anything destructive must pass `false`.

@@ -7,9 +7,10 @@ use wade_graph::CancellationToken;
 use crate::error::{Error, Result};
 use crate::files::TextFile;
 use crate::lifecycle::{self, Options, Seen, Target, TaskReport};
-use crate::output::{self, Progress, format::literal};
+use crate::output::format::literal;
+use crate::output::{self, Progress};
 use crate::project::Project;
-use crate::sandbox::environment::INSIDE_AGENT;
+use crate::sandbox::environment::is_inside_agent;
 use crate::tasks::TaskId;
 
 /// A command of wade-cli's, with its project. There, only a wrong command line is exit 2.
@@ -60,10 +61,6 @@ impl Desk<'_> {
     }
 }
 
-pub fn warn(warning: &str) {
-    output::note(output::warning(warning));
-}
-
 pub fn tell(words: &str) {
     output::note(literal(words));
 }
@@ -78,8 +75,8 @@ pub fn read_file(path: &Path) -> Result<String> {
 
 /// Refuses a command that starts agents when it is typed inside one that wade started.
 pub fn refuse_inside_agent() -> Result<()> {
-    match std::env::var_os(INSIDE_AGENT) {
-        Some(_) => Err(Error::refused("an agent that wade started cannot start more agents")),
-        None => Ok(()),
+    if is_inside_agent() {
+        return Err(Error::refused("an agent that wade started cannot start more agents"));
     }
+    Ok(())
 }

@@ -7,7 +7,7 @@ use wade_cache::Freed;
 
 use super::runtime;
 use crate::error::{Context, Error, Result};
-use crate::git::{Remote, Settings};
+use crate::git::Remote;
 use crate::project::{self, Project};
 use crate::sharing::{self, Exchange, Outgoing};
 use crate::state::Journal;
@@ -44,7 +44,7 @@ impl Peer {
     fn exchange(self, push: bool) -> Result<()> {
         let project = Project::open()?;
         runtime::block_on(async |cancel| {
-            let usual = Remote::choose(&Settings::read(&project.repo.git()).await?, &project.repo)?
+            let usual = Remote::choose(&project.repo.settings().await?, &project.repo)?
                 .map(|remote| remote.name);
             let remote = self.remote.or(project.config.cache.remote.clone()).or(usual);
             let remote = remote
@@ -61,7 +61,7 @@ impl Peer {
                 }
                 pulled => pulled?,
             };
-            warnings.iter().for_each(|warning| output::note(output::warning(warning)));
+            warnings.iter().for_each(|warning| output::warn(warning));
             output::data(match push {
                 true => format!(
                     "Pushed {} to `{remote}`.",

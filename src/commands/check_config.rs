@@ -1,17 +1,16 @@
 //! `wade check-config`.
 
-use std::env;
 use std::process::ExitCode;
 
 use clap::Args;
 
 use crate::config::{self, Config};
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::files::TextFile;
 use crate::git::Repo;
 use crate::output::format::literal;
 use crate::skills::Library;
-use crate::{agents, output};
+use crate::{agents, files, output};
 
 /// The exit status for a config or skills that cannot be used.
 pub(super) const INVALID: u8 = 3;
@@ -30,7 +29,7 @@ impl CheckConfig {
             return Ok(ExitCode::SUCCESS);
         }
         // The checkout here and not the main one, so that a branch can check its own change.
-        let start = env::current_dir().could_not("read the current directory")?;
+        let start = files::current_dir()?;
         let repo = Repo::discover(&start).ok();
         let Some(path) = config::find(&start).or_else(|| config::find(&repo.as_ref()?.main.root))
         else {

@@ -6,7 +6,8 @@ use console::style;
 
 use super::runtime;
 use crate::doctor::{self, Diagnosis, Health};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
+use crate::files;
 use crate::output::format::literal;
 use crate::output::{self, Table};
 
@@ -19,7 +20,7 @@ pub struct Doctor {
 
 impl Doctor {
     pub fn run(self) -> Result<ExitCode> {
-        let start = std::env::current_dir().could_not("read the current directory")?;
+        let start = files::current_dir()?;
         let diagnoses = runtime::block_on(async |cancel| {
             cancel.run_until_cancelled(doctor::examine(&start)).await.ok_or_else(Error::interrupted)
         })?;

@@ -4,7 +4,8 @@ use clap::Args;
 use wade_cache::Change;
 
 use crate::error::{Error, Result};
-use crate::output::{self, format::literal};
+use crate::output::format::literal;
+use crate::output::{self};
 use crate::project::Project;
 use crate::state::History;
 use crate::tasks::TaskId;

@@ -35,7 +35,7 @@ impl Init {
             agents::find(tool, &config, &repo.main.root)?;
             draft.editor.set(&["ai", "default_tool"], &**tool)?;
         }
-        draft.warnings.iter().for_each(|warning| output::note(output::warning(warning)));
+        draft.warnings.iter().for_each(|warning| output::warn(warning));
         if asks {
             self.wizard(&repo, &mut draft)?;
         } else if is_new {
@@ -56,7 +56,7 @@ impl Init {
             (&["checks"], "no tests will run until `[checks.test]` has a `run` command"),
         ];
         for (_, warning) in gaps.iter().filter(|(key, _)| draft.editor.get(key).is_none()) {
-            output::note(output::warning(warning));
+            output::warn(warning);
         }
         if asks {
             offer_shell()?;

@@ -6,7 +6,8 @@ use clap::{Args, Subcommand};
 
 use crate::config::SkillRef;
 use crate::error::{Error, Result};
-use crate::output::{self, format::literal};
+use crate::output::format::literal;
+use crate::output::{self};
 use crate::project::Project;
 use crate::skills::bundle::{self, Manifest};
 use crate::skills::{SkillFlags, Slot, resolve};

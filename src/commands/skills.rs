@@ -6,7 +6,8 @@ use clap::{Args, Subcommand};
 
 use super::check_config::INVALID;
 use crate::error::Result;
-use crate::output::{self, format::literal};
+use crate::output::format::literal;
+use crate::output::{self};
 use crate::project::Project;
 use crate::skills::resolve::{self, Candidate};
 use crate::skills::{Binding, Delegation, Library, Session, SkillFlags, Slot, bundle};
@@ -60,7 +61,7 @@ fn list(project: &Project) -> Result<()> {
         let (reference, source) = (literal(&skill.reference), literal(&skill.source));
         output::data(format!("{reference}\tmain:{source}\t{}", skill.digest()));
     }
-    found.warnings.iter().for_each(|warning| output::note(output::warning(warning)));
+    found.warnings.iter().for_each(|warning| output::warn(warning));
     Ok(())
 }
 

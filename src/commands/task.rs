@@ -9,11 +9,12 @@ use super::ask;
 use super::attend::{self, Desk};
 use super::attended::{LaunchFlags, deps, follow_up};
 use crate::error::{Context, Error, Result};
-use crate::output::{self, Table, format::literal};
+use crate::output::format::literal;
+use crate::output::{self, Table};
 use crate::plans::PlanFile;
 use crate::project::Project;
-use crate::services;
 use crate::tasks::{self, Closing, Edit, Filter, NewTask, Provider, TaskId};
+use crate::{services, text};
 
 #[derive(Subcommand)]
 pub enum Task {
@@ -206,9 +207,7 @@ impl List {
         ]);
         for task in shown.clone() {
             let planned = task.labels.iter().any(|label| label.starts_with("planned-by:"));
-            let parents = links.get(&task.id).map(|links| {
-                links.depends_on.iter().map(TaskId::as_str).collect::<Vec<_>>().join(" ")
-            });
+            let parents = links.get(&task.id).map(|links| text::join(&links.depends_on, " "));
             table.row([
                 task.id.to_string(),
                 task.state.name().into(),

@@ -32,7 +32,7 @@ impl Update {
         };
         let (mut editor, tools) = (Editor::open(&path)?, agents::built_in_names());
         let loaded = editor.load(&tools)?;
-        loaded.warnings.iter().for_each(|warning| output::note(output::warning(warning)));
+        loaded.warnings.iter().for_each(|warning| output::warn(warning));
         let changes = migrate::migrate(&mut editor, &loaded.config)?;
         editor.save(&tools)?;
         changes.iter().for_each(|change| output::data(format!("Config: {change}.")));
@@ -47,12 +47,10 @@ impl Update {
 
 /// Where the version changes, the new binary takes over and this does not return.
 fn upgrade() -> Result<()> {
-    let binary = files::real(&env::current_exe().could_not("find wade's own binary")?);
+    let binary = files::real(&files::program()?);
     let Some(upgrade) = Upgrade::of(&binary) else {
         let path = binary.display();
-        output::note(output::warning(&format!(
-            "no installer owns `{path}`, so replace it by hand"
-        )));
+        output::warn(&format!("no installer owns `{path}`, so replace it by hand"));
         return Ok(());
     };
     output::note(format!("Running `{}`", upgrade.command.join(" ")));

@@ -5,9 +5,11 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::runtime;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
+use crate::files;
 use crate::git::Repo;
-use crate::output::{self, Table, format::literal};
+use crate::output::format::literal;
+use crate::output::{self, Table};
 use crate::sharing::verify::verify;
 
 #[derive(Args)]
@@ -22,10 +24,8 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self) -> Result<ExitCode> {
-        let repo =
-            Repo::discover(&std::env::current_dir().could_not("read the current directory")?)
-                .map_err(Error::into_failure)?;
-        let warn = |warning: &str| output::note(output::warning(warning));
+        let repo = Repo::discover(&files::current_dir()?).map_err(Error::into_failure)?;
+        let warn = output::warn;
         let verified = runtime::block_on(async |cancel| {
             verify(&repo, &self.revision, self.base.as_deref(), cancel, warn).await
         })

@@ -3,13 +3,13 @@
 use clap::{Args, Subcommand};
 
 use super::ask;
-use super::attend::{self, Desk};
+use super::attend::Desk;
 use super::implement::{self, LaunchFlags};
 use crate::attended::worktrees::{self, Staleness};
 use crate::error::{Error, Result};
-use crate::git::Settings;
 use crate::lifecycle::World;
-use crate::output::{self, Table, format::literal};
+use crate::output::format::literal;
+use crate::output::{self, Table};
 use crate::text;
 
 #[derive(Subcommand)]
@@ -87,7 +87,7 @@ impl Cd {
         ) {
             // A worktree that exists can be entered whatever has become of its task.
             (Err(error), Some(existing)) => {
-                attend::warn(&error.message);
+                output::warn(&error.message);
                 output::data(existing.root.to_string_lossy());
                 Ok(())
             }
@@ -145,7 +145,7 @@ impl Remove {
         // Whether work has landed, or is on the remote, is a question about the remote as it is now.
         let world = World::observe(
             project,
-            Settings::read(&project.repo.git()).await?,
+            project.repo.settings().await?,
             Default::default(),
             desk.cancel,
         )

@@ -1,6 +1,5 @@
 //! Changing keys of a config file while its comments and layout stay.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -102,11 +101,7 @@ impl Editor {
     pub fn save(&mut self, built_in: &[&str]) -> Result<()> {
         self.load(built_in)?;
         if self.is_changed() {
-            let path = files::real(&self.path);
-            // An atomic write would make a new file private, and this one is for the whole team.
-            let create = File::options().create(true).append(true).open(&path);
-            create.could_not(format_args!("write `{}`", path.display()))?;
-            self.file.write(&path)?;
+            self.file.write(&files::real(&self.path))?;
             self.saved = Some(self.file.text.clone());
         }
         Ok(())

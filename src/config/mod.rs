@@ -1,6 +1,7 @@
 //! `wade.toml` and `.wade.yml`: their keys, how they are read, and the profile that they resolve to.
 
 mod convert;
+mod derived;
 mod edit;
 mod load;
 mod locate;
@@ -14,6 +15,6 @@ mod yaml;
 pub use convert::to_toml;
 pub use edit::Editor;
 pub use load::{TOML_FILE, YAML_FILE, check, find, load, parse};
-pub use profile::{Command, Effort, Permission, Profile, ProfileFlags};
+pub use profile::{Command, Effort, Mode, Permission, Profile, ProfileFlags};
 pub use schema::*;
 pub use skill_ref::SkillRef;

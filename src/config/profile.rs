@@ -65,6 +65,24 @@ pub enum Permission {
     Yolo,
 }
 
+/// Who answers a review or another question.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Mode {
+    /// Print the prompt, for the caller to answer
+    Prompt,
+    /// Start a tool in this terminal
+    Interactive,
+    /// Run a tool with nobody watching
+    Headless,
+}
+
+impl Mode {
+    /// The mode that a table of the config names.
+    pub fn configured(settings: &AiCommand) -> Option<Self> {
+        parse(settings.mode.as_deref()?)
+    }
+}
+
 /// The profile as far as the command line names it.
 #[derive(Clone, Debug, Default, Args)]
 #[command(next_help_heading = "Profile")]
@@ -104,6 +122,19 @@ impl ProfileFlags {
     /// Only the choice of sandbox, which holds for every agent of a run.
     pub fn sandbox_only(&self) -> Self {
         Self { sandbox: self.sandbox, no_sandbox: self.no_sandbox, ..Self::default() }
+    }
+
+    /// The same flags, as arguments of another wade.
+    pub fn arguments(&self) -> Vec<String> {
+        let valued = [
+            ("--ai", self.ai.clone()),
+            ("--model", self.model.clone()),
+            ("--effort", self.effort.as_ref().map(name)),
+            ("--permission-mode", self.permission().as_ref().map(name)),
+        ];
+        let valued = valued.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?]));
+        let sandbox = self.confined().map(|on| if on { "--sandbox" } else { "--no-sandbox" });
+        valued.flatten().chain(sandbox.map(str::to_owned)).collect()
     }
 
     /// The fields of [`Profile::fields`] that a flag sets.
@@ -161,12 +192,8 @@ impl Profile {
     ) -> Self {
         let (ai, (_, own)) = (&config.ai, command.settings(config));
         let routed = matches!(command, Command::Implement | Command::ReviewPrComments);
-        let tier = config.models.get(tool).filter(|_| routed).and_then(|tiers| match complexity? {
-            Complexity::Easy => tiers.easy.as_ref(),
-            Complexity::Medium => tiers.medium.as_ref(),
-            Complexity::Complex => tiers.complex.as_ref(),
-            Complexity::VeryComplex => tiers.very_complex.as_ref(),
-        });
+        let tier =
+            config.models.get(tool).filter(|_| routed).and_then(|tiers| tiers.of(complexity?));
         let (tier_model, tier_effort) = match tier {
             Some(Tier::Model(model)) => (Some(model), None),
             Some(Tier::Full { model, effort }) => (model.as_ref(), effort.as_ref()),
@@ -204,6 +231,19 @@ impl Profile {
             permission: permission.unwrap_or(Permission::Default),
             sandbox: Self::confined(config, command, flags),
             timeout: own.timeout.map(|seconds| Duration::from_secs(seconds.get())),
+        }
+    }
+
+    /// The flags that ask for exactly this profile.
+    pub fn flags(&self) -> ProfileFlags {
+        ProfileFlags {
+            ai: Some(self.tool.clone()),
+            model: self.model.clone(),
+            effort: self.effort,
+            permission_mode: Some(self.permission).filter(|tier| *tier != Permission::Default),
+            yolo: false,
+            sandbox: self.sandbox,
+            no_sandbox: !self.sandbox,
         }
     }
 

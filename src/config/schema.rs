@@ -5,8 +5,6 @@ use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
-use schemars::transform::RecursiveTransform;
 use serde::{Deserialize, Serialize};
 
 /// The settings of one project.
@@ -300,24 +298,6 @@ pub struct Knowledge {
     pub path: Option<PathBuf>,
 }
 
-impl Knowledge {
-    /// The knowledge file, from the root of a checkout.
-    pub fn file(&self) -> PathBuf {
-        let path = self.path.as_deref().unwrap_or("KNOWLEDGE.md".as_ref());
-        path.strip_prefix(".").unwrap_or(path).to_owned()
-    }
-
-    /// The log of votes beside it.
-    pub fn ratings_file(&self) -> PathBuf {
-        self.file().with_extension("ratings.jsonl")
-    }
-
-    /// The totals that came before the log.
-    pub fn legacy_ratings_file(&self) -> PathBuf {
-        self.file().with_extension("ratings.yml")
-    }
-}
-
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Skills {
@@ -452,60 +432,4 @@ pub struct Bot {
     /// The comment that asks the bot for a review.
     pub trigger: String,
     pub enabled: Option<bool>,
-}
-
-impl Config {
-    /// The JSON Schema of `wade.toml`.
-    pub fn schema() -> serde_json::Value {
-        let closed = RecursiveTransform(|schema: &mut schemars::Schema| {
-            if schema.get("properties").is_some() {
-                schema.insert("additionalProperties".into(), false.into());
-            }
-        });
-        let generator = SchemaSettings::draft07().with_transform(closed).into_generator();
-        let mut schema = generator.into_root_schema_for::<Self>();
-        schema.insert("title".into(), "wade.toml".into());
-        schema.to_value()
-    }
-
-    /// Every list of skills that is set, with its key.
-    pub fn skill_lists(&self) -> impl Iterator<Item = ([&'static str; 4], &[String])> {
-        let (sessions, delegations) = (&self.sessions, &self.delegations);
-        let sessions = [
-            ("plan", &sessions.plan.skills),
-            ("implementation", &sessions.implementation.skills),
-            ("review_pr_comments", &sessions.review_pr_comments.skills),
-        ];
-        let sessions = sessions.into_iter().flat_map(|(name, skills)| {
-            [("work", &skills.work), ("review", &skills.review)]
-                .map(|(slot, refs)| (["sessions", name, "skills", slot], refs))
-        });
-        let delegations = [
-            ("plan_review", &delegations.plan_review),
-            ("code_review", &delegations.code_review),
-            ("batch_review", &delegations.batch_review),
-            ("dependency_analysis", &delegations.dependency_analysis),
-        ]
-        .map(|(name, table)| (["delegations", name, "skills", "work"], &table.skills.work));
-        sessions.chain(delegations).filter_map(|(key, refs)| Some((key, refs.as_deref()?)))
-    }
-
-    /// Whether a commit needs a reviewer's approval to pass the gate.
-    pub fn reviews(&self) -> bool {
-        self.done.require_review && self.ai.review_implementation.enabled != Some(false)
-    }
-
-    /// The checks' names, each after those that it needs and otherwise as written.
-    ///
-    /// The error is a cycle. A need that names no check is left out.
-    pub fn check_order(&self) -> Result<Vec<&str>, Vec<&str>> {
-        let positions = |check: &Check| {
-            check.needs.iter().filter_map(|need| self.checks.get_index_of(need)).collect()
-        };
-        let needs: Vec<Vec<usize>> = self.checks.values().map(positions).collect();
-        let names = |order: Vec<usize>| {
-            order.into_iter().filter_map(|at| Some(self.checks.get_index(at)?.0.as_str())).collect()
-        };
-        wade_graph::order(&needs).map(names).map_err(|cycle| names(cycle.0))
-    }
 }

@@ -5,13 +5,12 @@ use std::path::{Component, Path};
 use clap::ValueEnum;
 use wade_cache::PublicKey;
 
-use super::{Command, Config, Effort, Permission, SkillRef, Tier};
+use super::{Command, Config, Effort, Mode, Permission, SkillRef, Tier};
+use crate::tasks::Complexity;
 use crate::text;
 
 /// Rounds are nodes of the graph, so their number is bounded.
 const MAX_FIX_ROUNDS: u32 = 100;
-
-const MODES: [&str; 3] = ["prompt", "interactive", "headless"];
 
 pub(super) enum Severity {
     Error,
@@ -166,20 +165,12 @@ fn agents(config: &Config, built_in: &[&str], problems: &mut Problems) {
         tool(problems, &["ai", name, "tool"], settings.tool.as_ref());
         problems.choice::<Effort>(&["ai", name, "effort"], &settings.effort);
         problems.choice::<Permission>(&["ai", name, "permission_mode"], &settings.permission_mode);
-        if let Some(mode) = settings.mode.as_deref().filter(|mode| !MODES.contains(mode)) {
-            let message =
-                format!("`ai.{name}.mode` cannot be `{mode}`; {}", text::suggest(mode, MODES));
-            problems.add(Severity::Unknown, &["ai", name, "mode"], message);
-        }
+        problems.choice::<Mode>(&["ai", name, "mode"], &settings.mode);
     }
     for (name, tiers) in &config.models {
         tool(problems, &["models", name], Some(name));
-        for (level, tier) in [
-            ("easy", &tiers.easy),
-            ("medium", &tiers.medium),
-            ("complex", &tiers.complex),
-            ("very_complex", &tiers.very_complex),
-        ] {
+        for complexity in Complexity::ALL {
+            let (level, tier) = (complexity.name(), tiers.of(complexity));
             if let Some(Tier::Full { effort, .. }) = tier {
                 problems.choice::<Effort>(&["models", name, level, "effort"], effort);
             }

@@ -5,7 +5,7 @@ use wade_graph::CancellationToken;
 use super::Diagnosis;
 use crate::config::{Config, ProviderName};
 use crate::error::{Error, Result};
-use crate::git::{Remote, Repo, Settings};
+use crate::git::{Remote, Repo};
 use crate::github::{Github, Location};
 use crate::tasks::Clickup;
 
@@ -27,7 +27,7 @@ pub async fn examine(config: &Config, repo: Option<&Repo>) -> Vec<Diagnosis> {
 }
 
 async fn github(config: &Config, repo: &Repo, cancel: &CancellationToken) -> Result<Diagnosis> {
-    let settings = match Settings::read(&repo.git()).await {
+    let settings = match repo.settings().await {
         Ok(settings) => settings,
         Err(error) => return Ok(Diagnosis::warning("forge", error.message, "repair git first")),
     };

@@ -44,18 +44,15 @@ pub struct HookSet {
 impl HookSet {
     /// `project` is the project's hooks directory, and `own` the hooks for which wade runs first.
     pub fn new(project: &Path, main: &Path, worktree: &Path, own: &[&str]) -> Result<Self> {
-        let listed = [main, worktree]
-            .into_iter()
-            .flat_map(|root| fs::read_dir(root.join(project)).into_iter().flatten().flatten());
+        let listed =
+            [main, worktree].into_iter().flat_map(|root| files::entries(&root.join(project)));
         let is_hook_name =
             |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-        let existing: BTreeSet<_> = listed
-            .filter_map(|entry| entry.file_name().into_string().ok())
-            .filter(is_hook_name)
-            .collect();
+        let existing: BTreeSet<_> =
+            listed.map(|path| files::name(&path)).filter(is_hook_name).collect();
         let names =
             USUAL.iter().map(|&name| name.to_owned()).chain(existing.iter().cloned()).collect();
-        let wade = std::env::current_exe().could_not("find the wade program")?;
+        let wade = files::program()?;
         let settings = format!(
             "wade={}\nown={}\nproject={}\nfallback={}",
             shell_word(wade),

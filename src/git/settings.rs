@@ -1,25 +1,26 @@
 //! The main checkout's git config, as git itself reads it.
 
-use std::env;
 use std::path::{Path, PathBuf};
 
-use super::{Git, Repo};
+use super::Repo;
 use crate::error::Result;
 use crate::files;
 
 /// Every setting in order, from one `git config`. libgit2 would miss those from the environment.
 pub struct Settings(Vec<(String, String)>);
 
-impl Settings {
-    pub async fn read(git: &Git) -> Result<Self> {
-        let listing = git.query(["config", "--list", "-z"]).bytes().await?;
+impl Repo {
+    pub async fn settings(&self) -> Result<Settings> {
+        let listing = self.git().query(["config", "--list", "-z"]).bytes().await?;
         let entry = |entry: &str| {
             let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
             (key.to_owned(), value.to_owned())
         };
-        Ok(Self(String::from_utf8_lossy(&listing).split_terminator('\0').map(entry).collect()))
+        Ok(Settings(String::from_utf8_lossy(&listing).split_terminator('\0').map(entry).collect()))
     }
+}
 
+impl Settings {
     /// The value in force. Section and variable names in `key` are lowercase.
     pub fn get(&self, key: &str) -> Option<&str> {
         self.0.iter().rev().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
@@ -63,13 +64,10 @@ impl Settings {
 
     /// The user's own list of ignored files.
     pub fn excludes_file(&self, repo: &Repo) -> PathBuf {
-        let config_home = env::var_os("XDG_CONFIG_HOME")
-            .filter(|path| !path.is_empty())
-            .unwrap_or("~/.config".into());
-        let path = self
-            .get("core.excludesfile")
-            .map_or(Path::new(&config_home).join("git/ignore"), PathBuf::from);
-        files::resolve(&repo.main.root, path)
+        match self.get("core.excludesfile") {
+            Some(path) => files::resolve(&repo.main.root, path),
+            None => files::directory("XDG_CONFIG_HOME", "~/.config").join("git/ignore"),
+        }
     }
 
     /// Settings under which git cannot push to this repository's remotes, and still can to others.

@@ -98,8 +98,7 @@ pub async fn update_submodules(git: &Git, checkout: &Checkout) -> Result<()> {
 ///
 /// `git worktree prune` would also drop other people's, on a disk that is merely unmounted.
 pub fn forget(repo: &Repo, root: &Path) -> Result<()> {
-    let records = fs::read_dir(repo.common.join("worktrees")).into_iter().flatten().flatten();
-    for record in records.map(|entry| entry.path()) {
+    for record in files::entries(&repo.common.join("worktrees")) {
         let pointer = files::read(&record.join("gitdir"))?.unwrap_or_default();
         let is_ours = match pointer.trim_ascii_end() {
             [] => record.file_name() == root.file_name(),
@@ -114,8 +113,7 @@ pub fn forget(repo: &Repo, root: &Path) -> Result<()> {
 
 /// git's lock files in a worktree and on its branch.
 pub fn locks(repo: &Repo, checkout: &Checkout, branch: &str) -> Vec<PathBuf> {
-    let own =
-        fs::read_dir(&checkout.git_dir).into_iter().flatten().flatten().map(|entry| entry.path());
+    let own = files::entries(&checkout.git_dir).into_iter();
     let own = own.filter(|path| path.extension() == Some(OsStr::new("lock")));
     let others = [
         checkout.git_dir.join("reftable/tables.list.lock"),

@@ -63,13 +63,9 @@ fn missing_plan(root: &Path) -> Option<String> {
     if found.iter().any(|(_, plan)| plan.is_valid()) {
         return None;
     }
-    let mistakes = found.iter().map(|(path, plan)| {
-        format!(
-            " `{}`: {}.",
-            path.file_name().unwrap_or_default().display(),
-            plan.errors.join("; ")
-        )
-    });
+    let mistakes = found
+        .iter()
+        .map(|(path, plan)| format!(" `{}`: {}.", files::name(path), plan.errors.join("; ")));
     Some(format!(
         "There is no valid plan yet.{} Write one to `{}/PLAN.md`, with a title such as \
          `# feat: add login` and a `## Complexity` section. If you are waiting for the user, say \

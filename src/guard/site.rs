@@ -1,6 +1,5 @@
 //! A worktree's place in its repository, found without starting libgit2.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::config::{self, Config};
@@ -37,10 +36,9 @@ impl Site {
 
     /// Every directory that is the repository's: its checkouts, and where wade makes more.
     pub fn repository(&self) -> Vec<PathBuf> {
-        let listed = fs::read_dir(self.common.join("worktrees")).into_iter().flatten().flatten();
-        let linked = listed.filter_map(|entry| pointers::root(&entry.path()));
-        let future = files::resolve(&self.main, &self.config.project.worktrees_dir)
-            .join(self.main.file_name().unwrap_or_default());
+        let listed = files::entries(&self.common.join("worktrees"));
+        let linked = listed.iter().filter_map(|git_dir| pointers::root(git_dir));
+        let future = self.config.project.worktrees_of(&self.main);
         linked.chain([self.root.clone(), self.main.clone(), self.common.clone(), future]).collect()
     }
 }

@@ -1,15 +1,12 @@
 //! The knowledge files of one checkout, and every change to them.
 
 use std::collections::HashSet;
-use std::fs::File;
 use std::path::{Path, PathBuf};
-
-use wade_cache::atomic::Survives;
 
 use super::document::{self, Entry, PRELUDE};
 use super::{Direction, Draft, Filter, Tag, ratings};
 use crate::config::Knowledge;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::files::{self, TextFile, lock};
 
 /// A worktree with this file is deleted after its session, so its votes are staged.
@@ -60,7 +57,7 @@ impl Store {
         if self.file.exists() {
             return Ok(false);
         }
-        write(&self.file, PRELUDE.as_bytes()).map(|()| true)
+        files::write_for_people(&self.file, PRELUDE.as_bytes()).map(|()| true)
     }
 
     /// The matching entries as Markdown, which is empty if there are none.
@@ -197,15 +194,7 @@ fn append(path: &Path, mut bytes: Vec<u8>, lines: &[&str]) -> Result<usize> {
     if !new.is_empty() {
         let gap = if present.is_empty() || present.ends_with('\n') { "" } else { ending };
         bytes.extend(format!("{gap}{}{ending}", new.join(ending)).bytes());
-        write(path, &bytes)?;
+        files::write_for_people(path, &bytes)?;
     }
     Ok(new.len())
-}
-
-/// An atomic write that gives a new file the usual mode, where it would be private.
-fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    path.parent().map(files::make_dir).transpose()?;
-    let create = File::options().create(true).append(true).open(path);
-    create.could_not(format_args!("write `{}`", path.display()))?;
-    files::write(path, bytes, Survives::PowerLoss)
 }

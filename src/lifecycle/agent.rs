@@ -60,7 +60,7 @@ pub async fn admit(cx: &mut Cx<'_>, role: Role, agent: &Agent) -> Result<()> {
 }
 
 fn budget(cx: &Cx<'_>) -> Option<f64> {
-    cx.run.options.budget_usd.or(cx.config.run.budget_usd)
+    cx.run.options.budget(cx.config)
 }
 
 fn budget_spent(budget: f64) -> Error {
@@ -168,9 +168,9 @@ fn request<'a>(cx: &Cx<'_>, bare: Request<'a>) -> Result<Request<'a>> {
     let writes = bare.product == Product::Changes;
     let owned = |patterns: &'static [&str]| patterns.iter().map(|&pattern| pattern.to_owned());
     let checks = cx.config.checks.values().map(|check| check.run.clone());
-    let here = std::env::current_dir().unwrap_or_default();
+
     let hooks = Hooks::unattended(cx.config, bare.directory)?
-        .writable(options.writable.iter().map(|path| files::resolve(&here, path)))
+        .writable(options.writable()?)
         .safe(options.safe);
     let conversation = cx.task.record.attempt.as_ref().and_then(|it| it.conversation.clone());
     Ok(Request {
@@ -184,9 +184,7 @@ fn request<'a>(cx: &Cx<'_>, bare: Request<'a>) -> Result<Request<'a>> {
         } else {
             cx.run.limits.unattended(&cx.run.world.settings, profile.sandbox)?
         }),
-        git_dirs: worktrees::git_grants(cx.repo, cx.task.checkout(), &cx.task.record.branch)
-            .into_iter()
-            .collect(),
+        git_dirs: worktrees::git_grants(cx.repo, cx.task.checkout(), &cx.task.record.branch),
         allowed: owned(COMMITTING)
             .chain(checks)
             .chain(permissions.allowed_commands.clone())
@@ -268,7 +266,7 @@ impl Ended {
         match refused {
             Some(path) => Boundary::refusal(&format!("{} {did}: it", role.noun()), &path),
             None => Error::failed(format!("{} {did}", role.noun()))
-                .detail(text::last_lines(text::end_of(&self.output, 4000), 20))
+                .detail(text::ending(&self.output))
                 .hint(format!(
                     "`wade logs {} {}` has all that it printed",
                     cx.id(),

@@ -1,32 +1,13 @@
 //! What a person, or the agent that they watch, asks of the graph beyond a plain run.
 
-use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use wade_cache::{Digest, Manifest};
 
 use super::policy;
-use crate::config::{AiCommand, Config};
+use crate::config::{Config, Mode};
 use crate::git::Sha;
 use crate::skills::{Session, SkillFlags};
 use crate::tasks::TaskId;
-
-/// Who reviews.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Mode {
-    /// Print the prompt, for the caller to answer
-    Prompt,
-    /// Start a tool in this terminal
-    Interactive,
-    /// Run a tool with nobody watching
-    Headless,
-}
-
-impl Mode {
-    /// The mode that a table of the config names.
-    pub fn configured(settings: &AiCommand) -> Option<Self> {
-        Self::from_str(settings.mode.as_deref()?.trim(), true).ok()
-    }
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Attended {

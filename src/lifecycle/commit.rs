@@ -109,7 +109,7 @@ pub fn aside(cx: &Cx<'_>) -> PathBuf {
 
 pub fn set_aside(cx: &Cx<'_>, path: &Path) -> Result<()> {
     let (from, to) = (cx.task.checkout().root.join(path), aside(cx).join(path));
-    to.parent().map(files::make_dir).transpose()?;
+    files::make_parent(&to)?;
     fs::copy(&from, &to)
         .and_then(|_| fs::remove_file(&from))
         .could_not(format_args!("set `{}` aside", path.display()))

@@ -6,15 +6,14 @@ use std::time::Duration;
 
 use wade_graph::CancellationToken;
 
-use super::attended::Mode;
 use super::run::Limits;
 use super::{Agent, Options};
 use crate::agents::attended::{self, Attended};
 use crate::agents::{Failure, Finding, Hooks, Product, Request, Role, Verdict, headless};
-use crate::config::{Command, Effort, Profile, ProfileFlags};
+use crate::config::{Command, Effort, Mode, Profile, ProfileFlags};
 use crate::error::{Context, Error, Result};
 use crate::files::TextFile;
-use crate::git::{Git, Settings, Sha};
+use crate::git::{Git, Sha};
 use crate::process::Exit;
 use crate::project::Project;
 use crate::sandbox::Confinement;
@@ -164,7 +163,7 @@ impl Delegate<'_> {
     }
 
     async fn confinement(&self, limits: &Limits<'_>, agent: &Agent) -> Result<Confinement> {
-        limits.unattended(&Settings::read(&self.project.repo.git()).await?, agent.profile.sandbox)
+        limits.unattended(&self.project.repo.settings().await?, agent.profile.sandbox)
     }
 
     async fn headless(&self, agent: &Agent, prompt: impl Fn(Duration) -> String) -> Result<String> {
@@ -210,7 +209,7 @@ impl Delegate<'_> {
             }
             (exit, None) => exit.to_string(),
         };
-        let output = text::last_lines(text::end_of(&log.take_tail(), 4000), 20);
+        let output = text::ending(&log.take_tail());
         Err(Error::failed(format!("{tool} {did}")).detail(output))
     }
 

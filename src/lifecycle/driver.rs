@@ -50,7 +50,7 @@ pub async fn pass(
         }
     }
 
-    if options.budget_usd.or(project.config.run.budget_usd).is_some() {
+    if options.budget(&project.config).is_some() {
         for agent in crew.iter().filter(|agent| !agent.reports_dollars()) {
             run.voice.warn(format!(
                 "{} reports no cost in dollars, so the budget cannot count it",

@@ -1,12 +1,13 @@
 //! Records what becomes of each node and each task.
 
+use wade_cache::Receipt;
+
 use super::context::Cx;
 use super::run::Run;
 use super::task_run::TaskRun;
 use super::{Event, NodeReport, NodeStatus, nodes, repair};
 use crate::error::{Error, Kind, Result};
 use crate::state::{Ending, NodeHistory, Span};
-use wade_cache::Receipt;
 
 /// Runs one node, and records what became of it.
 pub async fn execute(mut cx: Cx<'_>, report: &mut NodeReport) -> Result<()> {

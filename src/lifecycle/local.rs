@@ -14,7 +14,7 @@ use super::workplace::Workplace;
 use super::{Event, NodeReport, NodeStatus, Observer, Options, Summary};
 use crate::config::{Command, Config, Profile};
 use crate::error::{Error, Kind, Result};
-use crate::git::{Settings, worktrees};
+use crate::git::worktrees;
 use crate::project::Project;
 use crate::sandbox::Boundary;
 use crate::state::logs;
@@ -151,7 +151,7 @@ async fn workplace<'a>(
         Boundary::probe()?;
         let branch = task.as_ref().map_or("wade/none", |(_, record)| &record.branch);
         confinement = limits
-            .unattended(&Settings::read(&repo.git()).await?, true)?
+            .unattended(&repo.settings().await?, true)?
             .granting(worktrees::git_grants(repo, &repo.here, branch));
     }
     let mut place = Workplace::new(project, repo.here.clone(), confinement, untrusted, cancel);

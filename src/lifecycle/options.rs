@@ -8,6 +8,8 @@ use clap::Args;
 use super::NodeKind;
 use super::attended::Attended;
 use crate::config::{Config, ProfileFlags};
+use crate::error::Result;
+use crate::{files, text};
 
 /// How far a run takes each task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,36 +112,38 @@ impl Options {
         self.redo.contains(&kind)
     }
 
+    pub fn budget(&self, config: &Config) -> Option<f64> {
+        self.budget_usd.or(config.run.budget_usd)
+    }
+
+    /// The paths of `--writable`, made absolute.
+    pub fn writable(&self) -> Result<Vec<PathBuf>> {
+        self.writable.iter().map(|path| Ok(files::resolve(&files::current_dir()?, path))).collect()
+    }
+
     pub fn triggers_bots(&self, config: &Config) -> bool {
         !self.no_trigger_bots && (self.trigger_bots || config.bot_review.auto_trigger)
     }
 
     /// The flags that a command must repeat in order to continue this run. `--redo` is not one.
     pub fn repeated_flags(&self) -> String {
-        let profile = &self.profile;
-        let valued = [
-            ("--base", self.base.clone()),
-            ("--ai", profile.ai.clone()),
-            ("--model", profile.model.clone()),
-            ("--effort", profile.effort.map(|effort| effort.to_string())),
-            ("--permission-mode", profile.permission().map(|mode| mode.to_string())),
-            ("--budget-usd", self.budget_usd.map(|usd| usd.to_string())),
-        ];
-        let valued =
-            valued.into_iter().filter_map(|(flag, value)| Some((flag, PathBuf::from(value?))));
-        let valued = valued.chain(self.writable.iter().map(|path| ("--writable", path.clone())));
+        let mut words =
+            Vec::from_iter(self.base.iter().flat_map(|base| ["--base".into(), base.clone()]));
+        words.extend(
+            self.profile.arguments().into_iter().filter(|it| !self.safe || it != "--sandbox"),
+        );
+        words.extend(
+            self.budget_usd.iter().flat_map(|usd| ["--budget-usd".into(), usd.to_string()]),
+        );
+        for path in &self.writable {
+            words.extend(["--writable".into(), path.display().to_string()]);
+        }
         let switches = [
-            (" --safe", self.safe),
-            (" --sandbox", profile.sandbox && !self.safe),
-            (" --no-sandbox", profile.no_sandbox),
-            (" --trigger-bots", self.trigger_bots),
-            (" --no-trigger-bots", self.no_trigger_bots),
+            ("--safe", self.safe),
+            ("--trigger-bots", self.trigger_bots),
+            ("--no-trigger-bots", self.no_trigger_bots),
         ];
-        let switches =
-            switches.into_iter().filter(|(_, set)| *set).map(|(flag, _)| flag.to_owned());
-        valued
-            .map(|(flag, value)| format!(" {flag} {}", crate::text::shell_word(value)))
-            .chain(switches)
-            .collect()
+        words.extend(switches.iter().filter(|(_, set)| *set).map(|(flag, _)| flag.to_string()));
+        words.iter().map(|word| format!(" {}", text::shell_word(word))).collect()
     }
 }

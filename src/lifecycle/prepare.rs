@@ -17,12 +17,11 @@ use super::world::World;
 use super::{Options, Selection, Target};
 use crate::config::{Command, Profile};
 use crate::error::{Error, Result};
-use crate::git::Settings;
 use crate::github::Pull;
 use crate::plans::PlanFile;
 use crate::project::Project;
 use crate::sandbox::Boundary;
-use crate::sandbox::environment::INSIDE_AGENT;
+use crate::sandbox::environment::is_inside_agent;
 use crate::services::Services;
 use crate::state::Record;
 use crate::tasks::{Closing, Task, TaskId, TaskState};
@@ -46,7 +45,7 @@ pub async fn prepare(
     cancel: &CancellationToken,
 ) -> Result<Prepared> {
     check_request(target, options)?;
-    let settings = Settings::read(&project.repo.git()).await.map_err(Error::into_usage)?;
+    let settings = project.repo.settings().await.map_err(Error::into_usage)?;
     let services = Services::connect(project, &settings, cancel).await?;
     if target == Target::Address {
         services.github()?;
@@ -132,7 +131,7 @@ pub async fn prepare(
 }
 
 fn check_request(target: Target, options: &Options) -> Result<()> {
-    if std::env::var_os(INSIDE_AGENT).is_some() && !options.dry_run && !target.is_attended() {
+    if is_inside_agent() && !options.dry_run && !target.is_attended() {
         return Err(Error::usage("an agent that wade started cannot start more agents")
             .hint("wade checks, reviews and pushes your work when you stop"));
     }

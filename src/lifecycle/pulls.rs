@@ -1,14 +1,15 @@
 //! Finds a task's pull request outside a run.
 
+use std::rc::Rc;
+
+use wade_graph::CancellationToken;
+
 use crate::error::{Error, Result};
-use crate::git::Settings;
 use crate::github::{Github, Pull};
 use crate::project::Project;
 use crate::services::{self};
 use crate::state::Record;
 use crate::tasks::{TaskId, naming};
-use std::rc::Rc;
-use wade_graph::CancellationToken;
 
 /// The open pull request of a task, for a command that does nothing in git.
 pub async fn open_pull_of(
@@ -16,7 +17,7 @@ pub async fn open_pull_of(
     id: &TaskId,
     cancel: &CancellationToken,
 ) -> Result<(Rc<Github>, Pull)> {
-    let settings = Settings::read(&project.repo.git()).await?;
+    let settings = project.repo.settings().await?;
     let location = services::location(project, &settings)?.ok_or_else(services::no_forge)?;
     let github = Rc::new(Github::connect(location, cancel).await?);
     let pull = latest_pull_of(project, &github, id).await?;

@@ -1,13 +1,15 @@
 //! A run as a whole: one pass over its graph and, for a merge whose base moved, further ones.
 
+use std::cell::Cell;
+
+use wade_graph::CancellationToken;
+
 use super::driver::pass;
 use super::node::NodeKind;
 use super::{Event, NodeStatus, Observer, Options, Selection, Summary, Target};
 use crate::error::{Kind, Result};
 use crate::project::Project;
 use crate::tasks::TaskId;
-use std::cell::Cell;
-use wade_graph::CancellationToken;
 
 /// How often a merge starts over for tasks whose base moved under them.
 const MERGE_PASSES: usize = 3;
@@ -37,10 +39,8 @@ pub async fn run_tasks(
             .filter(|(_, error)| error.transient || error.kind == Kind::Blocked)
             .map(|(task, _)| task.id.clone())
             .collect();
-        let budget_usd = options
-            .budget_usd
-            .or(project.config.run.budget_usd)
-            .map(|budget| (budget - summary.cost.usd).max(0.0));
+        let budget_usd =
+            options.budget(&project.config).map(|budget| (budget - summary.cost.usd).max(0.0));
         let options = Options { redo: Vec::new(), budget_usd, ..options.clone() };
         match pass(project, target, &again.into(), &options, interrupt, observer).await {
             Ok(later) => summary.absorb(later),

@@ -177,16 +177,10 @@ impl<'a> Limits<'a> {
             .iter()
             .filter(|_| !self.options.safe)
             .map(|path| files::resolve(main, path));
-        let from_flags = self
-            .options
-            .writable
-            .iter()
-            .filter_map(|path| Some(files::resolve(&std::env::current_dir().ok()?, path)));
+        let from_flags = self.options.writable()?;
         let signs_with_gpg =
             settings.is_on("commit.gpgsign") && settings.get("gpg.format") != Some("ssh");
-        let keys = signs_with_gpg.then(|| {
-            files::resolve(main, std::env::var_os("GNUPGHOME").unwrap_or("~/.gnupg".into()))
-        });
+        let keys = signs_with_gpg.then(|| files::directory("GNUPGHOME", "~/.gnupg"));
         let grants =
             Grants::new(&protected, &configured.chain(from_flags).chain(keys).collect::<Vec<_>>())?;
         Ok(self.grants.get_or_init(|| grants))

@@ -52,7 +52,7 @@ impl World {
 
     /// The world without asking the remote, for a command that only shows it.
     pub async fn as_last_fetched(project: &Project) -> Result<Self> {
-        let (repo, settings) = (&project.repo, Settings::read(&project.repo.git()).await?);
+        let (repo, settings) = (&project.repo, project.repo.settings().await?);
         let remote = Remote::choose(&settings, repo)?;
         let learnt = remote.as_ref().map_or(Ok(None), |remote| remote.known_head(repo))?;
         let main_branch = project

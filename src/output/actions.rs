@@ -54,7 +54,7 @@ fn append(variable: &str, text: &str) {
             .open(path)
             .and_then(|mut file| file.write_all(text.as_bytes()))
     {
-        super::note(super::warning(&format!("could not write `{variable}`: {error}")));
+        super::warn(&format!("could not write `{variable}`: {error}"));
     }
 }
 

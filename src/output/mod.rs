@@ -13,7 +13,6 @@ mod table;
 use std::io::{self, Write};
 
 use console::{Term, style};
-
 pub use progress::Progress;
 pub use table::Table;
 
@@ -42,7 +41,11 @@ pub fn note(text: impl AsRef<str>) {
     io::stderr().write_all(format!("{}\n", actions::defused(text.as_ref())).as_bytes()).ok();
 }
 
-pub fn warning(text: &str) -> String {
+pub fn warn(text: &str) {
+    note(warning(text));
+}
+
+fn warning(text: &str) -> String {
     format!("{} {}", style("warning:").for_stderr().yellow().bold(), format::literal(text))
 }
 

@@ -34,7 +34,7 @@ impl Progress {
     pub fn observe(&self, event: Event<'_>) {
         match (self, event) {
             (Self::Live(live), event) => live.borrow_mut().observe(event),
-            (_, Event::Warning(warning)) => super::note(super::warning(warning)),
+            (_, Event::Warning(warning)) => super::warn(warning),
             (Self::Plain, event) => plain(event).iter().for_each(|line| super::note(literal(line))),
             (Self::Brief, event @ (Event::Working { .. } | Event::Waiting { .. })) => {
                 Self::Plain.observe(event)

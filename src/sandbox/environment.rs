@@ -11,6 +11,10 @@ use crate::globs;
 /// Set inside every agent, so that a wade started there refuses to start more.
 pub const INSIDE_AGENT: &str = "WADE_INSIDE_AGENT";
 
+pub fn is_inside_agent() -> bool {
+    env::var_os(INSIDE_AGENT).is_some()
+}
+
 const SECRETS: &[&str] = &[
     "GH_TOKEN",
     "GITHUB_TOKEN",

@@ -2,7 +2,7 @@
 
 use std::env;
 
-use crate::config::{Permission, Profile};
+use crate::config::Profile;
 use crate::error::Error;
 use crate::text;
 
@@ -44,7 +44,7 @@ impl Parent {
         (!profile.sandbox).then(|| {
             Error::usage(message)
                 .hint("for an unrestricted session, run this in a terminal of your own")
-                .next(relaunch(profile, command))
+                .next(format!("{command} {}", text::shell_line(profile.flags().arguments())))
         })
     }
 
@@ -77,23 +77,10 @@ impl Parent {
     }
 }
 
-fn relaunch(profile: &Profile, command: &str) -> String {
-    let tier = Some(profile.permission).filter(|tier| *tier != Permission::Default);
-    let flags = [
-        ("--ai", Some(profile.tool.clone())),
-        ("--model", profile.model.clone()),
-        ("--effort", profile.effort.map(|effort| effort.to_string())),
-        ("--permission-mode", tier.map(|tier| tier.to_string())),
-    ];
-    let flags = flags
-        .into_iter()
-        .filter_map(|(flag, value)| Some(format!(" {flag} {}", text::shell_word(value?))));
-    format!("{command} --no-sandbox{}", flags.collect::<String>())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::config::Permission;
 
     fn parent(variables: &[(&str, &str)]) -> Parent {
         Parent::of(|name| variables.iter().find(|it| it.0 == name).map_or("", |it| it.1).to_owned())
@@ -121,7 +108,7 @@ mod tests {
         };
         assert_eq!(
             inside.conflict(&profile, "wade implement 42").unwrap().next.unwrap(),
-            "wade implement 42 --no-sandbox --ai codex --model 'a b' --permission-mode yolo"
+            "wade implement 42 --ai codex --model 'a b' --permission-mode yolo --no-sandbox"
         );
         assert!(Parent::Unknown.conflict(&profile, "wade").is_none());
         profile.sandbox = true;

@@ -8,18 +8,17 @@ pub mod remove;
 pub mod shell;
 pub mod upgrade;
 
-use std::env;
 use std::path::PathBuf;
 
 pub use block::Block;
 
-use crate::config;
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::git::Repo;
+use crate::{config, files};
 
 /// The repository here, and the config file of its main checkout, which may not load.
 pub fn locate() -> Result<(Repo, Option<PathBuf>)> {
-    let start = env::current_dir().could_not("read the current directory")?;
+    let start = files::current_dir()?;
     let repo = Repo::discover(&start)?;
     let inside = start.strip_prefix(&repo.here.root).unwrap_or("".as_ref());
     // One above the repository is not this project's to change.

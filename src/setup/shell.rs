@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{env, fmt};
 
 use crate::error::{Context, Result};
@@ -64,8 +64,7 @@ impl Shell {
             Self::Zsh => ("ZDOTDIR", "~", ".zshrc"),
             Self::Fish => ("XDG_CONFIG_HOME", "~/.config", "fish/config.fish"),
         };
-        let directory = env::var_os(variable).filter(|it| Path::new(it).is_absolute());
-        files::resolve(Path::new("/"), directory.unwrap_or(default.into())).join(name)
+        files::directory(variable, default).join(name)
     }
 
     /// Whether the profile loads what `command` prints.
@@ -84,7 +83,7 @@ impl Shell {
             Self::Fish => (self.profile(), format!("\n{command} | source\n")),
             _ => (self.profile(), format!("\neval \"$({command})\"\n")),
         };
-        path.parent().map(files::make_dir).transpose()?;
+        files::make_parent(&path)?;
         let file = File::options().create(true).append(true).open(&path);
         file.and_then(|mut file| file.write_all(line.as_bytes()))
             .could_not(format_args!("write `{}`", path.display()))

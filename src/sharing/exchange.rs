@@ -11,6 +11,7 @@ use super::mirror::{self, LOCAL, MAX_OBJECT, RECEIPTS, REMOTE, WORK};
 use crate::error::{Error, Result};
 use crate::git::{Git, Repo, Sha};
 use crate::project::Project;
+use crate::sandbox::environment::is_inside_agent;
 use crate::state::State;
 use crate::tasks::TaskId;
 
@@ -225,10 +226,7 @@ impl<'a> Exchange<'a> {
 impl Project {
     /// The exchange with `cache.remote`, if there is one. An agent's git cannot push.
     fn exchange(&self, cancel: &CancellationToken) -> Option<Exchange<'_>> {
-        let remote =
-            self.config.cache.remote.as_ref().filter(|_| {
-                std::env::var_os(crate::sandbox::environment::INSIDE_AGENT).is_none()
-            })?;
+        let remote = self.config.cache.remote.as_ref().filter(|_| !is_inside_agent())?;
         Some(Exchange::new(&self.repo, &self.state, remote, cancel))
     }
 

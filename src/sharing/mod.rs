@@ -13,7 +13,6 @@ pub mod verify;
 pub use exchange::{Exchange, unreachable_cache};
 pub use mirror::Mirror;
 pub use outgoing::Outgoing;
-
 use serde_json::{Value, json};
 use wade_cache::{Manifest, Receipt};
 

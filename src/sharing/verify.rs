@@ -11,7 +11,7 @@ use super::{Exchange, Mirror};
 use crate::config::{self, Config};
 use crate::error::{Error, Result};
 use crate::files::TextFile;
-use crate::git::{Remote, Repo, Settings, Sha};
+use crate::git::{Remote, Repo, Sha};
 use crate::lifecycle::policy::{self, Gate};
 use crate::state::State;
 use crate::{agents, text};
@@ -50,7 +50,7 @@ pub async fn verify(
     let commit = named.map_err(|_| {
         Error::failed(format!("`{revision}` is not a commit in this clone")).hint("fetch it first")
     })?;
-    let remote = Remote::choose(&Settings::read(&repo.git()).await?, repo)?;
+    let remote = Remote::choose(&repo.settings().await?, repo)?;
     let base = find_base(repo, remote.as_ref(), base, cancel).await?;
     let trusted: Vec<PublicKey> =
         base.config.cache.trusted_keys.iter().filter_map(|key| key.parse().ok()).collect();

@@ -1,13 +1,13 @@
 //! The skills that a ref can name: the built-in ones, and those of the main checkout.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::skill::MAIN_FILE;
 use super::{Binding, Skill, built_in};
 use crate::config::{Config, SkillRef};
 use crate::error::{Error, Result};
+use crate::files::name;
 use crate::{files, globs, text};
 
 const ROOTS: [&str; 4] = [".claude/skills", ".agents/skills", ".cursor/skills", ".github/skills"];
@@ -139,16 +139,11 @@ impl<'a> Library<'a> {
         if real.join(MAIN_FILE).exists() {
             found.push(directory);
         } else if real.starts_with(self.main) && real != self.main {
-            let entries = fs::read_dir(&real).into_iter().flatten().flatten();
-            let mut names: Vec<_> = entries.map(|entry| entry.file_name()).collect();
-            names.sort();
-            names.iter().for_each(|name| self.walk(directory.join(name), seen, found));
+            for path in files::entries(&real) {
+                self.walk(directory.join(path.file_name().unwrap_or_default()), seen, found);
+            }
         }
     }
-}
-
-fn name(directory: &Path) -> String {
-    directory.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn ambiguous(name: &str, skills: &[Skill]) -> Error {

@@ -19,17 +19,12 @@ pub struct LogFile {
 
 /// The logs, oldest first.
 pub fn list(directory: &Path) -> Vec<LogFile> {
-    let parse = |entry: fs::DirEntry| {
-        let name = entry.file_name().into_string().ok()?;
+    let parse = |path: PathBuf| {
+        let name = files::name(&path);
         let (number, node) = name.strip_suffix(".log")?.split_once('-')?;
-        Some(LogFile {
-            number: number.parse().ok()?,
-            node: node.replace("%2F", "/"),
-            path: entry.path(),
-        })
+        Some(LogFile { number: number.parse().ok()?, node: node.replace("%2F", "/"), path })
     };
-    let mut logs: Vec<_> =
-        fs::read_dir(directory).into_iter().flatten().flatten().filter_map(parse).collect();
+    let mut logs: Vec<_> = files::entries(directory).into_iter().filter_map(parse).collect();
     logs.sort_by_key(|log| log.number);
     logs
 }
@@ -57,8 +52,8 @@ impl State {
     pub fn prune_logs(&self, keep: Duration) -> Result<Freed> {
         let owners = ["tasks", "worktrees"]
             .into_iter()
-            .flat_map(|area| fs::read_dir(self.root.join(area)).into_iter().flatten().flatten());
-        let owners = owners.map(|entry| entry.path()).chain([self.root.join("main")]);
+            .flat_map(|area| files::entries(&self.root.join(area)));
+        let owners = owners.chain([self.root.join("main")]);
         let mut freed = Freed::default();
         for log in owners.flat_map(|owner| list(&owner.join("logs"))) {
             let Ok(metadata) = fs::metadata(&log.path) else { continue };

@@ -12,7 +12,6 @@ mod presence;
 mod record;
 mod unwatched;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 pub use history::{Ending, History, NodeHistory, Span, Spend, TaskStatus};
@@ -22,6 +21,7 @@ pub use lock::Lock;
 pub use record::{Attempt, Conversation, Merge, Record, Stacked, Trouble, Waiver};
 
 use crate::error::Result;
+use crate::files;
 use crate::git::Checkout;
 use crate::tasks::TaskId;
 
@@ -58,25 +58,25 @@ impl State {
 
     /// The tasks that have state, numbers in their natural order.
     pub fn task_ids(&self) -> Vec<TaskId> {
-        let entries = fs::read_dir(self.root.join("tasks")).into_iter().flatten().flatten();
+        let entries = files::entries(&self.root.join("tasks"));
         let mut ids: Vec<TaskId> =
-            entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+            entries.iter().filter_map(|path| files::name(path).parse().ok()).collect();
         ids.sort_by_key(|id| (id.as_str().len(), id.clone()));
         ids
     }
 
     /// The subdirectory whose config a task's worktree was made under, and stays under.
     pub fn config_dir(&self, checkout: &Checkout) -> Option<PathBuf> {
-        crate::files::read_json(&self.checkout_file(checkout, CONFIG_DIR)).ok()?
+        files::read_json(&self.checkout_file(checkout, CONFIG_DIR)).ok()?
     }
 
     pub fn set_config_dir(&self, checkout: &Checkout, directory: &Path) -> Result<()> {
-        crate::files::write_json(&self.checkout_file(checkout, CONFIG_DIR), &directory)
+        files::write_json(&self.checkout_file(checkout, CONFIG_DIR), &directory)
     }
 
     /// The task whose worktree `checkout` is.
     pub fn task_at(&self, checkout: &Checkout) -> Result<Option<(TaskId, Record)>> {
-        let owner = crate::files::read(&self.checkout_file(checkout, "task"))?;
+        let owner = files::read(&self.checkout_file(checkout, "task"))?;
         let Some(id) = owner.and_then(|id| String::from_utf8(id).ok()?.parse().ok()) else {
             return Ok(None);
         };

@@ -1,7 +1,6 @@
 //! What wade needs from a place that keeps tasks.
 
 use async_trait::async_trait;
-
 use indexmap::IndexSet;
 
 use super::{Closing, Complexity, Task, TaskId, naming, outline};

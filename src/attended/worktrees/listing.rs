@@ -1,5 +1,12 @@
 //! What each worktree holds, and whether it is still needed.
 
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use futures_util::{StreamExt, stream};
+use serde::Serialize;
+use wade_graph::CancellationToken;
+
 use super::Worktree;
 use crate::error::Result;
 use crate::git::{Git, worktrees};
@@ -8,11 +15,6 @@ use crate::project::Project;
 use crate::services;
 use crate::state::History;
 use crate::tasks::{TaskId, TaskState};
-use futures_util::{StreamExt, stream};
-use serde::Serialize;
-use std::collections::HashMap;
-use std::path::PathBuf;
-use wade_graph::CancellationToken;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -6,6 +6,7 @@ mod remove;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+pub use listing::{Staleness, describe};
 use wade_graph::CancellationToken;
 
 use crate::error::{Error, Result};
@@ -14,9 +15,7 @@ use crate::lifecycle::{Limits, Workplace, World};
 use crate::project::Project;
 use crate::state::Record;
 use crate::tasks::{TaskId, naming};
-use crate::text;
-
-pub use listing::{Staleness, describe};
+use crate::{files, text};
 
 pub struct Worktree {
     pub root: PathBuf,
@@ -83,7 +82,7 @@ pub fn find<'a>(worktrees: &'a [Worktree], target: &str) -> Result<Option<&'a Wo
 impl Worktree {
     /// The name of its directory.
     pub fn name(&self) -> String {
-        self.root.file_name().unwrap_or_default().to_string_lossy().into_owned()
+        files::name(&self.root)
     }
 
     fn tip(&self, project: &Project) -> Result<Option<Sha>> {

@@ -1,12 +1,13 @@
 //! Removing a worktree without losing what is in it.
 
+use wade_graph::CancellationToken;
+
 use super::Worktree;
 use crate::error::{Error, Result};
 use crate::git::worktrees;
 use crate::lifecycle::{Limits, Options, World, removal};
 use crate::project::Project;
 use crate::text;
-use wade_graph::CancellationToken;
 
 impl Worktree {
     /// Removes the worktree and its branch. Unless told to `discard`, it refuses if anything would be lost.

@@ -3,10 +3,9 @@
 use clap::Args;
 
 use crate::commands::attend::{self, Desk, tell};
-use crate::config::{Command, ProfileFlags, SkillRef};
+use crate::config::{Command, Mode, ProfileFlags, SkillRef};
 use crate::error::Result;
 use crate::lifecycle::Said;
-use crate::lifecycle::attended::Mode;
 use crate::lifecycle::delegate::{Delegate, Question};
 use crate::skills::{Delegation, resolve};
 

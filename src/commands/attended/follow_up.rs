@@ -136,7 +136,7 @@ pub async fn offer(
             Choice::Browse => {
                 let url = &pull.expect("only a pull request is browsed").url;
                 output::data(url);
-                terminal::browse(url).unwrap_or_else(|error| attend::warn(&error.message));
+                terminal::browse(url).unwrap_or_else(|error| output::warn(&error.message));
                 continue;
             }
             Choice::Exit => Ok(()),

@@ -8,12 +8,13 @@ use crate::agents::attended::{Attended, enclosing_session};
 use crate::attended::task_session::{self, TaskSession};
 use crate::attended::terminal;
 use crate::commands::ask;
-use crate::commands::attend::{Desk, tell, warn};
+use crate::commands::attend::{Desk, tell};
 use crate::config::ProfileFlags;
 use crate::error::{Error, Result};
 use crate::git::Checkout;
 use crate::lifecycle::{self, Options, Seen, TaskReport};
-use crate::output::{self, format::literal, format::literal_lines};
+use crate::output::format::{literal, literal_lines};
+use crate::output::{self, warn};
 use crate::skills::prompt::{self, Subject};
 use crate::skills::{Session, SkillFlags, resolve};
 use crate::text;
@@ -41,15 +42,14 @@ pub struct LaunchFlags {
 impl LaunchFlags {
     /// `words` and these flags, as the arguments of another wade.
     pub fn after(&self, words: &[&str]) -> Vec<String> {
-        let (skills, profile) = (&self.skills, self.profile.clone());
-        let profile = Options { profile, ..Options::default() }.repeated_flags();
+        let skills = &self.skills;
         let switches = [
             ("--refresh-skills", skills.refresh_skills),
             ("--resume", self.resume),
             ("--default-effort", self.default_effort),
         ];
         let mut arguments: Vec<_> = words.iter().map(|&word| word.to_owned()).collect();
-        arguments.extend(shlex::split(&profile).unwrap_or_default());
+        arguments.extend(self.profile.arguments());
         arguments.extend(skills.skill.iter().map(|name| format!("--skill={name}")));
         arguments.extend(skills.review_skill.iter().map(|name| format!("--review-skill={name}")));
         arguments.extend(switches.iter().filter(|(_, set)| *set).map(|(flag, _)| flag.to_string()));

@@ -10,12 +10,14 @@ use super::{LaunchFlags, deps, implement};
 use crate::attended::plan_session::{self, PlanSession};
 use crate::attended::planning::Planner;
 use crate::commands::ask;
-use crate::commands::attend::{self, Desk, tell, warn};
+use crate::commands::attend::{self, Desk, tell};
 use crate::config::{Command, Permission, Profile, ProfileFlags};
 use crate::error::{Error, Result};
+use crate::files::name;
 use crate::knowledge::votes;
 use crate::lifecycle::Agent;
-use crate::output::{self, format::literal};
+use crate::output::format::literal;
+use crate::output::{self, warn};
 use crate::plans::{self, PlanFile};
 use crate::sandbox::parent::Parent;
 use crate::skills::{Session, SkillFlags, resolve};
@@ -92,10 +94,6 @@ pub async fn session(desk: &Desk<'_>, id: Option<&TaskId>, flags: &LaunchFlags) 
     }
     session.close().await.unwrap_or_else(|error| warn(&error.message));
     Ok(Planned { ids: ids?, by: agent.profile })
-}
-
-fn name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().display().to_string()
 }
 
 /// The valid plans, and whether they are all that there are.
@@ -184,7 +182,7 @@ pub async fn go_on(desk: &Desk<'_>, planned: Planned, flags: &LaunchFlags) -> Re
         }
         return Box::pin(implement::start(desk, id, None, &flags)).await.map(drop);
     }
-    let words = ids.iter().map(TaskId::as_str).collect::<Vec<_>>().join(" ");
+    let words = text::join(&ids, " ");
     let profile =
         ProfileFlags { ai: Some(by.tool), model: by.model, ..flags.profile.sandbox_only() };
     let flags = DelegateFlags { profile, ..Default::default() };

@@ -2,16 +2,16 @@
 
 use clap::ValueEnum;
 
-use crate::agents;
 use crate::commands::ask;
-use crate::commands::attend::{tell, warn};
+use crate::commands::attend::tell;
 use crate::config::{Command, ProfileFlags};
 use crate::error::Result;
 use crate::lifecycle::Agent;
-use crate::output;
+use crate::output::warn;
 use crate::project::Project;
 use crate::sandbox::parent::Parent;
 use crate::tasks::Complexity;
+use crate::{agents, output};
 
 pub struct Proposal<'a> {
     pub command: Command,

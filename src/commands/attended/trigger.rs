@@ -7,7 +7,8 @@ use crate::commands::attend::{self, Desk};
 use crate::config::Bot;
 use crate::error::{Error, Result};
 use crate::github::{bots, unique_marker};
-use crate::output::{self, format::literal};
+use crate::output::format::literal;
+use crate::output::{self};
 use crate::tasks::TaskId;
 use crate::{lifecycle, text};
 

@@ -8,13 +8,14 @@ use crate::agents::attended::enclosing_session;
 use crate::attended::readiness::Phase;
 use crate::attended::{planning, worktrees};
 use crate::commands::ask;
-use crate::commands::attend::{Desk, tell, warn};
+use crate::commands::attend::{Desk, tell};
 use crate::commands::attended::trigger::{self, Repeat};
 use crate::error::{Error, Result};
 use crate::github::bots;
 use crate::lifecycle::attended::{Attended, DoneRequest};
 use crate::lifecycle::{Options, Target};
-use crate::output::{self, format::literal};
+use crate::output::format::literal;
+use crate::output::{self, warn};
 use crate::services;
 use crate::tasks::{NewTask, Task, TaskId, naming};
 

@@ -10,17 +10,18 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 
-use super::attend::{self, warn};
+use super::attend::{self};
 use super::runtime;
 use crate::attended::readiness::{Phase, Readiness};
 use crate::attended::{relay, worktrees};
 use crate::error::{Error, Result};
 use crate::lifecycle::attended::Attended;
-use crate::output::{self, format::literal};
+use crate::output::format::literal;
+use crate::output::{self, warn};
 use crate::project::Project;
-use crate::sandbox::environment::INSIDE_AGENT;
+use crate::sandbox::environment::is_inside_agent;
 use crate::tasks::TaskId;
-use crate::{plans, text};
+use crate::{files, plans, text};
 
 #[derive(Subcommand)]
 pub enum Implementation {
@@ -138,7 +139,7 @@ fn validate(directory: &Path) -> Result<()> {
     }
     let mut errors = String::new();
     for (path, plan) in &plans {
-        let name = path.file_name().unwrap_or_default().display();
+        let name = files::name(path);
         plan.warnings.iter().for_each(|warning| warn(&format!("{name}: {warning}")));
         errors.extend(plan.errors.iter().map(|error| format!("{name}: {error}\n")));
     }
@@ -152,7 +153,7 @@ fn validate(directory: &Path) -> Result<()> {
 
 /// Whether this is an agent that nobody watches, whose run does the rest for it.
 pub fn is_unattended() -> bool {
-    std::env::var_os(INSIDE_AGENT).is_some() && std::env::var_os(relay::VARIABLE).is_none()
+    is_inside_agent() && std::env::var_os(relay::VARIABLE).is_none()
 }
 
 /// The answer to such an agent, and its exit code.

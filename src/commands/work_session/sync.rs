@@ -8,7 +8,8 @@ use crate::commands::attend::{self, Desk};
 use crate::error::{Error, Kind, Result};
 use crate::lifecycle::attended::{Attended, SyncRequest};
 use crate::lifecycle::{Options, Target};
-use crate::output::{self, format::literal};
+use crate::output::format::literal;
+use crate::output::{self};
 use crate::text;
 
 const CONFLICT: u8 = 2;

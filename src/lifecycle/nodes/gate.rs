@@ -120,10 +120,7 @@ pub fn refuse(cx: &mut Cx<'_>, trouble: Trouble) -> Result<NodeStatus> {
 pub fn unfixed(cx: &Cx<'_>, troubles: &[Trouble], after: &str) -> Error {
     let headlines =
         troubles.iter().map(|trouble| trouble.headline.as_str()).collect::<Vec<_>>().join("; ");
-    let evidence: Vec<_> = troubles
-        .iter()
-        .map(|trouble| text::last_lines(text::end_of(&trouble.evidence, 4000), 20))
-        .collect();
+    let evidence: Vec<_> = troubles.iter().map(|trouble| text::ending(&trouble.evidence)).collect();
     let (worktree, flags) = (cx.task.record.worktree.display(), cx.run.options.repeated_flags());
     let error = match cx.run.target {
         Target::Review => Error::failed(headlines).next(format!("wade run implement {}", cx.id())),

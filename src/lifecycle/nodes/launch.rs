@@ -5,7 +5,6 @@ use serde_json::json;
 use wade_cache::{Manifest, Receipt};
 
 use super::sync;
-
 use crate::agents::{Reply, Role};
 use crate::error::{Error, Result};
 use crate::git::FileChange;

@@ -7,10 +7,9 @@ use wade_cache::Manifest;
 
 use super::gate;
 use crate::agents::{self, Decision, Finding, Reply, Role, Verdict};
-use crate::config::Command;
+use crate::config::{Command, Mode};
 use crate::error::{Error, Result};
 use crate::git::FileChange;
-use crate::lifecycle::attended::Mode;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::crew::Agent;
 use crate::lifecycle::delegate::{self, Allowance, Delegate};

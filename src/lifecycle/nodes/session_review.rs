@@ -6,10 +6,10 @@ use wade_cache::{Digest, Manifest, Receipt};
 
 use super::{gate, review};
 use crate::agents::Role;
-use crate::config::Command;
+use crate::config::{Command, Mode};
 use crate::error::{Error, Result};
 use crate::git::FileChange;
-use crate::lifecycle::attended::{Mode, Reviewed};
+use crate::lifecycle::attended::Reviewed;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::policy::Waiver;
 use crate::lifecycle::{NodeStatus, Said, methods};

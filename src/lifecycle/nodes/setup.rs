@@ -7,7 +7,7 @@ use wade_cache::{Digest, Manifest};
 
 use super::hooks;
 use crate::error::{Error, Result};
-use crate::git::{Settings, Sha};
+use crate::git::Sha;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::workplace::take_created;
 use crate::lifecycle::{NodeStatus, commit};
@@ -96,7 +96,7 @@ fn is_lockfile(path: &Path) -> bool {
         "go.sum",
         "Package.resolved",
     ];
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = files::name(path);
     ENDINGS.iter().any(|ending| name.ends_with(ending))
         || (name.starts_with("requirements") && name.ends_with(".txt"))
 }
@@ -138,7 +138,7 @@ async fn execute(cx: &mut Cx<'_>, script: &Path) -> Result<()> {
         }
     }
     // Installers such as husky's set the project's hooks directory.
-    cx.run.hooks_dir.replace(Settings::read(&cx.repo.git()).await?.hooks_dir(cx.repo));
+    cx.run.hooks_dir.replace(cx.repo.settings().await?.hooks_dir(cx.repo));
     hooks::install(cx).await?;
     // Before the checks, a lockfile that the installer rewrote has no agent to commit it.
     if cx.node.round.is_some() && before.is_clean() && !after.is_clean() {

@@ -1,62 +1,18 @@
 //! Reading and replacing files, with errors that name them.
 
-use std::fs::{self, File};
-use std::io;
-use std::path::{Component, Path, PathBuf};
+mod text_file;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use std::fs::{self, File};
+use std::path::{Component, Path, PathBuf};
+use std::{env, io};
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
+pub use text_file::{TextFile, line_at};
 use wade_cache::atomic::{self, Survives};
 
-use crate::error::{Context, Error, Result};
-
-/// A file that people edit: its text, and the byte order mark to write it back with.
-#[derive(Default)]
-pub struct TextFile {
-    pub text: String,
-    mark: Option<&'static Encoding>,
-}
-
-impl TextFile {
-    pub fn read(path: &Path) -> Result<Option<Self>> {
-        read(path)?.map(|bytes| Self::decode(&bytes, path)).transpose()
-    }
-
-    pub fn decode(bytes: &[u8], path: &Path) -> Result<Self> {
-        let (text, _, malformed) = UTF_8.decode(bytes);
-        if malformed {
-            let line = line_at(&text, text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0));
-            let message = format!("{}:{line}: this line is not UTF-8", path.display());
-            return Err(Error::usage(message).hint("save the file as UTF-8"));
-        }
-        Ok(Self { text: text.into_owned(), mark: Encoding::for_bom(bytes).map(|(mark, _)| mark) })
-    }
-
-    pub fn write(&self, path: &Path) -> Result<()> {
-        write(path, &self.bytes(), Survives::PowerLoss)
-    }
-
-    pub fn bytes(&self) -> Vec<u8> {
-        let marked = format!("\u{feff}{}", self.text);
-        match self.mark {
-            Some(mark) if mark == UTF_16LE => {
-                marked.encode_utf16().flat_map(u16::to_le_bytes).collect()
-            }
-            Some(mark) if mark == UTF_16BE => {
-                marked.encode_utf16().flat_map(u16::to_be_bytes).collect()
-            }
-            Some(_) => marked.into_bytes(),
-            None => self.text.clone().into_bytes(),
-        }
-    }
-}
-
-/// The line, counting from one, that holds the byte at `offset`.
-pub fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.as_bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count()
-}
+use crate::error::{Context, Result};
 
 /// The file's bytes, or `None` if it does not exist.
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
@@ -68,6 +24,14 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 
 pub fn write(path: &Path, bytes: &[u8], survives: Survives) -> Result<()> {
     atomic::write(path, bytes, survives).could_not(format_args!("write `{}`", path.display()))
+}
+
+/// Writes a file of the project's. A new one gets the usual mode, where [`write`] keeps it private.
+pub fn write_for_people(path: &Path, bytes: &[u8]) -> Result<()> {
+    make_parent(path)?;
+    let create = File::options().create(true).append(true).open(path);
+    create.could_not(format_args!("write `{}`", path.display()))?;
+    write(path, bytes, Survives::PowerLoss)
 }
 
 /// Writes the file unless it has these bytes already, and says whether it wrote.
@@ -93,6 +57,10 @@ pub fn make_dir(path: &Path) -> Result<()> {
     fs::create_dir_all(path).could_not(format_args!("create `{}`", path.display()))
 }
 
+pub fn make_parent(path: &Path) -> Result<()> {
+    path.parent().map_or(Ok(()), make_dir)
+}
+
 /// Removes a file that may not exist.
 pub fn remove(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
@@ -110,15 +78,44 @@ pub fn lock(path: &Path) -> Result<File> {
 /// The file, not yet locked, that stands for one kind of lock on `path`.
 pub fn lock_file(kind: &str, path: &Path) -> Result<File> {
     let digest = Sha256::digest(path.as_os_str().as_encoded_bytes());
-    let lock = std::env::temp_dir().join(format!("wade-{kind}-{digest:.16x}.lock"));
+    let lock = env::temp_dir().join(format!("wade-{kind}-{digest:.16x}.lock"));
     let file = File::options().create(true).append(true).open(&lock);
     file.could_not(format_args!("open `{}`", lock.display()))
+}
+
+/// What a directory holds, in order. One that cannot be read holds nothing.
+pub fn entries(directory: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// The last part of a path, as text.
+pub fn name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn current_dir() -> Result<PathBuf> {
+    env::current_dir().could_not("read the current directory")
+}
+
+/// The running wade.
+pub fn program() -> Result<PathBuf> {
+    env::current_exe().could_not("find the wade program")
+}
+
+/// The directory that `variable` names, or else `default`, which may start with `~`.
+pub fn directory(variable: &str, default: &str) -> PathBuf {
+    let moved = env::var_os(variable)
+        .filter(|path| Path::new(path).is_absolute() || Path::new(path).starts_with("~"));
+    resolve(Path::new("/"), moved.unwrap_or(default.into()))
 }
 
 /// A path from the config: `~` is the home directory, and a relative one starts at `base`.
 pub fn resolve(base: &Path, path: impl AsRef<Path>) -> PathBuf {
     let path = path.as_ref();
-    match (path.strip_prefix("~"), std::env::home_dir()) {
+    match (path.strip_prefix("~"), env::home_dir()) {
         (Ok(rest), Some(home)) => real(&home.join(rest)),
         _ => real(&base.join(path)),
     }
