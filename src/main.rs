@@ -22,6 +22,7 @@ mod manual;
 mod mutation;
 mod output;
 mod plans;
+mod policy;
 mod process;
 mod project;
 mod sandbox;

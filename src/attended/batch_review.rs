@@ -123,13 +123,11 @@ impl<'a> Integration<'a> {
         }
 
         let agent = delegate.agent(mode == Mode::Interactive)?;
-        let is_of_judge = |(field, _): &(&str, _)| matches!(*field, "tool" | "model" | "effort");
         let manifest = Manifest::new("review")
             .with("batch", Digest::of(&about))
             .with("change", FileChange::digest(&changes))
             .with("skills", methods.digest())
-            .with_all(agent.profile.fields().into_iter().filter(is_of_judge))
-            .with_all(agent.tool.definition().map(|definition| ("command", definition)));
+            .with_all(agent.as_judge());
         if let Some(receipt) = project.receipt(&manifest)?
             && let Some(findings) = receipt.output.as_str()
         {
@@ -202,6 +200,6 @@ impl<'a> Integration<'a> {
             }
         }
         let push = Push { commit: self.commit, branch: branch.to_owned(), replacing };
-        remote.push(&repo.git().cancelled_by(self.cancel), &[push]).await?.remove(0).map(drop)
+        remote.push(&repo.git().cancelled_by(self.cancel), &push).await
     }
 }

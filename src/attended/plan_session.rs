@@ -7,19 +7,19 @@ use wade_cache::atomic::Survives;
 use wade_graph::CancellationToken;
 
 use super::planning::Author;
-use super::session::{self, Session};
+use super::session::Session;
 use super::throwaway::Throwaway;
 use crate::agents::Role;
 use crate::agents::attended::Attended;
 use crate::error::{Context, Result};
-use crate::git::{Git, Sha};
+use crate::git::Sha;
 use crate::knowledge::THROWAWAY_MARKER;
 use crate::lifecycle::Agent;
 use crate::project::Project;
 use crate::skills::prompt::{self, Subject};
 use crate::skills::{Bindings, bundle, carriers};
 use crate::state::Spend;
-use crate::tasks::Task;
+use crate::tasks::{Task, credits};
 use crate::{files, plans};
 
 /// Where Claude Code may be configured to write its plans. The guard lets it.
@@ -51,10 +51,9 @@ impl<'a> PlanSession<'a> {
         task: Option<&'a Task>,
         cancel: &CancellationToken,
     ) -> Result<Self> {
-        let git = Git::new(&project.repo.here.root);
-        let tree = match git.query(["rev-parse", "--verify", "--quiet", "HEAD"]).sha().await {
-            Ok(head) => Some((Throwaway::make(project, "plan", head, cancel).await?, head)),
-            Err(_) => None,
+        let tree = match project.repo.head_here()? {
+            Some(head) => Some((Throwaway::make(project, "plan", head, cancel).await?, head)),
+            None => None,
         };
         let mut own = Vec::new();
         let root = match &tree {
@@ -75,8 +74,7 @@ impl<'a> PlanSession<'a> {
         files::make_dir(&directory)?;
         bundle::freeze(project, &root, bindings, task.map(|task| task.id.as_str()))?;
         if let Some(task) = task {
-            let text = format!("# Issue #{}: {}\n\n{}\n", task.id, task.title, task.text());
-            files::ensure(&root.join(".wade/plan-issue.md"), text.as_bytes())?;
+            files::ensure(&root.join(".wade/plan-issue.md"), task.as_document().as_bytes())?;
         }
         let prompt = prompt::launch(&Subject::Plan { directory: &directory, task }, &bindings.work);
         Ok(Self { project, root, tree, own, task, prompt })
@@ -115,7 +113,7 @@ impl<'a> PlanSession<'a> {
         };
         self.gather()?;
         Ok(Author {
-            labels: session::credits("planned", &agent.profile),
+            labels: credits("planned", &agent.profile.tool, agent.profile.model.as_deref()),
             spend: Spend { node: "plan".into(), tool: agent.profile.tool.clone(), usage },
             conversation,
         })

@@ -7,9 +7,8 @@ use wade_graph::CancellationToken;
 use super::relay::{self, Relay};
 use crate::agents::attended::{self, Attended};
 use crate::agents::{Hooks, Request, Resume, Role};
-use crate::config::Profile;
 use crate::error::Result;
-use crate::lifecycle::{Agent, Limits, Options};
+use crate::lifecycle::{Agent, Limits};
 use crate::project::Project;
 
 pub struct Session<'a> {
@@ -29,8 +28,8 @@ impl Session<'_> {
     pub async fn run(self, cancel: &CancellationToken, warn: &dyn Fn(&str)) -> Result<Attended> {
         let Self { project, agent, role, directory, prompt, .. } = self;
         let (config, profile) = (&project.config, &agent.profile);
-        let options = Options::default();
-        let limits = Limits::new(project, &options);
+
+        let limits = Limits::new(project);
         let relay = Relay::open(directory, self.variables.clone(), profile.sandbox)?;
 
         let mut request = Request::new(role, profile, directory, &project.repo.main.root, prompt);
@@ -55,11 +54,4 @@ impl Session<'_> {
         request.variables.push((relay::VARIABLE, relay.socket().to_string_lossy().into_owned()));
         relay.during(attended::run(&*agent.tool, &request, role == Role::Plan, cancel, warn)).await
     }
-}
-
-/// The labels that say who did something, such as `planned-by:claude`.
-pub fn credits(did: &str, profile: &Profile) -> Vec<String> {
-    let mut labels = vec![format!("{did}-by:{}", profile.tool)];
-    labels.extend(profile.model.iter().map(|model| format!("{did}-model:{model}")));
-    labels
 }

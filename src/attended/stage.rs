@@ -1,7 +1,7 @@
 //! How far a task has come, by this clone's receipts alone.
 
 use crate::error::Result;
-use crate::lifecycle::{Target, policy};
+use crate::lifecycle::Target;
 use crate::project::Project;
 use crate::state::{Record, TaskStatus};
 use crate::tasks::TaskId;
@@ -22,7 +22,7 @@ impl Stage {
             return Ok(Self::Merged);
         }
         let Some(head) = head else { return Ok(Self::Unfinished) };
-        let is_gated = project.receipt(&policy::gate_manifest(&project.config, head))?.is_some();
+        let is_gated = project.has_passed(head)?;
         // The gate comes before the push, which may be under way or have failed.
         let is_stuck = project.state.is_running(id)
             || project.history(id)?.ending.is_some_and(|last| {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use wade_graph::CancellationToken;
 
-use super::session::{self, Session};
+use super::session::Session;
 use crate::agents::attended::Attended;
 use crate::agents::{Resume, Role, Usage};
 use crate::error::{Error, Result};
@@ -14,7 +14,7 @@ use crate::lifecycle::{Agent, Seen, pull_text};
 use crate::project::Project;
 use crate::services::Services;
 use crate::state::{Conversation, History, Record, Spend};
-use crate::tasks::{TaskId, blocks};
+use crate::tasks::{TaskId, blocks, credits};
 
 const CONFINED: &str = "\n\nYou can write only in this worktree. `git stash` fails, and a commit \
     prints an error about `packed-refs.lock` although it succeeds.";
@@ -48,9 +48,7 @@ impl TaskSession<'_> {
         let _lock = lock.ok_or_else(|| occupied(id))?;
         let (record, _) = self.update(|record, _| record.untrusted |= is_confined).await?;
 
-        let mut variables =
-            vec![("WADE_TASK", id.to_string()), ("WADE_BASE", self.base.to_owned())];
-        variables.extend(record.port.map(|port| ("WADE_PORT", port.to_string())));
+        let variables = record.variables(id, Some(self.base));
         let note = if is_confined && resume.is_none() { CONFINED } else { "" };
         let earlier = resume.as_ref().map(|resume| resume.usage.clone()).unwrap_or_default();
         let session = Session {
@@ -110,7 +108,8 @@ impl TaskSession<'_> {
 
         // With a token of its own, so that a session that was interrupted is booked too.
         let services = Services::open(self.project, &CancellationToken::new()).await?;
-        services.provider.relabel(&self.seen.task, &session::credits(did, profile), &[]).await?;
+        let credits = credits(did, tool, profile.model.as_deref());
+        services.provider.relabel(&self.seen.task, &credits, &[]).await?;
         let Some(github) = &services.forge else { return Ok(()) };
         let Some(pull) = github.pull_of(&record.branch, false).await?.filter(Pull::is_open) else {
             return Ok(());

@@ -4,6 +4,7 @@ use wade_graph::CancellationToken;
 
 use crate::error::{Error, Result};
 use crate::files;
+use crate::git::worktrees::Head;
 use crate::git::{Checkout, Git, Sha, worktrees};
 use crate::knowledge::{THROWAWAY_MARKER, votes};
 use crate::lifecycle::removal;
@@ -25,16 +26,8 @@ impl Throwaway {
         let root = project.worktrees_dir().join(format!("{kind}-{:08x}", fastrand::u32(..)));
         let sparse = repo.settings().await?.is_on("core.sparsecheckout");
         let lock = project.state.lock_repository(cancel).await?;
-        repo.git()
-            .command(["worktree", "add", "--quiet", "--no-checkout", "--detach"])
-            .args([&root])
-            .args([commit.to_string()])
-            .run()
-            .await?;
+        let checkout = worktrees::add(repo, &root, Head::Detached(commit)).await?;
         drop(lock);
-        let checkout = worktrees::open(repo, &root).ok_or_else(|| {
-            Error::failed(format!("git made no worktree at `{}`", root.display()))
-        })?;
         worktrees::fill(&Git::new(&root).cancelled_by(cancel), &checkout, sparse).await?;
         files::ensure(&root.join(THROWAWAY_MARKER), b"")?;
         files::ensure(&root.join(".wade/.gitignore"), b"*\n")?;

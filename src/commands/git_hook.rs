@@ -3,8 +3,7 @@
 use clap::{Args, ValueEnum};
 
 use crate::error::{Context, Error, Result};
-use crate::guard::git_hooks;
-use crate::lifecycle::backstop;
+use crate::guard::{backstop, git_hooks};
 use crate::project::Project;
 
 #[derive(Args)]

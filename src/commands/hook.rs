@@ -9,7 +9,6 @@ use clap::{Args, Parser, ValueEnum};
 
 use crate::error::{Context, Error, Result};
 use crate::guard::{Dialect, Event, Phase, Reply, Session, briefing, lint, nudge, write_guard};
-use crate::lifecycle::policy;
 use crate::output;
 use crate::project::Project;
 
@@ -94,7 +93,5 @@ fn advise(event: Event, mut session: Session) -> Result<Reply> {
     if event == Event::SessionStart {
         return briefing::on_start(&session, project.as_ref());
     }
-    nudge::on_stop(&session, &payload, project.as_ref(), |project, commit| {
-        matches!(project.receipt(&policy::gate_manifest(&project.config, commit)), Ok(Some(_)))
-    })
+    nudge::on_stop(&session, &payload, project.as_ref())
 }

@@ -166,7 +166,7 @@ fn store(project: &Project) -> Result<Store> {
 /// The store, where an edit can reach a branch.
 fn editable_store(project: &Project) -> Result<Store> {
     let store = store(project)?;
-    if store.is_throwaway() || git2::Repository::open(&project.repo.here.root)?.head_detached()? {
+    if store.is_throwaway() || project.repo.branch_here().is_none() {
         return Err(Error::failed("this checkout is on no branch, so the edit would be lost")
             .hint("while planning, put what you learnt in the plan; votes work anywhere"));
     }

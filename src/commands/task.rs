@@ -206,7 +206,7 @@ impl List {
             "TITLE",
         ]);
         for task in shown.clone() {
-            let planned = task.labels.iter().any(|label| label.starts_with("planned-by:"));
+            let planned = task.is_marked_planned();
             let parents = links.get(&task.id).map(|links| text::join(&links.depends_on, " "));
             table.row([
                 task.id.to_string(),

@@ -3,7 +3,9 @@
 
 mod checkout;
 mod cli;
+mod commit;
 pub mod hooks;
+mod merge;
 mod objects;
 pub mod pointers;
 mod remote;

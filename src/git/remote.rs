@@ -103,8 +103,12 @@ impl Remote {
             .await
     }
 
+    pub async fn push(&self, git: &Git, push: &Push) -> Result<()> {
+        self.push_all(git, std::slice::from_ref(push)).await?.remove(0)
+    }
+
     /// Sends all of `pushes` in one connection, and gives each its own result.
-    pub async fn push(&self, git: &Git, pushes: &[Push]) -> Result<Vec<Result<()>>> {
+    pub async fn push_all(&self, git: &Git, pushes: &[Push]) -> Result<Vec<Result<()>>> {
         let refspec = |push: &Push| format!("{}:refs/heads/{}", push.commit, push.branch);
         let leases = pushes.iter().filter_map(|push| {
             Some(format!("--force-with-lease=refs/heads/{}:{}", push.branch, push.replacing?))

@@ -58,10 +58,22 @@ impl Repo {
         Ok(())
     }
 
+    /// The name of the HEAD of the checkout that wade was started in.
+    fn head_name(&self) -> String {
+        match self.here.git_dir == self.common {
+            true => "HEAD".into(),
+            false => format!("worktrees/{}/HEAD", files::name(&self.here.git_dir)),
+        }
+    }
+
+    /// The commit of the checkout that wade was started in.
+    pub fn head_here(&self) -> Result<Option<Sha>> {
+        self.commit(&self.head_name())
+    }
+
     /// The branch of the checkout that wade was started in.
     pub fn branch_here(&self) -> Option<String> {
-        let head = std::fs::read_to_string(self.here.git_dir.join("HEAD")).ok()?;
-        Some(head.trim_end().strip_prefix("ref: refs/heads/")?.to_owned())
+        Some(self.symbolic_target(&self.head_name()).ok()??.strip_prefix("refs/heads/")?.to_owned())
     }
 
     /// The git CLI in the main checkout.

@@ -9,8 +9,9 @@ use git2::{ObjectType, Tree};
 use wade_cache::Digest;
 
 use super::repo::absent;
-use super::{Repo, Sha};
+use super::{Git, Repo, Sha, cli};
 use crate::error::Result;
+use crate::process::Exit;
 
 /// A file, link or submodule in a tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +29,7 @@ pub struct FileChange {
 }
 
 impl Entry {
-    pub fn is_directory(&self) -> bool {
+    fn is_directory(&self) -> bool {
         self.mode == i32::from(git2::FileMode::Tree)
     }
 
@@ -97,6 +98,16 @@ impl Repo {
         Ok(absent(self.tree(id)?.get_path(path.as_ref()))?.as_ref().map(entry_of))
     }
 
+    /// Whether `commit` tracks `path`, or a file or link that a write to it would go through.
+    pub fn is_in_the_way(&self, commit: Sha, path: &Path) -> Result<bool> {
+        for part in path.ancestors().filter(|part| part.file_name().is_some()) {
+            if self.entry(commit, part)?.is_some_and(|it| part == path || !it.is_directory()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// What differs between two commits or trees, by path.
     pub fn changes(&self, old: Sha, new: Sha) -> Result<Vec<FileChange>> {
         let mut changes = Vec::new();
@@ -141,6 +152,12 @@ impl Repo {
         self.changes(self.merge_base(base, tip)?, tip)
     }
 
+    /// The paths that `tip` adds or changes since it left `base`.
+    pub fn written_since(&self, base: Sha, tip: Sha) -> Result<Vec<PathBuf>> {
+        let changes = self.change_since(base, tip)?.into_iter();
+        Ok(changes.filter(|it| it.new.is_some()).map(|it| it.path).collect())
+    }
+
     /// Whether `base` holds the work of `tip`, by a merge or as a squash.
     pub fn has_landed(&self, base: Sha, tip: Sha) -> Result<bool> {
         let fork = self.merge_base(base, tip)?;
@@ -162,4 +179,27 @@ impl Repo {
 
 fn entry_of(entry: &git2::TreeEntry<'_>) -> Entry {
     Entry { mode: entry.filemode(), id: Sha(entry.id()) }
+}
+
+impl Git {
+    /// The change from `old` to `new` as a patch, or `None` if it is longer than `limit` bytes.
+    pub async fn patch(&self, old: Sha, new: Sha, limit: usize) -> Result<Option<String>> {
+        // Plumbing, so that no `diff.*` setting or external driver can hide a change.
+        let args = [
+            "-c",
+            "core.quotePath=false",
+            "diff-tree",
+            "-r",
+            "--patch",
+            "--find-renames",
+            "--ignore-submodules=none",
+        ];
+        let output =
+            self.query(args).args([old.to_string(), new.to_string()]).limit(limit).output().await?;
+        match output.exit {
+            Exit::Code(0) => Ok(Some(String::from_utf8_lossy(&output.stdout).into_owned())),
+            Exit::Stopped => Ok(None),
+            _ => Err(cli::failure("diff-tree", &output)),
+        }
+    }
 }

@@ -56,23 +56,31 @@ pub fn is_locked(checkout: &Checkout) -> bool {
     checkout.git_dir.join("locked").exists()
 }
 
+/// What a new worktree has checked out.
+pub enum Head<'a> {
+    Branch(&'a str),
+    NewBranch(&'a str, Sha),
+    Detached(Sha),
+}
+
 /// Registers a worktree with no files yet. Hold the repository lock.
-///
-/// `start` makes the branch. Without it the branch exists.
-pub async fn add(
-    repo: &Repo,
-    git: &Git,
-    root: &Path,
-    branch: &str,
-    start: Option<Sha>,
-) -> Result<Checkout> {
-    let command = git.command(["worktree", "add", "--quiet", "--no-checkout"]);
-    let command = match start {
-        Some(start) => {
-            command.args(["--no-track", "-b", branch]).args([root]).args([start.to_string()])
-        }
-        None => command.args([root]).args([branch]),
+pub async fn add(repo: &Repo, root: &Path, head: Head<'_>) -> Result<Checkout> {
+    repo.note_main()?;
+    allow_private_config(repo)?;
+    if let Some(home) = root.parent().filter(|home| home.starts_with(&repo.main.root)) {
+        files::ensure(&home.join(".gitignore"), b"*\n")?;
+    }
+    let (options, start) = match head {
+        Head::Branch(branch) => (vec![], branch.to_owned()),
+        Head::NewBranch(branch, start) => (vec!["--no-track", "-b", branch], start.to_string()),
+        Head::Detached(commit) => (vec!["--detach"], commit.to_string()),
     };
+    let git = repo.git();
+    let command = git
+        .command(["worktree", "add", "--quiet", "--no-checkout"])
+        .args(options)
+        .args([root])
+        .args([start]);
     command.run().await?;
     open(repo, root)
         .ok_or_else(|| Error::failed(format!("git made no worktree at `{}`", root.display())))

@@ -45,6 +45,11 @@ impl Bot {
         format!("trigger:{}:{commit}", self.name)
     }
 
+    /// Whether `comment` asks this bot to review `commit`.
+    pub fn is_asked_by(&self, comment: &Comment, commit: Sha) -> bool {
+        comment.body.contains(&self.marker(commit))
+    }
+
     /// Whether `author` is this bot. A person with a similar name is not.
     pub fn is(&self, author: &Author) -> bool {
         let (login, name) = (author.login.to_lowercase(), self.name.to_lowercase());
@@ -91,10 +96,8 @@ impl Arrival {
     }
 
     pub fn of(bot: &Bot, feedback: &Feedback, config: &BotReview, now: Timestamp) -> Self {
-        let asked = feedback
-            .comments
-            .iter()
-            .filter(|comment| comment.body.contains(&bot.marker(feedback.head)));
+        let asked =
+            feedback.comments.iter().filter(|comment| bot.is_asked_by(comment, feedback.head));
         let since =
             asked.map(|comment| comment.created_at).fold(feedback.head_time, Timestamp::max);
         let reviews = || feedback.reviews.iter().filter(|review| bot.wrote(&review.text));

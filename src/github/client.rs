@@ -7,6 +7,7 @@ use std::time::Instant;
 use http::StatusCode;
 use indexmap::IndexSet;
 use octocrab::Octocrab;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use wade_graph::CancellationToken;
@@ -72,6 +73,11 @@ impl Github {
         Operation::new(format!("repository(owner: $owner, name: $name) {{ id {selection} }}"))
             .with("owner", "String!", &self.location.owner)
             .with("name", "String!", &self.location.name)
+    }
+
+    /// The same, for a selection that names an issue or a pull request by `$number`.
+    pub(super) fn numbered(&self, number: impl Serialize, selection: &str) -> Operation {
+        self.in_repository(selection).with("number", "Int!", number)
     }
 
     /// Reads, together with whatever else is read at this moment. What does not exist is null.

@@ -60,7 +60,7 @@ impl Github {
             "issueOrPullRequest(number: $number) {{
                 ... on Issue {{ {page} }} ... on PullRequest {{ {page} }} }}"
         );
-        let query = self.in_repository(&query).with("number", "Int!", number);
+        let query = self.numbered(number, &query);
         self.read_pages(query, "/issueOrPullRequest/comments").await?.iter().map(parse).collect()
     }
 

@@ -53,7 +53,7 @@ impl Issues {
                 "issueOrPullRequest(number: $number) {{ __typename
                     ... on Issue {{ {FIELDS} {offered} }} }}"
             );
-            self.github.read(self.github.in_repository(&query).with("number", "Int!", number)).await
+            self.github.read(self.github.numbered(number, &query)).await
         };
         let optional = [&OPTIONAL[..], &[MENTIONED_BY]].concat();
         let found = &self.github.with_offered(&optional, read).await?["issueOrPullRequest"];

@@ -86,7 +86,7 @@ impl Github {
             let query = format!(
                 "squashMergeAllowed pullRequest(number: $number) {{ {STANDING} {offered} }}"
             );
-            self.read(self.in_repository(&query).with("number", "Int!", number)).await
+            self.read(self.numbered(number, &query)).await
         };
         let repository = self.with_offered(&QUEUE, read).await?;
         let pull = &repository["pullRequest"];
@@ -106,11 +106,11 @@ impl Github {
     }
 
     /// Squashes the pull request, but only if its head is still `head`.
-    pub async fn squash(&self, pull: &Pull, head: Sha, message: &str) -> Result<()> {
+    pub async fn squash(&self, pull: &Pull, head: Sha) -> Result<()> {
         let input = json!({
             "pullRequestId": pull.id, "expectedHeadOid": head, "mergeMethod": "SQUASH",
             // The default would be the agents' commit messages, whose keywords could close issues.
-            "commitHeadline": format!("{} (#{})", pull.title, pull.number), "commitBody": message,
+            "commitHeadline": format!("{} (#{})", pull.title, pull.number), "commitBody": "",
         });
         let merge = Operation::mutation("mergePullRequest", "MergePullRequestInput!", input, "");
         exactly_once(

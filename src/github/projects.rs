@@ -15,8 +15,7 @@ const ITEMS: &str = r#"issue(number: $number) { projectItems(first: 20) { nodes 
 impl Github {
     pub(super) async fn move_to_in_progress(&self, number: u64) -> Result<()> {
         // Alone, since a token without the `project` scope fails the whole request.
-        let found =
-            self.read_alone(self.in_repository(ITEMS).with("number", "Int!", number)).await?;
+        let found = self.read_alone(self.numbered(number, ITEMS)).await?;
         let moves = items(&found["issue"]["projectItems"]).filter_map(|item| {
             let (project, field) = (&item["project"], &item["project"]["field"]);
             let option = field["options"]

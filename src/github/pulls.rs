@@ -87,10 +87,7 @@ impl Github {
 
     pub async fn pull(&self, number: u64) -> Result<Pull> {
         let found = self
-            .read(
-                self.in_repository(&format!("pullRequest(number: $number) {{ {FIELDS} }}"))
-                    .with("number", "Int!", number),
-            )
+            .read(self.numbered(number, &format!("pullRequest(number: $number) {{ {FIELDS} }}")))
             .await?;
         if found["pullRequest"].is_null() {
             return Err(Error::failed(format!(

@@ -98,8 +98,7 @@ fn oid(commit: &Value) -> Option<Sha> {
 
 impl Github {
     fn in_pull(&self, number: u64, selection: &str) -> Operation {
-        self.in_repository(&format!("pullRequest(number: $number) {{ {selection} }}"))
-            .with("number", "Int!", number)
+        self.numbered(number, &format!("pullRequest(number: $number) {{ {selection} }}"))
     }
 
     pub async fn feedback(&self, number: u64) -> Result<Feedback> {

@@ -38,7 +38,7 @@ pub fn on_start(session: &Session, project: Option<&Project>) -> Result<Reply> {
 
 fn behind_base(session: &Session, project: &Project, record: &Record) -> Result<Option<String>> {
     let repo = &project.repo;
-    let (Some(base), Some(head)) = (record.base_commit, super::head(repo)?) else {
+    let (Some(base), Some(head)) = (record.base_commit, repo.head_here()?) else {
         return Ok(None);
     };
     let behind = repo.commits_between(head, base)?.len();

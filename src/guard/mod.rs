@@ -1,5 +1,6 @@
 //! The guards that AI tools and git call through their hooks.
 
+pub mod backstop;
 pub mod briefing;
 mod call;
 mod child;
@@ -20,9 +21,6 @@ use std::path::PathBuf;
 
 pub use dialect::{Dialect, Event, Reply};
 pub use rules::ALWAYS_DENIED;
-
-use crate::error::Result;
-use crate::git::{Repo, Sha};
 
 /// The session that a hook serves, as its command line describes it.
 #[derive(Clone, Debug, clap::Args)]
@@ -65,10 +63,4 @@ impl Phase {
             Self::Plan => None,
         }
     }
-}
-
-/// The commit that the linked worktree in which wade was started has checked out.
-pub fn head(repo: &Repo) -> Result<Option<Sha>> {
-    let name = repo.here.git_dir.file_name().unwrap_or_default();
-    repo.commit(&format!("worktrees/{}/HEAD", name.display()))
 }

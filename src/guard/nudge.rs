@@ -11,13 +11,8 @@ use crate::git::Sha;
 use crate::project::Project;
 use crate::{files, plans, text};
 
-/// `has_passed` says whether a commit has a gate receipt. Outside a repository there is no project.
-pub fn on_stop(
-    session: &Session,
-    payload: &Value,
-    project: Option<&Project>,
-    has_passed: impl FnOnce(&Project, Sha) -> bool,
-) -> Result<Reply> {
+/// Outside a repository there is no project.
+pub fn on_stop(session: &Session, payload: &Value, project: Option<&Project>) -> Result<Reply> {
     // The second and third are Cursor's.
     if payload["stop_hook_active"] == true
         || payload["loop_count"].as_u64() > Some(0)
@@ -28,14 +23,14 @@ pub fn on_stop(
     let reason = match (session.phase.done_command(), project) {
         (None, _) => missing_plan(&session.root),
         // Unattended, the run that started the agent takes its work through the gate.
-        (Some(done), Some(project)) if !session.unattended => {
-            work_at_head(project)?.filter(|&head| !has_passed(project, head)).map(|_| {
+        (Some(done), Some(project)) if !session.unattended => work_at_head(project)?
+            .filter(|&head| !project.has_passed(head).unwrap_or(false))
+            .map(|_| {
                 format!(
                     "This branch has commits that have not passed the gate. If the work is \
                      finished, run `{done}`. If you are waiting for the user, say so and stop."
                 )
-            })
-        }
+            }),
         _ => None,
     };
     let Some(reason) = reason else { return Ok(Reply::Nothing) };
@@ -53,7 +48,7 @@ pub fn on_stop(
 fn work_at_head(project: &Project) -> Result<Option<Sha>> {
     let repo = &project.repo;
     let base = project.state.task_at(&repo.here)?.and_then(|(_, record)| record.base_commit);
-    let (Some(base), Some(head)) = (base, super::head(repo)?) else { return Ok(None) };
+    let (Some(base), Some(head)) = (base, repo.head_here()?) else { return Ok(None) };
     let changed = repo.tree_of(head)? != repo.tree_of(repo.merge_base(base, head)?)?;
     Ok(changed.then_some(head))
 }

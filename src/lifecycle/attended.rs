@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use wade_cache::{Digest, Manifest};
 
-use super::policy;
 use crate::config::{Config, Mode};
 use crate::git::Sha;
+use crate::policy;
 use crate::skills::{Session, SkillFlags};
 use crate::tasks::TaskId;
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use wade_cache::{Digest, Manifest, Receipt};
 
-use super::run::Voice;
+use super::event::Voice;
 use super::workplace::{Workplace, take_created};
 use crate::config::Check;
 use crate::error::{Error, Result};

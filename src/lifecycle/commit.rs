@@ -18,17 +18,9 @@ pub async fn commit_all(cx: &mut Cx<'_>, message: &str) -> Result<Option<String>
     let (mut objection, mut refused_tree) = (None, None);
     for _ in 0..=TRIES {
         let status = return_to_branch(cx, place.status().await?).await?;
-        let head = cx.follow_branch()?;
-        let committed = cx
-            .repo
-            .change_since(cx.task.base().commit, head)?
-            .into_iter()
-            .filter(|it| it.new.is_some())
-            .map(|it| it.path);
-        let own: BTreeSet<PathBuf> = committed
-            .chain(status.changed.iter().cloned())
-            .filter(|path| cx.task.owns(path))
-            .collect();
+        cx.follow_branch()?;
+        let mut own = BTreeSet::from_iter(cx.committed_own_files()?);
+        own.extend(status.changed.iter().filter(|path| cx.task.owns(path)).cloned());
         if status.is_clean() && own.is_empty() && !place.checkout.is_merging() {
             cx.task.seen_clean = true;
             return Ok(None);

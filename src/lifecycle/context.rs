@@ -1,5 +1,6 @@
 //! What a task's node works with.
 
+use std::path::PathBuf;
 use std::time::Instant;
 
 use futures_util::FutureExt;
@@ -14,7 +15,7 @@ use super::workplace::Workplace;
 use super::{Event, NodeKind, Target};
 use crate::config::{Command, Config, Profile};
 use crate::error::{Error, Result};
-use crate::git::{Repo, Sha, Status, worktrees};
+use crate::git::{FileChange, Git, Repo, Sha, Status};
 use crate::process::Log;
 use crate::project::Project;
 use crate::sandbox::{Boundary, Confinement};
@@ -163,20 +164,12 @@ impl<'a> Cx<'a> {
 
     /// The limits for a child that may change the worktree and commit on its branch.
     pub fn confinement(&self, confined: bool) -> Result<Confinement> {
-        let confinement = self.run.limits.unattended(&self.run.world.settings, confined)?;
-        Ok(confinement.granting(worktrees::git_grants(
-            self.repo,
-            self.task.checkout(),
-            &self.task.record.branch,
-        )))
+        let (run, branch) = (self.run, Some(self.task.record.branch.as_str()));
+        run.limits.in_checkout(&run.world.settings, confined, self.task.checkout(), branch)
     }
 
     pub fn variables(&self) -> Vec<(&'static str, String)> {
-        let port = self.task.record.port.map(|port| ("WADE_PORT", port.to_string()));
-        [("WADE_TASK", self.id().to_string()), ("WADE_BASE", self.task.base().name.clone())]
-            .into_iter()
-            .chain(port)
-            .collect()
+        self.task.record.variables(self.id(), Some(&self.task.base().name))
     }
 
     /// The worktree as a place to run git and checks. git is confined once an agent has been there.
@@ -240,8 +233,21 @@ impl<'a> Cx<'a> {
             .hint(format!("commit or remove them in `{}`", self.task.record.worktree.display())))
     }
 
-    pub fn wip_ref(&self) -> String {
-        format!("refs/wade/wip/{}", self.id())
+    /// What the head changes against the base.
+    pub fn change(&self) -> Result<Vec<FileChange>> {
+        self.repo.change_since(self.task.base().commit, self.task.head())
+    }
+
+    /// The session files and copied files that the branch has committed.
+    pub fn committed_own_files(&self) -> Result<Vec<PathBuf>> {
+        let mut paths = self.repo.written_since(self.task.base().commit, self.task.head())?;
+        paths.retain(|path| self.task.owns(path));
+        Ok(paths)
+    }
+
+    /// git in the main checkout, whose hooks and config are the user's own.
+    pub fn git(&self) -> Git {
+        self.repo.git().cancelled_by(&self.run.cancel)
     }
 
     /// Saves the worktree's state, whatever it is, under `refs/wade/wip/<task>`.
@@ -249,7 +255,7 @@ impl<'a> Cx<'a> {
         let place = self.workplace()?;
         let status = place.status().await?;
         let tree = place.tree(&status).await?;
-        self.repo.git().snapshot(self.repo, &self.wip_ref(), tree, status.head, why).await
+        self.repo.git().snapshot(self.repo, self.id().as_str(), tree, status.head, why).await
     }
 
     /// Takes the branch's tip as the head, after a step of wade's own has moved it.

@@ -97,6 +97,13 @@ impl Agent {
         agents::check_installed(&self.profile.tool, &*self.tool)
     }
 
+    /// The fields of a review's manifest that say who judges.
+    pub fn as_judge(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let fields = self.profile.fields().into_iter();
+        let fields = fields.filter(|(field, _)| matches!(*field, "tool" | "model" | "effort"));
+        fields.chain(self.tool.definition().map(|digest| ("command", digest.to_string())))
+    }
+
     /// Whether the tool says what it spent in dollars. A budget cannot count one that does not.
     pub fn reports_dollars(&self) -> bool {
         self.tool.abilities(self.job.presence).reports_dollars

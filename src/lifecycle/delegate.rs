@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use wade_graph::CancellationToken;
 
-use super::run::Limits;
-use super::{Agent, Options};
+use super::allowance::Allowance;
+use super::{Agent, Limits};
 use crate::agents::attended::{self, Attended};
 use crate::agents::{Failure, Finding, Hooks, Product, Request, Role, Verdict, headless};
-use crate::config::{Command, Effort, Mode, Profile, ProfileFlags};
+use crate::config::{Command, Mode, ProfileFlags};
 use crate::error::{Context, Error, Result};
 use crate::files::TextFile;
 use crate::git::{Git, Sha};
@@ -67,44 +67,6 @@ pub async fn diff(git: &Git, from: Sha, to: Sha) -> Result<String> {
         Error::failed(format!("the change is over {MAX_MIB} MiB, which is too much to review"))
             .hint("split it, or mark generated files `-diff` in the main checkout's .gitattributes")
     })
-}
-
-/// The time that a headless reviewer has: what is configured, or an estimate and one longer try.
-pub struct Allowance {
-    pub limit: Duration,
-    may_extend: bool,
-}
-
-impl Allowance {
-    const EXTENSION: f64 = 1.5;
-
-    pub fn new(profile: &Profile, bytes: usize) -> Self {
-        Self { limit: time_limit(profile, bytes), may_extend: profile.timeout.is_none() }
-    }
-
-    /// After a timeout: says whether there is another try, and sets its limit.
-    pub fn extend(&mut self) -> bool {
-        let extends = std::mem::take(&mut self.may_extend);
-        if extends {
-            self.limit = self.limit.mul_f64(Self::EXTENSION);
-        }
-        extends
-    }
-
-    fn at_worst(&self) -> Duration {
-        self.limit.mul_f64(if self.may_extend { 1.0 + Self::EXTENSION } else { 1.0 })
-    }
-}
-
-/// The configured limit, or one that grows with the prompt and the effort.
-fn time_limit(profile: &Profile, bytes: usize) -> Duration {
-    let factor = match profile.effort {
-        Some(Effort::High) => 1.5,
-        Some(Effort::Xhigh | Effort::Max) => 1.75,
-        _ => 1.0,
-    };
-    let seconds = ((600.0 + (0.0075 * bytes as f64).round()) * factor).round().min(1500.0);
-    profile.timeout.unwrap_or(Duration::from_secs_f64(seconds))
 }
 
 impl Mode {
@@ -167,8 +129,8 @@ impl Delegate<'_> {
     }
 
     async fn headless(&self, agent: &Agent, prompt: impl Fn(Duration) -> String) -> Result<String> {
-        let (options, profile) = (Options::default(), &agent.profile);
-        let limits = Limits::new(self.project, &options);
+        let profile = &agent.profile;
+        let limits = Limits::new(self.project);
         let mut allowance = Allowance::new(profile, prompt(Duration::ZERO).len());
         (self.tell)(&format!(
             "Asking {profile}. It may take {} s.",
@@ -229,8 +191,8 @@ impl Delegate<'_> {
             question.display(),
             answer.display()
         );
-        let options = Options::default();
-        let limits = Limits::new(self.project, &options);
+
+        let limits = Limits::new(self.project);
         let mut request = self.request(agent, &opening);
         if agent.profile.sandbox {
             request.confinement =

@@ -40,7 +40,7 @@ impl Draft<'_> {
         git: &Git,
     ) -> Result<Pull> {
         let body = body::draft(&reference(provider, self.task, false), self.plan)?;
-        remote.push(git, std::slice::from_ref(&self.push)).await?.remove(0)?;
+        remote.push(git, &self.push).await?;
         github
             .open_pull(
                 &self.push.branch,

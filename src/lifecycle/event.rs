@@ -1,5 +1,8 @@
 //! What a run says while it goes on.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
+
 use super::{NodeReport, TaskReport};
 
 /// A `row` is a task's id or, for checks on a checkout, a check's name.
@@ -37,3 +40,25 @@ pub enum Event<'a> {
 }
 
 pub type Observer<'a> = &'a dyn Fn(Event<'_>);
+
+/// Reports events, and each warning only once.
+pub struct Voice<'a> {
+    observer: Observer<'a>,
+    warned: RefCell<HashSet<String>>,
+}
+
+impl<'a> Voice<'a> {
+    pub fn new(observer: Observer<'a>) -> Self {
+        Self { observer, warned: RefCell::default() }
+    }
+
+    pub fn say(&self, event: Event<'_>) {
+        (self.observer)(event);
+    }
+
+    pub fn warn(&self, warning: impl AsRef<str>) {
+        if self.warned.borrow_mut().insert(warning.as_ref().to_owned()) {
+            self.say(Event::Warning(warning.as_ref()));
+        }
+    }
+}

@@ -8,13 +8,12 @@ use std::time::Instant;
 use wade_graph::{CancellationToken, Dag, OnFailure, Pool, Scheduler, State};
 
 use super::checks::{CheckRun, Seen};
+use super::event::Voice;
 use super::node::{Node, NodeKind};
-use super::run::{Limits, Voice};
 use super::workplace::Workplace;
-use super::{Event, NodeReport, NodeStatus, Observer, Options, Summary};
+use super::{Event, Limits, NodeReport, NodeStatus, Observer, Options, Summary};
 use crate::config::{Command, Config, Profile};
 use crate::error::{Error, Kind, Result};
-use crate::git::worktrees;
 use crate::project::Project;
 use crate::sandbox::Boundary;
 use crate::state::logs;
@@ -30,7 +29,7 @@ pub async fn run_checks(
 ) -> Result<Summary> {
     let (started, voice, cancel) = (Instant::now(), Voice::new(observer), interrupt.child_token());
     let dag = graph(project, names)?;
-    let limits = Limits::new(project, options);
+    let limits = Limits::of_run(project, options);
     let place = workplace(project, options, &limits, &cancel).await?;
     let (status, ()) = futures_util::join!(place.status(), async { list_ahead(&place) });
     let status = status?;
@@ -92,7 +91,7 @@ pub async fn run_checks(
 fn list_ahead(place: &Workplace<'_>) {
     let (repo, checks) = (&place.project.repo, &place.project.config.checks);
     if checks.values().any(|check| !check.inputs.is_empty())
-        && let Ok(Some(head)) = repo.commit("HEAD")
+        && let Ok(Some(head)) = repo.head_here()
     {
         repo.tree_of(head).and_then(|tree| place.files(tree)).ok();
     }
@@ -149,21 +148,18 @@ async fn workplace<'a>(
     let mut confinement = limits.without_secrets();
     if confined {
         Boundary::probe()?;
-        let branch = task.as_ref().map_or("wade/none", |(_, record)| &record.branch);
-        confinement = limits
-            .unattended(&repo.settings().await?, true)?
-            .granting(worktrees::git_grants(repo, &repo.here, branch));
+        let branch = task.as_ref().map(|(_, record)| record.branch.as_str());
+        confinement = limits.in_checkout(&repo.settings().await?, true, &repo.here, branch)?;
     }
     let mut place = Workplace::new(project, repo.here.clone(), confinement, untrusted, cancel);
-    let head = repo.commit("HEAD")?;
+    let head = repo.head_here()?;
     for path in &config.hooks.copy_to_worktree {
         if head.map_or(Ok(None), |head| repo.entry(head, path))?.is_none() {
             place.own_files.push(path.clone());
         }
     }
     if let Some((id, record)) = task {
-        place.variables.push(("WADE_TASK", id.to_string()));
-        place.variables.extend(record.port.map(|port| ("WADE_PORT", port.to_string())));
+        place.variables = record.variables(&id, record.base.as_deref());
     }
     Ok(place)
 }

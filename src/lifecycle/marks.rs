@@ -4,25 +4,16 @@
 
 use super::context::Cx;
 use super::run::Run;
-use crate::tasks::{IN_PROGRESS, Task};
-
-/// GitHub's limit, in characters.
-const MAX_LABEL: usize = 50;
-
-/// The labels that say who did the work.
-fn credits(tool: &str, model: Option<&str>) -> Vec<String> {
-    let model =
-        model.filter(|model| !model.is_empty()).map(|model| format!("implemented-model:{model}"));
-    let labels = [format!("implemented-by:{tool}")].into_iter().chain(model);
-    labels.map(|label| label.replace(',', "").chars().take(MAX_LABEL).collect()).collect()
-}
+use crate::tasks::{IN_PROGRESS, Task, credits};
 
 /// Marks the task as in progress, and says whether it may be marked now.
 pub async fn start(run: &Run<'_>, task: &Task, tool: &str, model: Option<&str>) -> bool {
     if task.is_marked_in_progress() || run.options.safe {
         return task.is_marked_in_progress();
     }
-    if let Err(error) = run.services.provider.start(task, &credits(tool, model)).await {
+    if let Err(error) =
+        run.services.provider.start(task, &credits("implemented", tool, model)).await
+    {
         run.voice.warn(format!("task {} may not show as in progress: {}", task.id, error.message));
     }
     // After a failure too: the label may be there although its reply, or the board's, was lost.
@@ -37,7 +28,7 @@ pub async fn finish(cx: &Cx<'_>) {
     }
     let launch = cx.task.journal.last_launch().map(|launch| &launch.manifest);
     let mut add = launch
-        .and_then(|launch| Some(credits(launch.get("tool")?, launch.get("model"))))
+        .and_then(|launch| Some(credits("implemented", launch.get("tool")?, launch.get("model"))))
         .unwrap_or_default();
     add.retain(|label| !task.labels.contains(label));
     if let Err(error) = cx.run.services.provider.relabel(task, &add, &[IN_PROGRESS.into()]).await {

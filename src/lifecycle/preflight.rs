@@ -7,7 +7,7 @@ use crate::files;
 pub async fn check(cx: &Cx<'_>) -> Result<()> {
     check_prefix(cx)?;
     check_lfs(cx)?;
-    let git = cx.repo.git().cancelled_by(&cx.run.cancel);
+    let git = cx.git();
     git.query(["var", "GIT_COMMITTER_IDENT"]).run().await.map_err(|error| Error {
         message: "git does not know who you are, so an agent's work could not be committed".into(),
         ..error.next("git config --global user.name NAME && git config --global user.email EMAIL")

@@ -21,11 +21,12 @@ pub async fn open_pull_of(
     let location = services::location(project, &settings)?.ok_or_else(services::no_forge)?;
     let github = Rc::new(Github::connect(location, cancel).await?);
     let pull = latest_pull_of(project, &github, id).await?;
-    let pull = pull.filter(Pull::is_open).ok_or_else(|| {
-        Error::failed(format!("task {id} has no open pull request"))
-            .next(format!("wade run implement {id}"))
-    })?;
-    Ok((github, pull))
+    Ok((github, pull.filter(Pull::is_open).ok_or_else(|| no_open_pull(id))?))
+}
+
+pub(super) fn no_open_pull(id: &TaskId) -> Error {
+    Error::failed(format!("task {id} has no open pull request"))
+        .next(format!("wade run implement {id}"))
 }
 
 /// The pull request of a task. One that is closed is found only if the task has run here.

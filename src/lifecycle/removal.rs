@@ -7,13 +7,13 @@ use wade_graph::CancellationToken;
 
 use super::workplace::Workplace;
 use crate::error::{Context, Error, Result};
-use crate::git::{Checkout, Sha, worktrees};
+use crate::git::{Checkout, Status, worktrees};
 use crate::project::Project;
 use crate::{files, text};
 
 /// What the files of a worktree hold that exists nowhere else, in words.
-pub async fn loose_work(place: &Workplace<'_>) -> Result<Vec<String>> {
-    let (project, status) = (place.project, place.status().await?);
+pub fn loose_work(place: &Workplace<'_>, status: &Status) -> Result<Vec<String>> {
+    let project = place.project;
     let mut copied = Vec::new();
     for path in project
         .config
@@ -82,14 +82,4 @@ pub async fn finish_removal(
 /// Where the files of a worktree are while they are being deleted.
 fn doomed(root: &Path) -> PathBuf {
     root.with_added_extension("wade-removing")
-}
-
-/// Deletes a local branch, unless it has moved on from `tip`.
-pub async fn delete_branch(project: &Project, branch: &str, tip: Sha) -> Result<()> {
-    project
-        .repo
-        .git()
-        .command(["update-ref", "-d", &format!("refs/heads/{branch}"), &tip.to_string()])
-        .run()
-        .await
 }

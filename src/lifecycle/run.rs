@@ -1,21 +1,20 @@
 //! What all the tasks of one run share.
 
-use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::{HashMap, HashSet};
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use wade_graph::{CancellationToken, Pool};
 
+use super::event::Voice;
 use super::stack::Upstream;
 use super::world::World;
-use super::{Event, Observer, Options, Target};
+use super::{Limits, Observer, Options, Target};
 use crate::batcher::Batcher;
 use crate::error::{Error, Result};
-use crate::files;
-use crate::git::{Push, Settings};
-use crate::project::{self, Project};
-use crate::sandbox::{Confinement, Grants, environment};
+use crate::git::Push;
+use crate::project::Project;
 use crate::services::Services;
 use crate::tasks::TaskId;
 
@@ -64,7 +63,7 @@ impl<'a> Run<'a> {
             cancel,
             pools: Pools::new(options.jobs.unwrap_or(project.config.run.jobs)),
             pushes: Batcher::new(PUSHES_AT_ONCE),
-            limits: Limits::new(project, options),
+            limits: Limits::of_run(project, options),
             voice: Voice::new(observer),
             spent_usd: Cell::default(),
             unusable_tools: RefCell::default(),
@@ -97,92 +96,5 @@ impl Pools {
             landing: Pool::new(NonZeroUsize::MIN),
             disk,
         }
-    }
-}
-
-/// Reports events, and each warning only once.
-pub struct Voice<'a> {
-    observer: Observer<'a>,
-    warned: RefCell<HashSet<String>>,
-}
-
-impl<'a> Voice<'a> {
-    pub fn new(observer: Observer<'a>) -> Self {
-        Self { observer, warned: RefCell::default() }
-    }
-
-    pub fn say(&self, event: Event<'_>) {
-        (self.observer)(event);
-    }
-
-    pub fn warn(&self, warning: impl AsRef<str>) {
-        if self.warned.borrow_mut().insert(warning.as_ref().to_owned()) {
-            self.say(Event::Warning(warning.as_ref()));
-        }
-    }
-}
-
-/// The confinement that every child of a run starts from.
-pub struct Limits<'a> {
-    project: &'a Project,
-    options: &'a Options,
-    grants: OnceCell<Grants>,
-}
-
-impl<'a> Limits<'a> {
-    pub fn new(project: &'a Project, options: &'a Options) -> Self {
-        Self { project, options, grants: OnceCell::new() }
-    }
-
-    /// No secrets, and no boundary.
-    pub fn without_secrets(&self) -> Confinement {
-        Confinement {
-            secrets: environment::secrets(&self.project.config),
-            ..Confinement::default()
-        }
-    }
-
-    /// No secrets, no pushing and, if `confined`, a boundary that holds no worktree yet.
-    pub fn unattended(&self, settings: &Settings, confined: bool) -> Result<Confinement> {
-        let mut confinement =
-            Confinement { git_config: settings.without_push(), ..self.without_secrets() };
-        if confined {
-            let grants = self.grants(settings)?;
-            confinement.boundary = Some(grants.boundary.clone());
-            confinement.temp = grants.private_temp().map(PathBuf::from);
-            // Housekeeping would fail on the files that it cannot write.
-            confinement.git_config.extend(
-                [("gc.auto", "0"), ("maintenance.auto", "false")]
-                    .map(|(key, value)| (key.into(), value.into())),
-            );
-        }
-        Ok(confinement)
-    }
-
-    fn grants(&self, settings: &Settings) -> Result<&Grants> {
-        if let Some(grants) = self.grants.get() {
-            return Ok(grants);
-        }
-        let (project, main) = (self.project, &self.project.repo.main.root);
-        let protected = [
-            main.clone(),
-            project.repo.common.clone(),
-            project.worktrees_dir(),
-            project::signing_key_path(),
-        ];
-        let configured = project
-            .config
-            .sandbox
-            .writable
-            .iter()
-            .filter(|_| !self.options.safe)
-            .map(|path| files::resolve(main, path));
-        let from_flags = self.options.writable()?;
-        let signs_with_gpg =
-            settings.is_on("commit.gpgsign") && settings.get("gpg.format") != Some("ssh");
-        let keys = signs_with_gpg.then(|| files::directory("GNUPGHOME", "~/.gnupg"));
-        let grants =
-            Grants::new(&protected, &configured.chain(from_flags).chain(keys).collect::<Vec<_>>())?;
-        Ok(self.grants.get_or_init(|| grants))
     }
 }

@@ -1,8 +1,8 @@
 //! A task's base: a plain branch or, for a stacked task, its parent's gated commit.
 
+use super::Target;
 use super::context::Cx;
 use super::world::World;
-use super::{Target, policy};
 use crate::error::{Error, Result};
 use crate::git::Sha;
 use crate::github::{Pull, PullState};
@@ -75,11 +75,7 @@ impl Upstream {
             // A ready pull request says as much for work that was gated on another machine.
             let is_ready =
                 pull.is_some_and(|pull| pull.is_open() && !pull.is_draft && pull.head == tip);
-            Ok::<_, Error>(
-                is_ready
-                    || record.pushed == Some(tip)
-                    || project.receipt(&policy::gate_manifest(&project.config, tip))?.is_some(),
-            )
+            Ok::<_, Error>(is_ready || record.pushed == Some(tip) || project.has_passed(tip)?)
         };
         let progress = match (tip, base) {
             _ if task.state == TaskState::Closed && task.closing == Closing::NotPlanned => {

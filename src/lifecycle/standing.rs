@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use wade_graph::CancellationToken;
 
-use super::{Cost, policy};
+use super::Cost;
 use crate::error::Result;
 use crate::git::Sha;
 use crate::project::Project;
@@ -72,13 +72,9 @@ fn standing(project: &Project, id: TaskId) -> Result<Standing> {
             (last.status.to_string(), last.reason, last.next)
         }
         Some(last) if ["enter", "sync", "session-review"].contains(&last.target.as_str()) => {
-            let gate = |head| project.receipt(&policy::gate_manifest(&project.config, head));
-            match head
-                .filter(|_| head == record.as_ref().and_then(|it| it.pushed))
-                .map_or(Ok(None), gate)?
-            {
-                Some(_) => ("done".into(), None, None),
-                None => ("started".into(), None, Some(format!("wade implement {id}"))),
+            match head.filter(|_| head == record.as_ref().and_then(|it| it.pushed)) {
+                Some(pushed) if project.has_passed(pushed)? => ("done".into(), None, None),
+                _ => ("started".into(), None, Some(format!("wade implement {id}"))),
             }
         }
         Some(last) if head.is_some() && head != last.head => {

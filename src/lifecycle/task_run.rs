@@ -6,7 +6,7 @@ use std::time::Duration;
 use wade_cache::Digest;
 use wade_graph::{Slot, Ticket};
 
-use super::policy::Waiver;
+use super::pulls::no_open_pull;
 use super::run::Run;
 use super::stack::Base;
 use super::summary::{Cost, PullReport, Seen, TaskReport};
@@ -16,6 +16,7 @@ use crate::agents::Finding;
 use crate::error::{Error, Kind, Result};
 use crate::git::{Checkout, Sha};
 use crate::github::Pull;
+use crate::policy::Waiver;
 use crate::project::Project;
 use crate::state::{History, Journal, Lock, Record, Span, TaskStatus, Trouble};
 use crate::tasks::{Task, TaskId};
@@ -157,6 +158,14 @@ impl TaskRun {
 
     pub fn checkout(&self) -> &Checkout {
         self.checkout.as_ref().expect("nodes act only once there is a worktree")
+    }
+
+    pub fn open_pull(&self) -> Option<&Pull> {
+        self.pull.as_ref().filter(|pull| pull.is_open())
+    }
+
+    pub fn require_open_pull(&self) -> Result<&Pull> {
+        self.open_pull().ok_or_else(|| no_open_pull(&self.task.id))
     }
 
     pub fn owns(&self, path: &Path) -> bool {

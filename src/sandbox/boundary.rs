@@ -24,12 +24,15 @@ impl Boundary {
 
     /// Fails where the system cannot enforce a boundary.
     pub fn probe() -> Result<()> {
-        let probe = if cfg!(target_os = "macos") {
-            seatbelt::probe()
-        } else {
-            platform::restrict(&mut Launch::new("true", Path::new("/"), Nature::Query), &[])
-        };
-        probe.map_err(|cause| unavailable(cause).into_usage())
+        static PROBED: LazyLock<Result<()>> = LazyLock::new(|| {
+            let probe = if cfg!(target_os = "macos") {
+                seatbelt::probe()
+            } else {
+                platform::restrict(&mut Launch::new("true", Path::new("/"), Nature::Query), &[])
+            };
+            probe.map_err(|cause| unavailable(cause).into_usage())
+        });
+        PROBED.clone()
     }
 
     pub fn with(&self, paths: impl IntoIterator<Item = PathBuf>) -> Self {

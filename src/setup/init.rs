@@ -141,7 +141,7 @@ pub(super) fn is_own_script(text: &str) -> bool {
 }
 
 fn create(path: &Path, text: &str, mode: u32) -> Result<()> {
-    files::make_parent(&path)?;
+    files::make_parent(path)?;
     let file = File::options().write(true).create_new(true).mode(mode).open(path);
     file.and_then(|mut file| file.write_all(text.as_bytes()))
         .could_not(format_args!("create `{}`", path.display()))

@@ -12,7 +12,7 @@ use crate::config::{self, Config};
 use crate::error::{Error, Result};
 use crate::files::TextFile;
 use crate::git::{Remote, Repo, Sha};
-use crate::lifecycle::policy::{self, Gate};
+use crate::policy::{self, Gate};
 use crate::state::State;
 use crate::{agents, text};
 

@@ -19,17 +19,7 @@ pub struct Carrier {
 
 /// The carriers for a worktree at `commit`. None is, or lies behind, anything that it tracks.
 pub fn for_commit(repo: &Repo, commit: Sha) -> Result<Vec<Carrier>> {
-    let is_tracked = |path: &Path| {
-        for (depth, part) in path.ancestors().enumerate().filter(|(_, it)| it.file_name().is_some())
-        {
-            let is_directory = |mode| mode == i32::from(git2::FileMode::Tree);
-            if repo.entry(commit, part)?.is_some_and(|it| depth == 0 || !is_directory(it.mode)) {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    };
-    choose(is_tracked)
+    choose(|path| repo.is_in_the_way(commit, path))
 }
 
 fn choose(is_tracked: impl Fn(&Path) -> Result<bool>) -> Result<Vec<Carrier>> {

@@ -20,7 +20,7 @@ pub struct Lock(File);
 
 impl Lock {
     fn try_take(path: &Path) -> Result<Option<Self>> {
-        files::make_parent(&path)?;
+        files::make_parent(path)?;
         let action = format!("lock `{}`", path.display());
         let file = File::options().create(true).append(true).open(path).could_not(&action)?;
         match file.try_lock() {

@@ -111,6 +111,14 @@ impl Record {
             .filter(|record: &Self| !record.branch.is_empty()))
     }
 
+    /// What agents, checks and scripts are told of the task.
+    pub fn variables(&self, id: &TaskId, base: Option<&str>) -> Vec<(&'static str, String)> {
+        let mut variables = vec![("WADE_TASK", id.to_string())];
+        variables.extend(base.map(|base| ("WADE_BASE", base.to_owned())));
+        variables.extend(self.port.map(|port| ("WADE_PORT", port.to_string())));
+        variables
+    }
+
     pub fn save(&self, state: &State, id: &TaskId) -> Result<()> {
         files::write_json(&state.task_file(id, FILE), self)
     }

@@ -4,6 +4,7 @@ pub mod blocks;
 mod clickup;
 #[cfg(test)]
 mod fuzz;
+mod labels;
 mod markdown;
 pub mod naming;
 pub mod outline;
@@ -12,6 +13,7 @@ pub mod relations;
 mod task;
 
 pub use clickup::Clickup;
+pub use labels::{IN_PROGRESS, credits, is_bookkeeping};
 pub use markdown::Markdown;
 pub use provider::{Edit, Filter, NewTask, Provider};
-pub use task::{Closing, Complexity, IN_PROGRESS, Task, TaskId, TaskState, is_bookkeeping};
+pub use task::{Closing, Complexity, Task, TaskId, TaskState};

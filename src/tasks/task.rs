@@ -6,14 +6,11 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use wade_cache::Digest;
 
-use super::{blocks, outline};
+use super::{IN_PROGRESS, blocks, outline};
 use crate::error::{Error, Result};
 
 /// The most text that a task may have. No model's context holds more.
 const MAX_TEXT: usize = 1 << 20;
-
-/// The label of a task that an agent has started on and that is not ready yet.
-pub const IN_PROGRESS: &str = "in-progress";
 
 /// A task's id. It is safe as a file name and in a branch name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -73,14 +70,6 @@ pub enum Closing {
     /// Someone says that it is done.
     Completed,
     NotPlanned,
-}
-
-/// Whether wade puts this label on tasks to keep track of them.
-pub fn is_bookkeeping(label: &str) -> bool {
-    label == IN_PROGRESS
-        || ["planned-", "implemented-", "review-addressed-", "complexity:"]
-            .iter()
-            .any(|start| label.starts_with(start))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -171,6 +160,12 @@ impl Task {
         if plan.is_empty() || plan == body { body } else { format!("{body}\n\n{plan}") }
     }
 
+    /// The task as a file for an agent to read.
+    pub fn as_document(&self) -> String {
+        let url = self.url.as_ref().map(|url| format!("\nURL: {url}\n")).unwrap_or_default();
+        format!("# Issue #{}: {}\n\n{}\n{url}", self.id, self.title, self.text())
+    }
+
     /// Changes exactly when the work that is asked for does.
     pub fn digest(&self) -> Digest {
         Digest::of_parts([self.title.trim(), &self.text()])
@@ -178,6 +173,10 @@ impl Task {
 
     pub fn is_marked_in_progress(&self) -> bool {
         self.labels.iter().any(|label| label == IN_PROGRESS)
+    }
+
+    pub fn is_marked_planned(&self) -> bool {
+        self.labels.iter().any(|label| label.starts_with("planned-by:"))
     }
 
     pub fn complexity(&self) -> Option<Complexity> {

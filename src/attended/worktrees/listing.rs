@@ -10,7 +10,7 @@ use wade_graph::CancellationToken;
 use super::Worktree;
 use crate::error::Result;
 use crate::git::{Git, worktrees};
-use crate::lifecycle::{Limits, Options, World};
+use crate::lifecycle::{Limits, World};
 use crate::project::Project;
 use crate::services;
 use crate::state::History;
@@ -53,13 +53,7 @@ impl Worktree {
         Ok(match repo.change_since(base, tip)?.is_empty() {
             true if pushed != Some(tip) || !repo.contains(base, tip)? => Staleness::StaleEmpty,
             _ if repo.has_landed(base, tip)? => Staleness::StaleMerged,
-            _ if pushed.is_some()
-                && self
-                    .branch
-                    .as_ref()
-                    .map_or(Ok(None), |branch| world.remote_tip(repo, branch))?
-                    .is_none() =>
-            {
+            _ if pushed.is_some() && self.pushed_tip(project, world)?.is_none() => {
                 Staleness::StaleRemoteGone
             }
             _ => Staleness::Active,
@@ -74,9 +68,8 @@ pub async fn describe(
     worktrees: &[&Worktree],
     cancel: &CancellationToken,
 ) -> Result<Vec<Listing>> {
-    let (options, ids): (_, Vec<_>) =
-        (Options::default(), worktrees.iter().filter_map(|it| it.task.clone()).collect());
-    let limits = Limits::new(project, &options);
+    let ids: Vec<_> = worktrees.iter().filter_map(|it| it.task.clone()).collect();
+    let limits = Limits::new(project);
     let tasks = async {
         if ids.is_empty() {
             None

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::git::{Checkout, Sha, worktrees};
 use crate::lifecycle::{Limits, Workplace, World};
 use crate::project::Project;
+use crate::sandbox::Boundary;
 use crate::state::Record;
 use crate::tasks::{TaskId, naming};
 use crate::{files, text};
@@ -89,6 +90,10 @@ impl Worktree {
         self.branch.as_ref().map_or(Ok(None), |branch| project.repo.branch(branch))
     }
 
+    fn pushed_tip(&self, project: &Project, world: &World) -> Result<Option<Sha>> {
+        self.branch.as_ref().map_or(Ok(None), |branch| world.remote_tip(&project.repo, branch))
+    }
+
     fn base(&self, project: &Project, world: &World) -> Option<Sha> {
         let name = self
             .record
@@ -107,13 +112,9 @@ impl Worktree {
         checkout: Checkout,
     ) -> Result<Workplace<'a>> {
         let untrusted = self.record.as_ref().is_some_and(|record| record.untrusted);
-        let confinement = limits
-            .unattended(&world.settings, untrusted && crate::sandbox::Boundary::probe().is_ok())?;
-        let confinement = confinement.granting(worktrees::git_grants(
-            &project.repo,
-            &checkout,
-            self.branch.as_deref().unwrap_or("wade/none"),
-        ));
+        let confined = untrusted && Boundary::probe().is_ok();
+        let confinement =
+            limits.in_checkout(&world.settings, confined, &checkout, self.branch.as_deref())?;
         let mut place =
             Workplace::new(project, checkout, confinement, untrusted, &CancellationToken::new());
         place.own_files.clone_from(&project.config.hooks.copy_to_worktree);

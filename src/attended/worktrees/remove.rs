@@ -4,13 +4,13 @@ use wade_graph::CancellationToken;
 
 use super::Worktree;
 use crate::error::{Error, Result};
-use crate::git::worktrees;
-use crate::lifecycle::{Limits, Options, World, removal};
+use crate::git::{Sha, worktrees};
+use crate::lifecycle::{Limits, World, removal};
 use crate::project::Project;
 use crate::text;
 
 impl Worktree {
-    /// Removes the worktree and its branch. Unless told to `discard`, it refuses if anything would be lost.
+    /// Removes the worktree and its branch. Unless told to `discard`, it refuses to lose anything.
     pub async fn remove(
         &self,
         project: &Project,
@@ -18,72 +18,68 @@ impl Worktree {
         discard: bool,
         cancel: &CancellationToken,
     ) -> Result<()> {
-        let (repo, options, id) = (
-            &project.repo,
-            Options::default(),
-            self.task.as_ref().expect("only a task's worktree is removed"),
-        );
+        let repo = &project.repo;
+        let id = self.task.as_ref().expect("only a task's worktree is removed");
         let lock = project.state.lock_task(id).await?.filter(|_| !project.state.has_session(id));
         let _lock = lock.ok_or_else(|| Error::blocked(format!("task {id} is being worked on")))?;
-        let (limits, tip) = (Limits::new(project, &options), self.tip(project)?);
-        let place = worktrees::open(repo, &self.root)
-            .map(|checkout| self.workplace(project, world, &limits, checkout))
-            .transpose()?;
-        let status = match &place {
-            Some(place) => Some(place.status().await?),
-            None => None,
-        };
-        let mut lost =
-            if let Some(place) = &place { removal::loose_work(place).await? } else { Vec::new() };
-        let (head, pushed) = (
-            status.as_ref().and_then(|status| status.head).or(tip),
-            self.branch.as_ref().map_or(Ok(None), |branch| world.remote_tip(repo, branch))?,
-        );
-        if let Some((head, base)) = head.zip(self.base(project, world))
-            && !repo.change_since(base, head)?.is_empty()
-            && !repo.has_landed(base, head)?
-        {
-            let alone = repo.commits_between(pushed.unwrap_or(base), head)?.len();
-            lost.extend(
-                (alone > 0).then(|| format!("{} on no remote", text::count(alone, "commit"))),
-            );
-        }
-        if !lost.is_empty() && !discard {
+
+        let tip = self.tip(project)?;
+        let checkout = worktrees::open(repo, &self.root);
+        let (mut head, mut tree, mut lost) = (tip, None, Vec::new());
+        if let Some(checkout) = checkout.clone() {
+            let limits = Limits::new(project);
+            let place = self.workplace(project, world, &limits, checkout)?;
+            let status = place.status().await?;
+            head = status.head.or(tip);
+            lost = removal::loose_work(&place, &status)?;
+            if discard && !lost.is_empty() {
+                tree = Some(place.tree(&status).await?);
+            }
+        } else if self.root.exists() {
+            let root = self.root.display();
             return Err(Error::failed(format!(
-                "removing the worktree of task {id} would lose {}",
-                lost.join(", and ")
+                "`{root}` is no longer a worktree of this repository"
+            )));
+        }
+        let alone = head.map_or(Ok(0), |head| self.commits_alone(project, world, head))?;
+        if alone > 0 {
+            lost.push(format!("{} on no remote", text::count(alone, "commit")));
+        }
+
+        if !lost.is_empty() && !discard {
+            let lost = lost.join(", and ");
+            return Err(Error::failed(format!(
+                "removing the worktree of task {id} would lose {lost}"
             ))
             .hint("save that first, or give it up with `--discard-dirty`"));
         }
         if let Some(head) = head.filter(|_| !lost.is_empty()) {
-            let tree = if let Some((place, status)) = place.as_ref().zip(status.as_ref()) {
-                place.tree(status).await?
-            } else {
-                repo.tree_of(head)?
-            };
-            repo.git()
-                .snapshot(
-                    repo,
-                    &format!("refs/wade/wip/{id}"),
-                    tree,
-                    Some(head),
-                    "before its worktree was removed",
-                )
-                .await?;
+            let tree = tree.map_or_else(|| repo.tree_of(head), Ok)?;
+            let why = "before its worktree was removed";
+            repo.git().snapshot(repo, id.as_str(), tree, Some(head), why).await?;
         }
-        match &place {
-            Some(place) => removal::remove_worktree(project, &place.checkout, cancel).await?,
-            None if self.root.exists() => {
-                return Err(Error::failed(format!(
-                    "`{}` is no longer a worktree of this repository",
-                    self.root.display()
-                )));
-            }
-            None => worktrees::forget(repo, &self.root)?,
+        match &checkout {
+            Some(checkout) => removal::remove_worktree(project, checkout, cancel).await?,
+            None => removal::finish_removal(project, &self.root, cancel).await?,
         }
         match self.branch.as_ref().zip(tip) {
-            Some((branch, tip)) => removal::delete_branch(project, branch, tip).await,
+            Some((branch, tip)) => repo.git().delete_branch(branch, tip).await,
             None => Ok(()),
         }
+    }
+
+    /// How many commits up to `head` hold work that has neither landed nor been pushed.
+    fn commits_alone(&self, project: &Project, world: &World, head: Sha) -> Result<usize> {
+        let repo = &project.repo;
+        let base = self.base(project, world);
+        if let Some(base) = base
+            && (repo.change_since(base, head)?.is_empty() || repo.has_landed(base, head)?)
+        {
+            return Ok(0);
+        }
+        // With its base gone and nothing pushed, only the main branch can show what is elsewhere.
+        let elsewhere = self.pushed_tip(project, world)?.or(base);
+        let elsewhere = elsewhere.map_or_else(|| world.base(repo, &world.main_branch), Ok)?;
+        Ok(repo.commits_between(elsewhere, head)?.len())
     }
 }

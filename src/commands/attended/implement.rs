@@ -176,5 +176,5 @@ async fn enter(
 fn is_planned(task: &Task) -> bool {
     task.plan.as_ref().is_some_and(|plan| plan.trim() != task.body.trim())
         || task.complexity().is_some()
-        || task.labels.iter().any(|label| label.starts_with("planned-by:"))
+        || task.is_marked_planned()
 }

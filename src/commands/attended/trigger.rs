@@ -59,7 +59,7 @@ pub async fn post(desk: &Desk<'_>, id: &TaskId, named: &[String], repeat: Repeat
         let marker = bot.marker(pull.head);
         if !bot.is_enabled() && named.is_empty() {
             Ok("skipped (disabled)")
-        } else if earlier.iter().any(|comment| comment.body.contains(&marker)) {
+        } else if earlier.iter().any(|comment| bot.is_asked_by(comment, pull.head)) {
             Ok("skipped (asked already)")
         } else if repeat == Repeat::DryRun {
             Ok("would post (dry-run)")

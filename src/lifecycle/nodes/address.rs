@@ -6,7 +6,7 @@ use wade_cache::{Manifest, Receipt};
 
 use crate::agents::Role;
 use crate::config::Command;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::github::bots::{self, Arrival};
 use crate::github::inert;
 use crate::lifecycle::context::Cx;
@@ -59,11 +59,7 @@ pub async fn fix(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 /// The open remarks, after waiting for the bots if asked to. No agent's slot is held meanwhile.
 async fn listen(cx: &Cx<'_>) -> Result<Vec<Remark>> {
     let (github, config) = (cx.run.services.github()?, &cx.config.bot_review);
-    let pull = cx.task.pull.as_ref().filter(|pull| pull.is_open());
-    let pull = pull.ok_or_else(|| {
-        Error::failed("the task has no open pull request")
-            .next(format!("wade run implement {}", cx.id()))
-    })?;
+    let pull = cx.task.require_open_pull()?;
     let feedback = if cx.run.options.wait && !cx.run.options.dry_run {
         let mut announcement = Some(Event::Waiting { row: cx.id().as_str(), what: "review bots" });
         let waiting = |_: &_| announcement.take().into_iter().for_each(|it| cx.run.voice.say(it));

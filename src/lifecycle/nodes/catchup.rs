@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{gate, sync};
 use crate::error::{Error, Kind, Result};
-use crate::git::{Sha, Status};
+use crate::git::{Sha, Status, worktrees};
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::{NodeStatus, Target};
 use crate::state::Trouble;
@@ -69,7 +69,7 @@ async fn catch_up(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         let paths = text::paths(status.paths());
         return Err(Error::failed(format!("the worktree has uncommitted changes: {paths}")));
     }
-    let tracked = tracked_session_files(cx)?;
+    let tracked = cx.committed_own_files()?;
     if is_asked && !request.aborts && !tracked.is_empty() {
         tell(cx, "tracked_session_files_warning", json!({"tracked_files": tracked}));
     }
@@ -107,16 +107,6 @@ async fn catch_up(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     merged.and(restored).map(|()| NodeStatus::Ran)
 }
 
-/// The session files and copied files that the branch has committed.
-pub fn tracked_session_files(cx: &Cx<'_>) -> Result<Vec<PathBuf>> {
-    let changes = cx.repo.change_since(cx.task.base().commit, cx.task.head())?;
-    Ok(changes
-        .into_iter()
-        .filter(|change| change.new.is_some() && cx.task.owns(&change.path))
-        .map(|change| change.path)
-        .collect())
-}
-
 /// Untracked files are never stashed, so one that the merge would overwrite stops it.
 fn refuse_collisions(
     cx: &mut Cx<'_>,
@@ -125,13 +115,7 @@ fn refuse_collisions(
 ) -> Result<()> {
     let mut arriving = HashSet::new();
     for commit in incoming {
-        arriving.extend(
-            cx.repo
-                .change_since(cx.task.head(), commit)?
-                .into_iter()
-                .filter(|it| it.new.is_some())
-                .map(|it| it.path),
-        );
+        arriving.extend(cx.repo.written_since(cx.task.head(), commit)?);
     }
     let colliding: Vec<_> =
         status.untracked.iter().filter(|path| arriving.contains(*path)).cloned().collect();
@@ -153,7 +137,7 @@ async fn merge_one(cx: &mut Cx<'_>, merge: &sync::Incoming, aborts: bool) -> Res
     place.git.merge(&place.checkout, merge.commit, &sync::merge_message(cx, &merge.name)).await?;
     if !place.checkout.is_merging() {
         cx.follow_branch()?;
-        return crate::git::worktrees::update_submodules(&place.git, &place.checkout).await;
+        return worktrees::update_submodules(&place.git, &place.checkout).await;
     }
     let conflicts = place.status().await?.conflicted;
     tell(

@@ -2,7 +2,7 @@
 
 use wade_cache::{Manifest, Receipt};
 
-use super::{catchup, launch};
+use super::launch;
 use crate::agents::Reply;
 use crate::error::{Error, Result};
 use crate::git::FileChange;
@@ -34,7 +34,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     } else if !is_settled {
         lacks("a merge is in progress", "Commit it, or give it up with `git merge --abort`.");
     }
-    let tracked = catchup::tracked_session_files(cx)?;
+    let tracked = cx.committed_own_files()?;
     if !tracked.is_empty() {
         lacks(
             &format!("session files are committed: {}", text::paths(&tracked)),
@@ -83,8 +83,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 }
 
 async fn open_threads(cx: &Cx<'_>) -> Result<usize> {
-    let pull = cx.task.pull.as_ref().filter(|pull| pull.is_open());
-    let pull = pull.ok_or_else(|| Error::failed("the task has no open pull request"))?;
+    let pull = cx.task.require_open_pull()?;
     let threads = cx.run.services.github()?.threads(pull.number).await?;
     Ok(threads.iter().filter(|thread| !thread.is_resolved).count())
 }

@@ -4,7 +4,7 @@ use wade_cache::Manifest;
 
 use super::hooks;
 use crate::agents::{Hooks, attended};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::git::Push;
 use crate::knowledge::{merging, votes};
 use crate::lifecycle::NodeStatus;
@@ -19,10 +19,9 @@ pub async fn draft(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         return Ok(NodeStatus::Skipped);
     };
     let (base, branch) = (cx.task.base().clone(), cx.task.record.branch.clone());
-    let git = cx.repo.git().cancelled_by(&cx.run.cancel);
+    let git = cx.git();
     cx.manifest = Some(Manifest::new("pr").with("branch", &branch).with("base", &base.name));
-    let (open, there) =
-        (cx.task.pull.clone().filter(|pull| pull.is_open()), remote.tip(cx.repo, &branch)?);
+    let (open, there) = (cx.task.open_pull().cloned(), remote.tip(cx.repo, &branch)?);
     let is_scaffold = cx.repo.change_since(base.commit, cx.task.head())?.is_empty();
     let replacing = there.filter(|&there| cx.task.record.pushed == Some(there));
     if let Some(pull) = open {
@@ -33,10 +32,7 @@ pub async fn draft(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         // First, so that nothing has changed on the remote if GitHub refuses.
         github.retarget(&pull, &base.name).await?;
         if is_scaffold {
-            remote
-                .push(&git, &[Push { commit: cx.task.head(), branch, replacing }])
-                .await?
-                .remove(0)?;
+            remote.push(&git, &Push { commit: cx.task.head(), branch, replacing }).await?;
             cx.task.record.pushed = None;
         }
         return Ok(NodeStatus::Ran);
@@ -51,14 +47,7 @@ pub async fn draft(cx: &mut Cx<'_>) -> Result<NodeStatus> {
             let scaffold =
                 draft::scaffold(cx.repo, &cx.run.world.settings, &cx.task.task, base.commit)
                     .await?;
-            git.command([
-                "update-ref",
-                &format!("refs/heads/{branch}"),
-                &scaffold.to_string(),
-                &base.commit.to_string(),
-            ])
-            .run()
-            .await?;
+            git.move_branch(&branch, base.commit, scaffold).await?;
             cx.task.head = Some(scaffold);
         }
         let (task, push) = (&cx.task.task, Push { commit: cx.task.head(), branch, replacing });
@@ -79,9 +68,8 @@ pub async fn draft(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 /// Gives every tool the workflow, the skills and the guards, through files that git ignores.
 pub async fn session(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let (project, request) = (cx.project, &cx.run.options.attended);
-    if request.on_comments && !cx.task.pull.as_ref().is_some_and(|pull| pull.is_open()) {
-        return Err(Error::failed("the task has no open pull request")
-            .next(format!("wade implement {}", cx.id())));
+    if request.on_comments {
+        cx.task.require_open_pull()?;
     }
     let root = cx.task.checkout().root.clone();
     let bindings = resolve::session(project, Some(&root), request.session(), &request.skills)?;
@@ -118,14 +106,7 @@ fn place_tool_files(cx: &mut Cx<'_>) -> Result<()> {
     let phase = if cx.run.options.attended.on_comments { "review" } else { "implement" };
     let mut files =
         attended::guard_files(&Hooks::attended(cx.config, &cx.task.checkout().root, phase)?);
-    files.retain(|(path, _)| {
-        // A tracked link or file on the way would take the write somewhere else.
-        let is_blocked = |at| match cx.repo.entry(head, at) {
-            Ok(Some(entry)) => at == path || !entry.is_directory(),
-            _ => false,
-        };
-        !path.ancestors().filter(|at| !at.as_os_str().is_empty()).any(is_blocked)
-    });
+    files.retain(|(path, _)| matches!(cx.repo.is_in_the_way(head, path), Ok(false)));
     let carriers = carriers::for_commit(cx.repo, head)?.into_iter();
     files.extend(carriers.map(|carrier| (carrier.path, carrier.content.into_bytes())));
     files.retain(|(path, _)| !cx.config.hooks.copy_to_worktree.contains(path));

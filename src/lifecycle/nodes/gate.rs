@@ -9,12 +9,12 @@ use super::done;
 use crate::error::{Error, Result};
 use crate::git::FileChange;
 use crate::lifecycle::context::Cx;
-use crate::lifecycle::policy::Gate;
 use crate::lifecycle::stack::{self, Progress};
 use crate::lifecycle::task_run::Forecast;
-use crate::lifecycle::{NodeStatus, Target, policy};
+use crate::lifecycle::{NodeStatus, Target};
+use crate::policy::Gate;
 use crate::state::Trouble;
-use crate::text;
+use crate::{policy, text};
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let (head, base) = (cx.task.head(), cx.task.base().clone());

@@ -70,9 +70,7 @@ async fn launch(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         Some(last) if last.manifest.get("task") != manifest.get("task") => {
             "It was done for an earlier text of the task, which has changed since."
         }
-        _ if !cx.repo.change_since(cx.task.base().commit, cx.task.head())?.is_empty() => {
-            "It may be incomplete or wrong."
-        }
+        _ if !cx.change()?.is_empty() => "It may be incomplete or wrong.",
         _ => "",
     };
     // Beside the agent, which should not wait for a service.

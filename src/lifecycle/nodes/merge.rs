@@ -112,7 +112,7 @@ async fn merge_pull(cx: &Cx<'_>, github: &Github, pull: &Pull) -> Result<()> {
                 queued = true;
                 continue;
             }
-            Prospect::Ready | Prospect::Held => return github.squash(pull, head, "").await,
+            Prospect::Ready | Prospect::Held => return github.squash(pull, head).await,
         };
         if started.elapsed() > PATIENCE {
             return Err(Error::paused(format!(
@@ -135,16 +135,15 @@ async fn merge_pull(cx: &Cx<'_>, github: &Github, pull: &Pull) -> Result<()> {
 
 /// The head contains the base, so its tree on top of the base is exactly what was gated.
 async fn push_squash(cx: &Cx<'_>) -> Result<()> {
-    let (base, git) = (cx.task.base(), cx.repo.git().cancelled_by(&cx.run.cancel));
+    let (base, git) = (cx.task.base(), cx.git());
     let message = format!("{}\n\nTask: {}\n", naming::subject(&cx.task.task), cx.id());
     let signs = cx.run.world.settings.is_on("commit.gpgsign");
     let squash =
         git.commit_tree(cx.repo.tree_of(cx.task.head())?, &[base.commit], &message, signs).await?;
     if let Some(remote) = &cx.run.world.remote {
         return remote
-            .push(&git, &[Push { commit: squash, branch: base.name.clone(), replacing: None }])
-            .await?
-            .remove(0);
+            .push(&git, &Push { commit: squash, branch: base.name.clone(), replacing: None })
+            .await;
     }
     if let Some(user) =
         worktrees::list(&git).await?.into_iter().find(|it| it.branch.as_ref() == Some(&base.name))
@@ -156,14 +155,7 @@ async fn push_squash(cx: &Cx<'_>) -> Result<()> {
         .hint("the squash is ready; take it, then run the merge again to close the task")
         .next(format!("git -C {} merge --ff-only {squash}", text::shell_word(user.root))));
     }
-    git.command([
-        "update-ref",
-        &format!("refs/heads/{}", base.name),
-        &squash.to_string(),
-        &base.commit.to_string(),
-    ])
-    .run()
-    .await
+    git.move_branch(&base.name, base.commit, squash).await
 }
 
 /// Each step probes first, so a run that died after the merge finishes here.
@@ -190,7 +182,7 @@ async fn close_and_tidy(cx: &mut Cx<'_>) -> Result<()> {
             .await
             .into_iter()
             .collect::<Result<()>>()?;
-        let deleted = remote.delete(&cx.repo.git().cancelled_by(&run.cancel), &branch, head).await;
+        let deleted = remote.delete(&cx.git(), &branch, head).await;
         // GitHub may have deleted it itself.
         run.world.fetch(cx.project, [&branch], &run.cancel).await?;
         if let (Err(error), Some(_)) = (deleted, remote.tip(cx.repo, &branch)?) {
@@ -212,20 +204,23 @@ async fn remove_worktree(cx: &mut Cx<'_>, branch: &str, head: Sha) -> Result<()>
         }
         let listed = worktrees::list(&cx.repo.git()).await?;
         if kept.is_empty() && listed.iter().all(|it| it.branch.as_deref() != Some(branch)) {
-            removal::delete_branch(cx.project, branch, tip).await?;
+            cx.repo.git().delete_branch(branch, tip).await?;
         }
         return Ok(());
     };
-    kept.extend(removal::loose_work(&cx.workplace()?).await?);
-    kept.extend(
-        (cx.status().await?.head != Some(tip)).then(|| "another commit checked out".to_owned()),
-    );
-    kept.extend((checkout == cx.repo.here).then(|| "your shell in it".to_owned()));
+    let status = cx.status().await?;
+    kept.extend(removal::loose_work(&cx.workplace()?, &status)?);
+    if status.head != Some(tip) {
+        kept.push("another commit checked out".into());
+    }
+    if checkout == cx.repo.here {
+        kept.push("your shell in it".into());
+    }
     if !kept.is_empty() {
         cx.warn(format!("the worktree stays, since it has {}", kept.join(" and ")));
         return Ok(());
     }
     removal::remove_worktree(cx.project, &checkout, &cx.run.cancel).await?;
     cx.task.record.landed = Some(head);
-    removal::delete_branch(cx.project, branch, tip).await
+    cx.repo.git().delete_branch(branch, tip).await
 }

@@ -13,7 +13,7 @@ use crate::web::repeatable;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let github = cx.run.services.github()?;
-    let known = cx.task.pull.clone().filter(Pull::is_open);
+    let known = cx.task.open_pull().cloned();
     let planned = wanted(cx, known.as_ref().map_or("", |pull| &pull.body))?;
     let manifest =
         Manifest::new("pr").with("branch", &cx.task.record.branch).with("commit", cx.task.head());

@@ -35,7 +35,7 @@ async fn push(cx: &mut Cx<'_>) -> Result<NodeStatus> {
             _ => None,
         };
         // From the main checkout, so that the hooks that run are not the branch's.
-        let git = cx.repo.git().cancelled_by(&cx.run.cancel);
+        let git = cx.git();
         cx.run
             .pushes
             .submit(Push { commit, branch, replacing }, async |pushes| {
@@ -52,11 +52,11 @@ async fn push(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 
 async fn push_all(remote: &Remote, git: &Git, pushes: &[Push]) -> Vec<Result<()>> {
     let mut results =
-        remote.push(git, pushes).await.unwrap_or_else(|error| vec![Err(error); pushes.len()]);
+        remote.push_all(git, pushes).await.unwrap_or_else(|error| vec![Err(error); pushes.len()]);
     // A pre-push hook that objects to one branch stops them all, so then each goes alone.
     if pushes.len() > 1 && results.iter().all(Result::is_err) {
-        for (push, result) in pushes.chunks(1).zip(&mut results) {
-            *result = remote.push(git, push).await.and_then(|mut alone| alone.remove(0));
+        for (push, result) in pushes.iter().zip(&mut results) {
+            *result = remote.push(git, push).await;
         }
     }
     results
@@ -71,7 +71,7 @@ async fn replaceable(cx: &Cx<'_>, there: Sha) -> Result<Sha> {
         .git()
         .snapshot(
             cx.repo,
-            &cx.wip_ref(),
+            cx.id().as_str(),
             cx.repo.tree_of(there)?,
             Some(there),
             "replaced on the remote",

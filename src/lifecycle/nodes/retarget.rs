@@ -26,7 +26,7 @@ pub async fn from(cx: &mut Cx<'_>, old: &str) -> Result<()> {
         return Ok(());
     }
     cx.begin("")?;
-    let start = match cx.task.pull.as_ref().filter(|pull| pull.is_open()) {
+    let start = match cx.task.open_pull() {
         Some(_) => {
             draft::scaffold(cx.repo, &cx.run.world.settings, &cx.task.task, base.commit).await?
         }

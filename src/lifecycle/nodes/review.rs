@@ -10,11 +10,12 @@ use crate::agents::{self, Decision, Finding, Reply, Role, Verdict};
 use crate::config::{Command, Mode};
 use crate::error::{Error, Result};
 use crate::git::FileChange;
+use crate::lifecycle::allowance::Allowance;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::crew::Agent;
-use crate::lifecycle::delegate::{self, Allowance, Delegate};
-use crate::lifecycle::policy::{self, Waiver};
+use crate::lifecycle::delegate::{self, Delegate};
 use crate::lifecycle::{NodeStatus, Target, agent, methods};
+use crate::policy::{self, Waiver};
 use crate::process::Exit;
 use crate::state::{Trouble, Work};
 use crate::text;
@@ -118,18 +119,12 @@ fn manifest(cx: &Cx<'_>, changes: &[FileChange], reviewer: &Agent) -> Result<Man
             FileChange::digest(change),
         )
     };
-    let judge = reviewer
-        .profile
-        .fields()
-        .into_iter()
-        .filter(|(field, _)| matches!(*field, "tool" | "model" | "effort"));
     Ok(Manifest::new("review")
         .with_all(methods::chosen(cx, Role::Review)?.map(|skills| ("skills", skills.digest())))
         .with_all(changes.chunks(1).map(file))
         .with("task", cx.task.task.digest())
         .with("prompt", agents::prompt::review_digest())
-        .with_all(judge)
-        .with_all(reviewer.tool.definition().map(|definition| ("command", definition))))
+        .with_all(reviewer.as_judge()))
 }
 
 /// The values of the review prompt, and the size of the diff.
@@ -138,7 +133,12 @@ async fn values(cx: &Cx<'_>) -> Result<(Value, usize)> {
     let fork = cx.repo.merge_base(cx.task.base().commit, cx.task.head())?;
     let diff = delegate::diff(&cx.repo.git(), fork, cx.task.head()).await?;
     let passed = cx.task.proof.passed.iter().filter_map(|(step, _)| step.strip_prefix("check:"));
-    let values = json!({"diff": diff, "checks": text::list(passed), "earlier_findings": Finding::list(&cx.task.journal.findings()), "minutes": 0});
+    let values = json!({
+        "diff": diff,
+        "checks": text::list(passed),
+        "earlier_findings": Finding::list(&cx.task.journal.findings()),
+        "minutes": 0,
+    });
     Ok((values, diff.len()))
 }
 

@@ -11,13 +11,13 @@ use crate::error::{Error, Result};
 use crate::git::FileChange;
 use crate::lifecycle::attended::Reviewed;
 use crate::lifecycle::context::Cx;
-use crate::lifecycle::policy::Waiver;
 use crate::lifecycle::{NodeStatus, Said, methods};
+use crate::policy::Waiver;
 use crate::state::Trouble;
 
 /// The digest of the change under review, and the manifest of what is known about it.
 fn subject(cx: &Cx<'_>) -> Result<(Digest, Manifest)> {
-    let change = FileChange::digest(&cx.repo.change_since(cx.task.base().commit, cx.task.head())?);
+    let change = FileChange::digest(&cx.change()?);
     let skills = methods::chosen(cx, Role::Review)?.map(|skills| skills.digest());
     Ok((change, Reviewed::manifest(cx.config, cx.task.task.digest(), change, skills)))
 }
@@ -61,7 +61,7 @@ pub async fn ask(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 }
 
 async fn ask_about_head(cx: &mut Cx<'_>) -> Result<(NodeStatus, Said)> {
-    if cx.repo.change_since(cx.task.base().commit, cx.task.head())?.is_empty() {
+    if cx.change()?.is_empty() {
         return Ok((NodeStatus::Skipped, Said::no_change()));
     }
     let request = &cx.run.options.attended.review;

@@ -8,7 +8,8 @@ use wade_cache::Manifest;
 
 use crate::agents::Role;
 use crate::error::{Error, Result};
-use crate::git::Sha;
+use crate::git::{Sha, worktrees};
+use crate::knowledge::merging;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::crew::Agent;
 use crate::lifecycle::{NodeStatus, agent, work};
@@ -128,14 +129,14 @@ pub fn merge_message(cx: &Cx<'_>, name: &str) -> String {
 
 async fn merge(cx: &mut Cx<'_>, commit: Sha, name: String) -> Result<()> {
     cx.require_clean().await?;
-    crate::knowledge::merging::use_union(cx.repo, &cx.config.knowledge)?;
+    merging::use_union(cx.repo, &cx.config.knowledge)?;
     let message = merge_message(cx, &name);
     cx.task.record.merge = Some(Merge { commit, name, conflicts: Vec::new() });
     cx.save()?;
     let place = cx.workplace()?;
     place.git.merge(&place.checkout, commit, &message).await?;
     finish(cx).await?;
-    crate::git::worktrees::update_submodules(&place.git, &place.checkout).await
+    worktrees::update_submodules(&place.git, &place.checkout).await
 }
 
 /// Takes up the merge of a run that stopped.

@@ -19,7 +19,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
             .with_all(due.iter().map(|bot| (format!("bot:{}", bot.name), &bot.trigger))),
     );
     let is_due = |bot: &Bot, comments: &[Comment]| {
-        !comments.iter().any(|comment| comment.body.contains(&bot.marker(head)))
+        !comments.iter().any(|comment| bot.is_asked_by(comment, head))
     };
     due.retain(|bot| is_due(bot, cx.task.pull.as_ref().map_or(&[], |pull| &pull.comments)));
     if due.is_empty() {

@@ -7,6 +7,7 @@ use wade_cache::Manifest;
 
 use super::{adopt, hooks, launch, retarget};
 use crate::error::{Context, Error, Result};
+use crate::git::worktrees::Head;
 use crate::git::{Checkout, Sha, worktrees};
 use crate::github::PullState;
 use crate::lifecycle::context::Cx;
@@ -28,7 +29,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     }
     let (repo, branch) = (cx.repo, cx.task.record.branch.clone());
     cx.manifest = Some(Manifest::new("worktree").with("branch", &branch));
-    let of_pull = cx.task.pull.as_ref().filter(|pull| pull.is_open()).map(|pull| pull.base.clone());
+    let of_pull = cx.task.open_pull().map(|pull| pull.base.clone());
     let earlier_base =
         of_pull.or(cx.task.record.base.clone()).unwrap_or_else(|| cx.run.world.main_branch.clone());
     cx.task.base = Some(stack::plain_base(cx)?);
@@ -106,7 +107,7 @@ async fn fetch_merged(cx: &Cx<'_>) -> Result<()> {
     if let (Some(head), Some(remote)) = (missing, &cx.run.world.remote) {
         let _lock = cx.project.state.lock_repository(&cx.run.cancel).await?;
         // Without it the worktree stays, and the merge says why.
-        remote.fetch_commit(&cx.repo.git().cancelled_by(&cx.run.cancel), head).await.ok();
+        remote.fetch_commit(&cx.git(), head).await.ok();
     }
     Ok(())
 }
@@ -250,12 +251,9 @@ async fn create(cx: &mut Cx<'_>, start: Option<Sha>) -> Result<()> {
             if is_known {
                 worktrees::forget(repo, &root)?;
             }
-            repo.note_main()?;
-            worktrees::allow_private_config(repo)?;
-            if cx.project.worktrees_dir().starts_with(&repo.main.root) {
-                files::ensure(&cx.project.worktrees_dir().join(".gitignore"), b"*\n")?;
-            }
-            worktrees::add(repo, &repo.git(), &root, &cx.task.record.branch, start).await?
+            let branch = &cx.task.record.branch;
+            let head = start.map_or(Head::Branch(branch), |start| Head::NewBranch(branch, start));
+            worktrees::add(repo, &root, head).await?
         }
     };
     if was_killed {

@@ -1,6 +1,5 @@
 //! The pre-push hook of a task's worktree: the task's work leaves only with a gate receipt.
 
-use super::policy;
 use crate::error::{Error, Result};
 use crate::git::{Repo, Sha};
 use crate::project::Project;
@@ -24,9 +23,7 @@ pub fn judge(project: &Project, updates: &str) -> Result<()> {
         };
         let commit = if pushed.parse::<Sha>()?.is_zero() { None } else { repo.commit(pushed)? };
         let Some(commit) = commit else { continue };
-        if needs_gate(repo, &record, commit, remote_ref)?
-            && project.receipt(&policy::gate_manifest(&project.config, commit))?.is_none()
-        {
+        if needs_gate(repo, &record, commit, remote_ref)? && !project.has_passed(commit)? {
             return Err(Error::failed(format!(
                 "commit {} of task {id} has not passed the gate, so it is not pushed",
                 commit.short()
@@ -46,7 +43,7 @@ fn needs_gate(repo: &Repo, record: &Record, commit: Sha, remote_ref: &str) -> Re
     if repo.contains(base, commit)? {
         return Ok(false);
     }
-    let here = crate::guard::head(repo)?;
+    let here = repo.head_here()?;
     let holds_task_s_work =
         repo.merge_base(commit, tip).is_ok_and(|fork| !repo.contains(base, fork).unwrap_or(false));
     let mut is_other_branch = false;

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 use wade_cache::{Digest, Manifest};
 
 use crate::config::{Config, ProfileFlags};
+use crate::error::Result;
 use crate::git::Sha;
+use crate::project::Project;
 pub use crate::state::Waiver;
 use crate::tasks::TaskId;
 
@@ -25,6 +27,13 @@ pub struct Gate {
 /// A gate is found by commit and policy alone, so a git hook or another machine can ask for it.
 pub fn gate_manifest(config: &Config, commit: Sha) -> Manifest {
     Manifest::new("gate").with("commit", commit).with("policy", parts(config).key())
+}
+
+impl Project {
+    /// Whether a trusted receipt says that `commit` passed the gate under this project's policy.
+    pub fn has_passed(&self, commit: Sha) -> Result<bool> {
+        Ok(self.receipt(&gate_manifest(&self.config, commit))?.is_some())
+    }
 }
 
 /// Finds the [`parts`] of the policy that a commit last passed, to explain a gate that is missing.
