@@ -27,8 +27,20 @@ pub struct Error {
     pub detail: Option<String>,
     pub hint: Option<String>,
     pub next: Option<String>,
-    /// Trying again at once may work.
-    pub transient: bool,
+    pub cause: Option<Cause>,
+}
+
+/// A cause of an error that some caller acts on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// A service failed in a way that may pass at once.
+    Transient,
+    /// The base moved after the task was checked against it.
+    BaseMoved,
+    /// The branch that was named as a base does not exist.
+    NoBase,
+    /// A person has to agree first.
+    Unconfirmed,
 }
 
 impl Kind {
@@ -44,14 +56,7 @@ impl Kind {
 
 impl Error {
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
-        Self {
-            kind,
-            message: message.into(),
-            detail: None,
-            hint: None,
-            next: None,
-            transient: false,
-        }
+        Self { kind, message: message.into(), detail: None, hint: None, next: None, cause: None }
     }
 
     pub fn usage(message: impl Into<String>) -> Self {
@@ -94,9 +99,13 @@ impl Error {
         self
     }
 
-    pub fn transient(mut self) -> Self {
-        self.transient = true;
+    pub fn cause(mut self, cause: Cause) -> Self {
+        self.cause = Some(cause);
         self
+    }
+
+    pub fn is(&self, cause: Cause) -> bool {
+        self.cause == Some(cause)
     }
 
     /// The same failure in one of wade-cli's commands, where only a wrong command line is exit 2.

@@ -9,7 +9,7 @@ use tokio::time::sleep;
 use url::{Host, Url};
 use wade_graph::CancellationToken;
 
-use crate::error::{Context, Error, Kind, Result};
+use crate::error::{Cause, Context, Error, Kind, Result};
 use crate::text;
 
 /// GitHub gives up on a request after ten seconds, so one that takes this long is lost.
@@ -162,7 +162,7 @@ impl Service {
             if effect == Effect::Write || failures == TRIES {
                 return Err(Error::failed(format!("{} {why}", self.name))
                     .hint("check the network, the proxy and the service's status")
-                    .transient());
+                    .cause(Cause::Transient));
             }
             sleep(backoff(failures)).await;
         }
@@ -193,13 +193,13 @@ pub async fn exactly_once<T>(
             result => return result,
         };
         failures += 1;
-        if error.transient {
+        if error.is(Cause::Transient) {
             sleep(backoff(failures)).await;
         }
         if let Some(found) = look().await? {
             return Ok(found);
         }
-        if !error.transient || failures == TRIES {
+        if !error.is(Cause::Transient) || failures == TRIES {
             return Err(error);
         }
     }

@@ -65,18 +65,19 @@ fn an_interrupted_check_has_not_passed_whatever_it_exits_with() {
 }
 
 #[test]
-fn a_damaged_or_missing_blob_is_never_shown() {
+fn a_damaged_or_missing_blob_is_a_miss() {
     let world = World::new();
     world.configure("echo output", "");
     world.implement("42").exits(0);
-    for (damage, verdict) in [("echo junk >", 1), ("rm", 0)] {
+    for damage in ["echo junk >", "rm"] {
         world.sh(&format!("for blob in .git/wade/v1/blobs/*/*; do {damage} $blob; done"));
         world.sh("rm -rf .git/wade/v1/tasks/42/logs");
-        world.wade("cache verify").exits(verdict);
+        world.wade("cache verify").exits(1).says("blob");
         assert!(!world.wade("logs 42 check:test").out.contains("junk"));
-        // The blob is only what the check printed, so its signed receipt still holds.
-        assert_eq!(world.implement("42").exits(0).statuses("check"), "cached");
+        assert_eq!(world.implement("42").exits(0).statuses("check"), "ran");
+        world.wade("cache verify").exits(0);
     }
+    assert_eq!(world.calls(), "42.implement 42.review");
 }
 
 #[test]

@@ -2,6 +2,8 @@
 //!
 //! `WADE_FAULT_ROUNDS` sets how many faults each test injects, and `WADE_SEED` which.
 
+mod leftovers;
+
 use std::fs;
 use std::process::Child;
 use std::thread::sleep;
@@ -23,6 +25,8 @@ enum Fault {
     Signal(Signal),
     /// wade and its child die at once, as in a power cut, so git leaves its locks.
     Crash,
+    /// The child alone is killed, as when memory runs out.
+    ChildKilled,
     /// wade is killed this many milliseconds after the point.
     Later(u64),
     /// The program fails: before its effect, in the middle, or with its reply lost.
@@ -98,13 +102,14 @@ impl Scene {
         let (pid, place) = reached.split_once(' ').unwrap();
         println!("  at {place}");
         let go_on = |status: &str| world.write("../ctl/status", status);
+        let group = || getpgid(Pid::from_raw(pid.parse().unwrap())).unwrap();
         let mut runs = vec![run];
         match fault {
             Fault::Signal(signal) => kill_process(wade, signal).unwrap(),
+            Fault::ChildKilled => kill_process_group(group(), Signal::KILL).unwrap(),
             Fault::Crash => {
-                let group = getpgid(Pid::from_raw(pid.parse().unwrap())).unwrap();
                 kill_process(wade, Signal::STOP).unwrap();
-                kill_process_group(group, Signal::KILL).unwrap();
+                kill_process_group(group(), Signal::KILL).unwrap();
                 kill_process(wade, Signal::KILL).unwrap();
             }
             Fault::Later(delay) => {
@@ -166,11 +171,12 @@ fn inject(has_forge: bool) {
     let mut points = Vec::from_iter(1..=calm.world.read("../ctl/points").lines().count());
     calm.check();
     rng.shuffle(&mut points);
-    let rounds = 0..setting("WADE_FAULT_ROUNDS", 6) as usize;
+    let rounds = 0..setting("WADE_FAULT_ROUNDS", 7) as usize;
     for (round, &point) in rounds.zip(points.iter().cycle()) {
         let [kill, interrupt] = [Signal::KILL, Signal::INT].map(Fault::Signal);
+        let later = Fault::Later(rng.u64(..60));
         let faults =
-            [Fault::Crash, kill, Fault::Fail, Fault::Later(rng.u64(..60)), interrupt, Fault::Twin];
+            [Fault::Crash, kill, Fault::Fail, later, interrupt, Fault::Twin, Fault::ChildKilled];
         let fault = faults[round % faults.len()];
         println!("seed {seed}, round {round}: {fault:?} at point {point} of {}", points.len());
         let scene = Scene::new(has_forge);
@@ -243,34 +249,16 @@ fn a_remote_that_hangs_can_be_interrupted() {
     }
 }
 
-/// Kills a run while its check is at work.
-fn kill_in_check(world: &World) {
-    world.configure(&format!("test -e \"$CTL/child\" || {{ touch report; {HANG}; }}"), "");
-    let mut run = world.start("run implement 42");
-    world.signalled("child");
-    run.kill().unwrap();
-    run.wait().unwrap();
-}
-
 #[test]
-fn what_a_killed_check_left_is_kept_and_holds_nothing_up() {
-    let world = World::new();
-    kill_in_check(&world);
-    let branch = world.implement("42").exits(0).says("set-aside").task("42", "branch");
-    assert_eq!(world.pushed_files(&branch), "task-42.txt");
-    assert!(world.repo.join(".git/wade/v1/tasks/42/set-aside/report").exists());
-}
-
-#[test]
-fn only_the_locks_of_a_dead_run_are_cleared() {
-    let world = World::new();
-    world.sh("touch -t 202001010000 .git/refs/heads/theirs.lock");
-    kill_in_check(&world);
-    world.teammate("main", "touch other");
-    world.sh("touch .git/refs/remotes/origin/main.lock .git/config.lock .git/index.lock");
-    world.implement("42").exits(0);
-    assert_eq!(
-        world.sh("find .git -name '*.lock' | sort"),
-        ".git/index.lock\n.git/refs/heads/theirs.lock"
-    );
+fn a_remote_that_stays_silent_is_given_up() {
+    for service in ["uploadpack", "receivepack"] {
+        let world = World::new();
+        world.set_env("WADE_GIT_TIMEOUT", "2");
+        world.sh(&format!("git config remote.origin.{service} '{HANG} #'"));
+        world.implement("42").exits(1).says("no sign of life for 2 s");
+        world.set_env("WADE_GIT_TIMEOUT", "");
+        world.sh(&format!("git config --unset remote.origin.{service}"));
+        world.implement("42").exits(0);
+        assert_eq!(world.calls(), "42.implement 42.review");
+    }
 }

@@ -8,6 +8,7 @@ fn savings(text: &str) -> Vec<(&'static str, Vec<u8>)> {
     let texts = [
         ("a byte order mark", format!("\u{feff}{text}")),
         ("CRLF", text.replace('\n', "\r\n")),
+        ("CR", text.replace('\n', "\r")),
         ("spaces at line ends", text.replace('\n', " \t\n")),
         ("blank lines", format!("\n\n{}\n\n", text.replace("\n\n", "\n\n\n"))),
         ("no last line end", text.trim_end().to_owned()),
@@ -123,6 +124,13 @@ fn a_write_changes_only_its_own_part() {
         world.wade("task close 1").exits(0);
         assert_eq!(std::fs::read(world.repo.join("ISSUES.md")).unwrap(), after, "{how}");
     }
+}
+
+#[test]
+fn a_new_task_file_is_as_readable_as_any_other() {
+    let listing = World::new()
+        .sh("rm ISSUES.md; umask 022; wade task create --title 'feat: one'; ls -l ISSUES.md");
+    assert!(listing.contains("-rw-r--r--"), "{listing}");
 }
 
 #[test]

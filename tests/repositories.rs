@@ -84,7 +84,11 @@ fn reftable_works_or_is_named() {
     let world = World::new();
     let clone = ["clone", "-q", "--ref-format=reftable", "../origin.git", "../c"];
     if world.command("git").args(clone).output().unwrap().status.success() {
-        return land(&world, &world.root.join("c"));
+        let clone = world.root.join("c");
+        land(&world, &clone);
+        let worktree = world.wade_in(&clone, "cd 43").exits(0).out;
+        world.wade_in(worktree.trim(), "implementation-session check").exits(0).says("feat/43-");
+        return;
     }
     // A git before 2.45 cannot make such a repository, and cannot work in one.
     world

@@ -25,15 +25,33 @@ impl Store {
         Self { receipts: root.join("receipts"), blobs: root.join("blobs") }
     }
 
-    /// The receipt for `key`, if it is intact and trusted.
+    /// The receipt for `key`, if it and its blobs are intact and it is trusted.
     pub fn get(&self, key: Digest, keyring: &Keyring) -> Result<Receipt, Miss> {
         let file = self.open(key)?;
-        let receipt = read_receipt(&file, key, keyring)?;
+        let receipt = self.read(&file, key, keyring)?;
         if age(&file).is_some_and(|age| age > USE_RESOLUTION) {
             // A store that cannot be written still answers; its receipts merely look unused.
             file.set_modified(SystemTime::now()).ok();
         }
         Ok(receipt)
+    }
+
+    pub(crate) fn read(
+        &self,
+        file: &File,
+        key: Digest,
+        keyring: &Keyring,
+    ) -> Result<Receipt, Miss> {
+        let (receipt, signer) = Receipt::unseal_for(&read_line(file)?, key)?;
+        if !keyring.trusts(&signer) {
+            return Err(Miss::Untrusted(signer));
+        }
+        match receipt.blobs.iter().find(|(_, digest)| self.blob(**digest).is_none()) {
+            Some((name, _)) => {
+                Err(Miss::Damaged(format!("its blob `{name}` is missing or altered")))
+            }
+            None => Ok(receipt),
+        }
     }
 
     /// The stored line for `key`, unchecked, for passing on.
@@ -79,11 +97,6 @@ fn read_line(file: &File) -> Result<Vec<u8>, Miss> {
         .read_to_end(&mut line)
         .map_err(|error| Miss::Damaged(error.to_string()))?;
     Ok(line)
-}
-
-pub(crate) fn read_receipt(file: &File, key: Digest, keyring: &Keyring) -> Result<Receipt, Miss> {
-    let (receipt, signer) = Receipt::unseal_for(&read_line(file)?, key)?;
-    if keyring.trusts(&signer) { Ok(receipt) } else { Err(Miss::Untrusted(signer)) }
 }
 
 pub(crate) fn age(file: &File) -> Option<Duration> {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use rayon::iter::Either;
 use rayon::prelude::*;
 
-use crate::store::{age, ignore_missing, read_receipt};
+use crate::store::{age, ignore_missing};
 use crate::{Digest, Keyring, Miss, Receipt, Store};
 
 /// A file this young may belong to a write in progress: a draft, or a blob before its receipt.
@@ -36,7 +36,7 @@ pub struct Freed {
 }
 
 impl Store {
-    /// Checks every receipt's signature and key, and every blob's digest.
+    /// Checks every receipt's signature, key and blobs, and every blob's digest.
     pub fn verify(&self, keyring: &Keyring) -> io::Result<Audit> {
         let named = |directory| -> io::Result<Vec<_>> {
             Ok(files(directory)?.into_iter().filter(|path| name(path).is_some()).collect())
@@ -44,7 +44,7 @@ impl Store {
         let (receipts, blobs) = (named(&self.receipts)?, named(&self.blobs)?);
         let bad_receipts = receipts
             .par_iter()
-            .filter_map(|path| Some((path.clone(), load(path, keyring).err()?.to_string())));
+            .filter_map(|path| Some((path.clone(), self.load(path, keyring).err()?.to_string())));
         let bad_blobs = blobs
             .par_iter()
             .filter(|path| !blob_is_intact(path))
@@ -61,7 +61,7 @@ impl Store {
     pub fn gc(&self, keyring: &Keyring, keep: Duration) -> io::Result<Freed> {
         let (dead, live): (Vec<PathBuf>, Vec<Vec<Digest>>) = files(&self.receipts)?
             .into_par_iter()
-            .partition_map(|path| match load(&path, keyring) {
+            .partition_map(|path| match self.load(&path, keyring) {
                 _ if name(&path).is_none() && !older_than(&path, IN_FLIGHT) => {
                     Either::Right(vec![])
                 }
@@ -88,6 +88,12 @@ impl Store {
     pub fn clear(&self) -> io::Result<Freed> {
         delete(files(&self.receipts)?.into_par_iter().chain(files(&self.blobs)?))
     }
+
+    fn load(&self, path: &Path, keyring: &Keyring) -> Result<Receipt, Miss> {
+        let key = name(path).ok_or_else(|| Miss::Damaged("its name is not a key".into()))?;
+        let file = File::open(path).map_err(|error| Miss::Damaged(error.to_string()))?;
+        self.read(&file, key, keyring)
+    }
 }
 
 fn files(directory: &Path) -> io::Result<Vec<PathBuf>> {
@@ -107,12 +113,6 @@ fn files(directory: &Path) -> io::Result<Vec<PathBuf>> {
 
 fn name(path: &Path) -> Option<Digest> {
     path.file_name()?.to_str()?.parse().ok()
-}
-
-fn load(path: &Path, keyring: &Keyring) -> Result<Receipt, Miss> {
-    let key = name(path).ok_or_else(|| Miss::Damaged("its name is not a key".into()))?;
-    let file = File::open(path).map_err(|error| Miss::Damaged(error.to_string()))?;
-    read_receipt(&file, key, keyring)
 }
 
 fn blob_is_intact(path: &Path) -> bool {

@@ -135,3 +135,22 @@ impl<'a> Analysis<'a> {
         body + "```"
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_answers_give_an_order_and_a_closed_diagram() {
+        let tasks = ["1", "2", "DEV-3"].map(|id| Task::new(id.parse().unwrap()));
+        let sample = "- 1 -> 2 # needs \"it\"\n2. `#2` → `DEV-3` # a | b\nDEV-3 -> 9";
+        crate::mutation::fuzz(&[sample, "No dependencies."], |answer| {
+            let Ok(analysis) = Analysis::parse(answer, &tasks) else { return };
+            let place = |task| analysis.order.iter().position(|&at| at == task).unwrap();
+            assert!(analysis.edges.iter().all(|edge| place(edge.first) < place(edge.then)));
+            let body = analysis.overview();
+            assert_eq!(body.matches("```").count(), 2);
+            assert!(body.lines().all(|line| matches!(line.matches('"').count(), 0 | 2)));
+        });
+    }
+}

@@ -27,9 +27,11 @@ use crate::tasks::Task;
 async fn fetch(project: &Project, base: Option<&str>, cancel: &CancellationToken) -> Result<World> {
     let settings = project.repo.settings().await?;
     let bases = BTreeSet::from_iter(base.map(str::to_owned));
-    let world = World::observe(project, settings, bases, cancel).await?;
-    world.fetched.clone()?;
-    Ok(world)
+    let observe = async {
+        let world = World::observe(project, settings, bases, cancel).await?;
+        world.fetched.clone().map(|_| world)
+    };
+    project.state.marked(&project.repo, cancel, observe).await
 }
 
 /// The branch that a task has, perhaps under an earlier title, or else would get.

@@ -5,9 +5,17 @@ use std::path::{Path, PathBuf};
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 
-use super::{Check, Config, Knowledge, ProjectConfig, Tier, Tiers};
+use super::{Check, Config, Knowledge, ProjectConfig, ProviderSettings, Tier, Tiers};
 use crate::files;
 use crate::tasks::Complexity;
+
+impl ProviderSettings {
+    /// Whether closing a Markdown task commits the task file.
+    pub fn auto_commits(&self) -> bool {
+        let value = self.auto_commit.as_ref().map(|value| value.text().to_lowercase());
+        matches!(value.as_deref(), Some("true" | "1" | "yes" | "on"))
+    }
+}
 
 impl Config {
     /// The JSON Schema of `wade.toml`.

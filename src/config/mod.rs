@@ -3,6 +3,8 @@
 mod convert;
 mod derived;
 mod edit;
+#[cfg(test)]
+mod fuzz;
 mod load;
 mod locate;
 mod profile;

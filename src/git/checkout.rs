@@ -83,6 +83,12 @@ impl Git {
         stage(self.command(STAGE), paths).run().await
     }
 
+    /// Puts the checkout back to HEAD, given every path that differs. Save them first.
+    pub async fn restore(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+        self.stage(paths).await?;
+        self.command(["read-tree", "--reset", "-u", "HEAD"]).run().await
+    }
+
     /// Takes paths out of the index and leaves them on disk.
     pub async fn untrack(&self, paths: &[PathBuf]) -> Result<()> {
         stage(self.command(UNTRACK), paths).run().await

@@ -92,6 +92,12 @@ impl GitCommand<'_> {
         self
     }
 
+    /// Ends the command once it has printed nothing for `limit`.
+    pub fn patience(mut self, limit: Duration) -> Self {
+        self.launch = self.launch.patience(limit);
+        self
+    }
+
     /// Ends the command with [`Exit::Stopped`] once it has printed this many bytes.
     pub fn limit(mut self, bytes: usize) -> Self {
         self.limit = bytes;
@@ -131,15 +137,32 @@ impl GitCommand<'_> {
     }
 }
 
-/// All that a command said, less the error that a confined git gives on every commit.
+/// All that a command said, less its progress and the error that a confined git gives on every commit.
 pub(super) fn said(output: &Captured) -> String {
-    let text =
-        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes)).join("\n");
-    let noise = |line: &&str| line.contains("packed-refs.lock': Permission denied");
-    text.lines().filter(|line| !noise(line)).collect::<Vec<_>>().join("\n").trim().to_owned()
+    words(&[&output.stdout[..], &output.stderr].join(&b'\n'))
+}
+
+pub(super) fn words(output: &[u8]) -> String {
+    let is_noise = |line: &str| {
+        let line = line.trim_start_matches("remote: ").trim_end();
+        line.contains("packed-refs.lock': Permission denied")
+            || line.ends_with(", done.")
+            || line.starts_with("Delta compression using")
+            || (line.starts_with("Total ") && line.contains("(delta "))
+    };
+    let text = String::from_utf8_lossy(output);
+    // A terminal would show only what follows the last carriage return.
+    let shown = text.lines().filter_map(|line| line.rsplit('\r').next());
+    Vec::from_iter(shown.filter(|line| !is_noise(line))).join("\n").trim().to_owned()
 }
 
 pub(super) fn failure(subcommand: &str, output: &Captured) -> Error {
-    Error::failed(format!("`git {subcommand}` {}", output.exit))
-        .detail(text::last_lines(&said(output), 12))
+    let error = Error::failed(format!("`git {subcommand}` {}", output.exit))
+        .detail(text::last_lines(&said(output), 12));
+    match output.exit {
+        Exit::Silent(_) => {
+            error.hint("check the network, or set `WADE_GIT_TIMEOUT` to more seconds")
+        }
+        _ => error,
+    }
 }

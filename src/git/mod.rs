@@ -5,6 +5,7 @@ mod checkout;
 mod cli;
 mod commit;
 pub mod hooks;
+pub mod locks;
 mod merge;
 mod objects;
 pub mod pointers;

@@ -6,12 +6,15 @@ use super::{Git, Repo, Settings, Sha, cli};
 use crate::error::{Error, Result};
 use crate::text;
 
-/// A remote that has not answered by now never will. Hooks and large transfers need far less.
-const NETWORK_TIMEOUT: Duration = Duration::from_secs(3600);
+/// How long a remote may stay silent. A transfer reports its progress, so it may take any time.
+const PATIENCE: Duration = Duration::from_secs(300);
+/// A pre-push hook may run a whole test suite without a word.
+const HOOK_PATIENCE: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Debug)]
 pub struct Remote {
     pub name: String,
+    has_push_hook: bool,
 }
 
 /// One commit to put on one ref of the remote.
@@ -35,7 +38,8 @@ impl Remote {
             .into_iter()
             .flatten()
             .find_map(|wanted| remotes.iter().find(|(name, _)| *name == wanted));
-        Ok(chosen.or(remotes.first()).map(|&(name, _)| Self { name: name.into() }))
+        let has_push_hook = repo.main.root.join(settings.hooks_dir(repo)).join("pre-push").exists();
+        Ok(chosen.or(remotes.first()).map(|&(name, _)| Self { name: name.into(), has_push_hook }))
     }
 
     /// The start of its remote-tracking refs.
@@ -58,7 +62,7 @@ impl Remote {
     pub async fn ask_head(&self, git: &Git) -> Result<Option<String>> {
         let listing = git
             .command(["ls-remote", "--symref", "--", &self.name, "HEAD"])
-            .timeout(NETWORK_TIMEOUT)
+            .patience(patience(PATIENCE))
             .text()
             .await?;
         let branch = listing
@@ -82,13 +86,13 @@ impl Remote {
     pub async fn fetch(&self, git: &Git, starts: &[String]) -> Result<()> {
         let refspecs =
             starts.iter().map(|start| format!("+refs/heads/{start}*:{}{start}*", self.refs()));
-        git.fetch(&self.name, &[], refspecs).timeout(NETWORK_TIMEOUT).run().await
+        git.fetch(&self.name, &[], refspecs).run().await
     }
 
     /// Fetches one commit, which no branch need have any more.
     pub async fn fetch_commit(&self, git: &Git, commit: Sha) -> Result<()> {
         let wanted = [commit.to_string()].into_iter();
-        git.fetch(&self.name, &[], wanted).timeout(NETWORK_TIMEOUT).run().await
+        git.fetch(&self.name, &[], wanted).run().await
     }
 
     /// Deletes a branch, unless it has moved on from `tip`.
@@ -97,10 +101,7 @@ impl Remote {
             format!("--force-with-lease=refs/heads/{branch}:{tip}"),
             format!(":refs/heads/{branch}"),
         );
-        git.command(["push", "--quiet", "--no-follow-tags", &lease, "--", &self.name, &refspec])
-            .timeout(NETWORK_TIMEOUT)
-            .run()
-            .await
+        self.pushing(git).args(["--quiet", &lease, "--", &self.name, &refspec]).run().await
     }
 
     pub async fn push(&self, git: &Git, push: &Push) -> Result<()> {
@@ -113,12 +114,9 @@ impl Remote {
         let leases = pushes.iter().filter_map(|push| {
             Some(format!("--force-with-lease=refs/heads/{}:{}", push.branch, push.replacing?))
         });
-        let command = git
-            .command(["push", "--porcelain", "--no-follow-tags"])
-            .args(leases)
-            .args(["--", &self.name]);
+        let command = self.pushing(git).args(["--porcelain", "--progress"]).args(leases);
         let output =
-            command.args(pushes.iter().map(refspec)).timeout(NETWORK_TIMEOUT).output().await?;
+            command.args(["--", &self.name]).args(pushes.iter().map(refspec)).output().await?;
 
         let report = String::from_utf8_lossy(&output.stdout);
         let result = |push: &Push| {
@@ -129,13 +127,23 @@ impl Remote {
                     "`{}` refused the push of `{}`: {why}",
                     self.name, push.branch
                 ))
-                .detail(text::last_lines(&String::from_utf8_lossy(&output.stderr), 12))),
+                .detail(text::last_lines(&cli::words(&output.stderr), 12))),
                 Some(_) => Ok(()),
                 None => Err(cli::failure("push", &output)),
             }
         };
         Ok(pushes.iter().map(result).collect())
     }
+
+    fn pushing<'a>(&self, git: &'a Git) -> cli::GitCommand<'a> {
+        let usual = if self.has_push_hook { HOOK_PATIENCE } else { PATIENCE };
+        git.command(["push", "--no-follow-tags"]).patience(patience(usual))
+    }
+}
+
+fn patience(usual: Duration) -> Duration {
+    let seconds = std::env::var("WADE_GIT_TIMEOUT").ok().and_then(|seconds| seconds.parse().ok());
+    seconds.filter(|&seconds| seconds > 0).map_or(usual, Duration::from_secs)
 }
 
 impl Git {
@@ -147,7 +155,7 @@ impl Git {
         refspecs: impl Iterator<Item = String>,
     ) -> cli::GitCommand<'_> {
         let always = [
-            "--quiet",
+            "--progress",
             "--prune",
             "--no-tags",
             "--no-write-fetch-head",
@@ -160,5 +168,6 @@ impl Git {
             .args(options)
             .args(["--", remote])
             .args(refspecs)
+            .patience(patience(PATIENCE))
     }
 }

@@ -14,6 +14,8 @@ const MAIN_NOTE: &str = "wade/v1/main-checkout";
 
 pub struct Repo {
     pub(super) inner: Repository,
+    /// The linked worktree that wade was started in, which has a HEAD of its own.
+    linked: Option<Repository>,
     /// The git directory that all worktrees share.
     pub common: PathBuf,
     /// The main checkout, which policy comes from.
@@ -42,12 +44,13 @@ impl Repo {
             },
         )?;
         let (here, common) = (checkout_of(&found), files::real(found.commondir()));
-        let inner = if found.is_worktree() { open_main(&common)? } else { found };
+        let (inner, linked) =
+            if found.is_worktree() { (open_main(&common)?, Some(found)) } else { (found, None) };
         let main = match checkout_of(&inner) {
             Some(main) => main,
             None => main_of_bare(&inner)?,
         };
-        Ok(Self { inner, common, here: here.unwrap_or_else(|| main.clone()), main })
+        Ok(Self { inner, linked, common, here: here.unwrap_or_else(|| main.clone()), main })
     }
 
     /// Notes where the main checkout is, if its git directory is elsewhere and so cannot tell.
@@ -58,22 +61,15 @@ impl Repo {
         Ok(())
     }
 
-    /// The name of the HEAD of the checkout that wade was started in.
-    fn head_name(&self) -> String {
-        match self.here.git_dir == self.common {
-            true => "HEAD".into(),
-            false => format!("worktrees/{}/HEAD", files::name(&self.here.git_dir)),
-        }
-    }
-
     /// The commit of the checkout that wade was started in.
     pub fn head_here(&self) -> Result<Option<Sha>> {
-        self.commit(&self.head_name())
+        let here = self.linked.as_ref().unwrap_or(&self.inner);
+        Ok(absent(here.refname_to_id("HEAD"))?.map(Sha))
     }
 
     /// The branch of the checkout that wade was started in.
     pub fn branch_here(&self) -> Option<String> {
-        Some(self.symbolic_target(&self.head_name()).ok()??.strip_prefix("refs/heads/")?.to_owned())
+        branch_of(self.linked.as_ref().unwrap_or(&self.inner))
     }
 
     /// The git CLI in the main checkout.
@@ -119,12 +115,7 @@ impl Repo {
                 return Ok(name.to_owned());
             }
         }
-        let head = self.symbolic_target("HEAD")?;
-        Ok(head
-            .as_deref()
-            .and_then(|head| head.strip_prefix("refs/heads/"))
-            .unwrap_or("main")
-            .to_owned())
+        Ok(branch_of(&self.inner).unwrap_or("main".into()))
     }
 
     pub fn parents(&self, commit: Sha) -> Result<Vec<Sha>> {
@@ -193,6 +184,11 @@ pub(super) fn checkout_of(repository: &Repository) -> Option<Checkout> {
     })
 }
 
+fn branch_of(repository: &Repository) -> Option<String> {
+    let head = repository.find_reference("HEAD").ok()?;
+    Some(head.symbolic_target().ok()??.strip_prefix("refs/heads/")?.to_owned())
+}
+
 /// The repository as its main checkout sees it.
 fn open_main(common: &Path) -> Result<Repository> {
     let noted = files::read(&common.join(MAIN_NOTE))?;
@@ -211,17 +207,13 @@ fn open_main(common: &Path) -> Result<Repository> {
 
 /// The worktree of a bare repository's default branch.
 fn main_of_bare(bare: &Repository) -> Result<Checkout> {
-    let head = |repository: &Repository| {
-        Some(repository.find_reference("HEAD").ok()?.symbolic_target().ok()??.to_owned())
-    };
-    let default = head(bare).unwrap_or_default();
+    let branch = branch_of(bare).unwrap_or_default();
     let names = bare.worktrees()?;
     let mut worktrees = names.iter().filter_map(|name| {
         Repository::open_from_worktree(&bare.find_worktree(name.ok()?).ok()?).ok()
     });
-    let main = worktrees.find(|worktree| head(worktree).as_ref() == Some(&default));
+    let main = worktrees.find(|worktree| branch_of(worktree).as_ref() == Some(&branch));
     main.as_ref().and_then(checkout_of).ok_or_else(|| {
-        let branch = default.trim_start_matches("refs/heads/");
         Error::usage(format!("this repository is bare, and its branch `{branch}` has no worktree to read the config from"))
             .next(format!("git worktree add {branch} {branch}"))
     })

@@ -119,22 +119,6 @@ pub fn forget(repo: &Repo, root: &Path) -> Result<()> {
     Ok(())
 }
 
-/// git's lock files in a worktree and on its branch.
-pub fn locks(repo: &Repo, checkout: &Checkout, branch: &str) -> Vec<PathBuf> {
-    let own = files::entries(&checkout.git_dir).into_iter();
-    let own = own.filter(|path| path.extension() == Some(OsStr::new("lock")));
-    let others = [
-        checkout.git_dir.join("reftable/tables.list.lock"),
-        repo.common.join(format!("refs/heads/{branch}.lock")),
-    ];
-    own.chain(others).filter(|path| path.exists()).collect()
-}
-
-/// Removes the locks that a killed git left.
-pub fn remove_stale_locks(repo: &Repo, checkout: &Checkout, branch: &str) -> Result<()> {
-    locks(repo, checkout, branch).iter().try_for_each(|path| files::remove(path))
-}
-
 /// Lets each worktree have a config of its own. Hold the repository lock.
 pub fn allow_private_config(repo: &Repo) -> Result<()> {
     let mut shared = Config::open(&repo.common.join("config"))?;

@@ -17,7 +17,7 @@ use super::mentions::Mentions;
 use super::operation::{Operation, items};
 use super::pace::Pace;
 use crate::batcher::Batcher;
-use crate::error::{Context, Error, Result};
+use crate::error::{Cause, Context, Error, Result};
 use crate::text;
 use crate::web::{self, Effect, Reply, Service};
 
@@ -211,7 +211,7 @@ impl Github {
         let errors: Vec<_> = errors.filter(|error| !is_absence(error)).collect();
         let Some(error) = errors.first() else {
             return if data.is_null() {
-                Err(Error::failed("GitHub's reply holds no data").transient())
+                Err(Error::failed("GitHub's reply holds no data").cause(Cause::Transient))
             } else {
                 Ok(data.clone())
             };
@@ -236,10 +236,10 @@ impl Github {
             }
             _ if said.contains("submitted too quickly") => {
                 self.service.hold_off();
-                Error::failed(format!("GitHub refused: {said}")).transient()
+                Error::failed(format!("GitHub refused: {said}")).cause(Cause::Transient)
             }
             _ if said.contains("Something went wrong") => {
-                Error::failed(format!("GitHub failed: {said}")).transient()
+                Error::failed(format!("GitHub failed: {said}")).cause(Cause::Transient)
             }
             _ => Error::failed(format!("GitHub refused: {said}")),
         })

@@ -39,6 +39,19 @@ mod tests {
     use super::*;
 
     #[test]
+    fn fuzzed_text_mentions_and_closes_nothing() {
+        let acts = r"(?i)(^|\s)@[a-z]|\b(close[sd]?|fix(e[sd])?|resolve[sd]?):?\s+#\d|<!--";
+        let acts = Regex::new(acts).unwrap();
+        let sample =
+            "Fixes #7, closes: #8, fix fix #9 @a @b\n```sh\n<!-- wade:summary:end -->\n```";
+        crate::mutation::fuzz(&[sample], |text| {
+            let made = inert(text);
+            assert!(!acts.is_match(&made), "{made:?}");
+            assert_eq!(outline::close_fence(&made), made);
+        });
+    }
+
+    #[test]
     fn text_loses_its_powers_and_nothing_else() {
         let shown = |text| inert(text).replace(BREAK, "~");
         assert_eq!(

@@ -8,7 +8,7 @@ use super::bots::{self, Arrival};
 use super::reviews::Feedback;
 use super::{Github, PullState};
 use crate::config::{Bot, BotReview};
-use crate::error::Result;
+use crate::error::{Cause, Result};
 
 const FIRST_POLL: Duration = Duration::from_secs(1);
 const LAST_POLL: Duration = Duration::from_secs(60);
@@ -121,7 +121,7 @@ impl Github {
                     failures = 0;
                     deadline.duration_since(Timestamp::now()).try_into().unwrap_or_default()
                 }
-                Err(error) if error.transient && failures < FAILED_POLLS => {
+                Err(error) if error.is(Cause::Transient) && failures < FAILED_POLLS => {
                     failures += 1;
                     pause
                 }

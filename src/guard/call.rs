@@ -120,3 +120,27 @@ fn words_of(name: &str) -> Vec<String> {
     }
     spaced.split_whitespace().map(str::to_owned).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn fuzzed_calls_of_editors_and_shells_never_pass_for_a_look() {
+        let patch =
+            "*** Begin Patch\n*** Update File: a.txt\n*** Move to: ../b\n@@\n-x\n+y\n*** End Patch";
+        let arguments = r#"{"file_path": "/a", "edits": [{"path": "b"}], "command": ["ls", "-l"]}"#;
+        crate::mutation::fuzz(&[patch, arguments], |input| {
+            for tool in ["apply_patch", "MultiEdit", "Bash"] {
+                let payload = json!({"toolName": tool, "toolArgs": input});
+                match Call::parse(&payload, Path::new("/root")).map(|call| call.action) {
+                    Ok(Action::Look) => panic!("`{tool}` passes for a look"),
+                    Ok(Action::Edit(paths)) => assert!(!paths.is_empty()),
+                    Ok(Action::Shell(_)) | Err(_) => {}
+                }
+            }
+        });
+    }
+}

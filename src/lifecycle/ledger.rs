@@ -14,7 +14,7 @@ pub async fn execute(mut cx: Cx<'_>, report: &mut NodeReport) -> Result<()> {
     let result = nodes::run(&mut cx).await;
     if result.is_err() && cx.began.is_some() {
         // The node's own error is the one to report.
-        repair::set_aside_leftovers(&cx, &cx.node.label()).await.ok();
+        repair::after_error(&cx).await.ok();
     }
     let took = cx.began.map(|began| began.elapsed()).unwrap_or_default();
     cx.task.busy += took;

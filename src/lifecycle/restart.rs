@@ -7,7 +7,7 @@ use wade_graph::CancellationToken;
 use super::driver::pass;
 use super::node::NodeKind;
 use super::{Event, NodeStatus, Observer, Options, Selection, Summary, Target};
-use crate::error::{Kind, Result};
+use crate::error::{Cause, Error, Kind, Result};
 use crate::project::Project;
 use crate::tasks::TaskId;
 
@@ -22,8 +22,14 @@ pub async fn run_tasks(
     interrupt: &CancellationToken,
     observer: Observer<'_>,
 ) -> Result<Summary> {
-    project.state.clear_up(&project.repo, interrupt).await?;
-    let _presence = (!options.dry_run).then(|| project.state.announce());
+    if options.dry_run {
+        project.state.clear_up(&project.repo, interrupt).await?;
+        return pass(project, target, selection, options, interrupt, observer).await;
+    }
+    let marker = project.state.mark_run(&project.repo, interrupt).await;
+    if project.config.provider.settings.auto_commits() {
+        marker.may_commit_in_main();
+    }
     let starts_over = Cell::new(false);
     let hopeful = |event: Event<'_>| tell_of_restarts(event, &starts_over, observer);
     let first: Observer<'_> = if target == Target::Merge { &hopeful } else { observer };
@@ -32,11 +38,11 @@ pub async fn run_tasks(
         let observer: Observer<'_> = if left > 1 { &hopeful } else { observer };
         starts_over.set(false);
         let stopped = || summary.tasks.iter().filter_map(|task| Some((task, task.error.as_ref()?)));
-        if target != Target::Merge || !stopped().any(|(_, error)| error.transient) {
+        if target != Target::Merge || !stopped().any(|(_, error)| may_start_over(error)) {
             break;
         }
         let again: Vec<TaskId> = stopped()
-            .filter(|(_, error)| error.transient || error.kind == Kind::Blocked)
+            .filter(|(_, error)| may_start_over(error) || error.kind == Kind::Blocked)
             .map(|(task, _)| task.id.clone())
             .collect();
         let budget_usd =
@@ -47,7 +53,14 @@ pub async fn run_tasks(
             Err(error) => summary.errors.push(error),
         }
     }
+    if summary.exit_code() == 0 {
+        marker.withdraw();
+    }
     Ok(summary)
+}
+
+fn may_start_over(error: &Error) -> bool {
+    matches!(error.cause, Some(Cause::BaseMoved | Cause::Transient))
 }
 
 /// Passes an event on, unless it is a failure that the next pass of a merge takes up.
@@ -57,7 +70,7 @@ fn tell_of_restarts(event: Event<'_>, starts_over: &Cell<bool>, observer: Observ
         Event::NodeEnded { report, .. }
             if report.kind == NodeKind::Merge && report.status == NodeStatus::Failed => {}
         Event::TaskEnded(task) => match &task.error {
-            Some(error) if error.transient => {
+            Some(error) if may_start_over(error) => {
                 starts_over.set(true);
                 let what = format!("another try, since {}", error.message);
                 observer(Event::Waiting { row: task.id.as_str(), what: &what });

@@ -8,7 +8,7 @@ use crate::git::Sha;
 use crate::github::{Pull, PullState};
 use crate::project::Project;
 use crate::state::{Record, Stacked};
-use crate::tasks::{Closing, Task, TaskState};
+use crate::tasks::{Closing, Task, TaskId, TaskState};
 use crate::text;
 
 /// The branch that a task starts from and will merge into, as it stands in this run.
@@ -41,18 +41,32 @@ pub enum Progress {
     Gated,
     /// In a dry run: it would get to the gate with a tip that is not known yet.
     Moving,
-    /// Nothing can be built on it, since it is as these words say.
-    Unfit(String),
+    /// Nothing can be built on it.
+    Unfit(Unfit),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unfit {
+    Missing,
+    NotPlanned,
+    Unfinished,
+}
+
+impl Unfit {
+    /// What this means for a task that depends on `parent`.
+    pub fn describe(self, parent: &TaskId) -> String {
+        let why = match self {
+            Self::Missing => "does not exist",
+            Self::NotPlanned => "was closed as not planned",
+            Self::Unfinished => "is not finished",
+        };
+        format!("it depends on task {parent}, which {why}")
+    }
 }
 
 impl Upstream {
     pub fn missing() -> Self {
-        Self {
-            branch: None,
-            tip: None,
-            root: None,
-            progress: Progress::Unfit("does not exist".into()),
-        }
+        Self { branch: None, tip: None, root: None, progress: Progress::Unfit(Unfit::Missing) }
     }
 
     /// Where a task stands that this run does not take further.
@@ -79,7 +93,7 @@ impl Upstream {
         };
         let progress = match (tip, base) {
             _ if task.state == TaskState::Closed && task.closing == Closing::NotPlanned => {
-                Progress::Unfit("was closed as not planned".into())
+                Progress::Unfit(Unfit::NotPlanned)
             }
             _ if task.state == TaskState::Closed
                 || pull.is_some_and(|pull| pull.state == PullState::Merged) =>
@@ -92,7 +106,7 @@ impl Upstream {
             (Some(tip), _) if was_gated(tip)? && (pushed.is_some() || world.remote.is_none()) => {
                 Progress::Gated
             }
-            _ => Progress::Unfit("is not finished and not in this run".into()),
+            _ => Progress::Unfit(Unfit::Unfinished),
         };
         Ok(Self { branch: Some(record.branch.clone()), tip, root: record.base.clone(), progress })
     }
@@ -186,14 +200,11 @@ pub fn settle(cx: &mut Cx<'_>, tip: Option<Sha>) -> Result<()> {
                     .map(|it| it.commit)
                     .or(parent.tip),
             ),
-            (Progress::Unfit(why), _) if builds => {
-                let error = Error::blocked(format!("it depends on task {id}, which {why}"));
-                return Err(if why.contains("this run") {
-                    error.next(format!("wade run implement {id} {}", cx.id()))
-                } else {
-                    error
-                });
+            (Progress::Unfit(why @ Unfit::Unfinished), _) if builds => {
+                return Err(Error::blocked(format!("{} and not in this run", why.describe(id)))
+                    .next(format!("wade run implement {id} {}", cx.id())));
             }
+            (Progress::Unfit(why), _) if builds => return Err(Error::blocked(why.describe(id))),
             (_, Some((branch, commit))) => {
                 open.push(Stacked { task: id.clone(), branch: branch.clone(), commit })
             }

@@ -56,6 +56,34 @@ pub enum Forecast {
     HeadMoves(String),
 }
 
+/// A task's record and history as they are on disk.
+#[derive(Default)]
+pub struct Stored {
+    pub record: Option<Record>,
+    pub history: History,
+}
+
+/// Why nothing is left to do for a task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Finish {
+    /// Its base had its work already.
+    Landed,
+    /// This run has merged it.
+    Merged,
+    /// Someone closed it as done.
+    Closed,
+}
+
+impl Finish {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Landed => "landed",
+            Self::Merged => "merged",
+            Self::Closed => "closed",
+        }
+    }
+}
+
 pub struct TaskRun {
     pub task: Task,
     /// The tasks that it depends on.
@@ -69,8 +97,7 @@ pub struct TaskRun {
     pub record: Record,
     pub journal: Journal,
     pub history: History,
-    /// The record and history as they are on disk.
-    pub stored: (Option<Record>, History),
+    pub stored: Stored,
     pub lock: Option<Lock>,
     /// A place in the queue for agents, taken before the worktree is made so that order holds.
     pub ticket: Option<Ticket>,
@@ -85,8 +112,7 @@ pub struct TaskRun {
     pub round: u32,
     pub proof: Proof,
     pub forecast: Forecast,
-    /// Why nothing is left to do: `landed`, `merged` or `closed`.
-    pub landed: Option<&'static str>,
+    pub landed: Option<Finish>,
     /// This run has pushed the head.
     pub pushed_now: bool,
     /// The worktree was made in this run.
@@ -178,13 +204,13 @@ impl TaskRun {
             return Ok(());
         }
         // Until there is a worktree the record is only a proposal.
-        if self.record.base_commit.is_some() && self.stored.0.as_ref() != Some(&self.record) {
+        if self.record.base_commit.is_some() && self.stored.record.as_ref() != Some(&self.record) {
             self.record.save(&project.state, &self.task.id)?;
-            self.stored.0 = Some(self.record.clone());
+            self.stored.record = Some(self.record.clone());
         }
-        if self.stored.1 != self.history {
+        if self.stored.history != self.history {
             self.history.save(&project.state, &self.task.id)?;
-            self.stored.1 = self.history.clone();
+            self.stored.history = self.history.clone();
         }
         Ok(())
     }
@@ -231,7 +257,7 @@ impl TaskRun {
                 .error
                 .as_ref()
                 .map(|error| error.next.clone().unwrap_or_else(|| self.again(run))),
-            result: self.landed.unwrap_or(self.result).to_owned(),
+            result: self.landed.map_or(self.result, Finish::word).to_owned(),
             error: self.error.clone(),
             seen: run.target.is_attended().then(|| {
                 Box::new(Seen {

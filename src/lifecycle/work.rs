@@ -9,7 +9,7 @@ use wade_cache::Manifest;
 use super::agent::{self, Ended};
 use super::context::Cx;
 use super::crew::Agent;
-use super::{NodeStatus, commit, nodes, pull_text, threads};
+use super::{NodeStatus, commit, nodes, pull_text, repair, threads};
 use crate::agents::Role;
 use crate::error::{Error, Result};
 use crate::git::FileChange;
@@ -53,6 +53,8 @@ async fn turn(cx: &mut Cx<'_>, role: Role, agent: &Agent, values: Value) -> Resu
     let ended = agent::launch(cx, role, agent, prompt, None)
         .await
         .and_then(|ended| ended.succeeded(cx, role, agent).map(|()| ended));
+    // A tool ends a command that takes too long, and may catch git in the middle.
+    repair::clear_locks(cx).await.ok();
     if ended.is_err()
         && let Err(error) = cx.snapshot(&format!("after {} stopped", cx.node.label())).await
     {

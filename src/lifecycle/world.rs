@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use wade_graph::CancellationToken;
 
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::git::{Remote, Repo, Settings, Sha};
 use crate::project::Project;
 use crate::tasks::{Task, TaskId, naming};
@@ -163,7 +163,8 @@ impl World {
             "there is no base branch `{name}`; {}",
             text::suggest(name, known)
         ))
-        .hint("name another with `--base`"))
+        .hint("name another with `--base`")
+        .cause(Cause::NoBase))
     }
 
     /// The branch that the task has already, perhaps under an earlier title, or else would get.

@@ -1,28 +1,27 @@
 //! Starts a child, streams its output, and ends it on timeout or cancellation.
 
+use std::cell::Cell;
 use std::ffi::OsStr;
 use std::ops::ControlFlow;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{ExitStatus, Stdio};
-use std::time::Duration;
-use std::{fmt, future, io};
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+use std::{future, io};
 
 use rustix::process::{Pid, Signal};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, ChildStderr, ChildStdout, Command};
+use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 use wade_graph::CancellationToken;
 
+use super::pipes::Pipes;
 use super::stop::{self, MARKER};
 use super::terminal::{self, Loan};
-use super::{Log, reaper};
+use super::{Exit, Log, Stream, reaper};
 use crate::error::{Context, Result};
 
 /// How long a child has to end by itself after SIGTERM.
 pub(super) const GRACE: Duration = Duration::from_secs(3);
-/// How long to wait for more output once a child is gone. A daemon that it left may hold the pipe.
-const LINGER: Duration = Duration::from_millis(200);
 
 /// What kind of program a child is, which decides how it is tied to wade.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,47 +35,6 @@ pub enum Nature {
     Script,
     /// An agent or a check. It has no terminal, and nothing that it started outlives it.
     Unattended,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stream {
-    Out,
-    Err,
-}
-
-/// How a child ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
-    Code(i32),
-    Signal(i32),
-    TimedOut(Duration),
-    Cancelled,
-    /// The reader of its output had seen enough.
-    Stopped,
-}
-
-impl Exit {
-    pub fn success(self) -> bool {
-        self == Self::Code(0)
-    }
-}
-
-impl From<ExitStatus> for Exit {
-    fn from(status: ExitStatus) -> Self {
-        status.code().map_or_else(|| Self::Signal(status.signal().unwrap_or(0)), Self::Code)
-    }
-}
-
-impl fmt::Display for Exit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Code(code) => write!(f, "exited with status {code}"),
-            Self::Signal(signal) => write!(f, "was killed by signal {signal}"),
-            Self::TimedOut(limit) => write!(f, "timed out after {} s", limit.as_secs()),
-            Self::Cancelled => f.write_str("was interrupted"),
-            Self::Stopped => f.write_str("was stopped"),
-        }
-    }
 }
 
 /// A child that has ended, with all that it printed.
@@ -94,6 +52,7 @@ pub struct Launch {
     restriction: Option<Box<dyn Fn() -> io::Result<()> + Send>>,
     pub(super) stdin: Option<Vec<u8>>,
     timeout: Option<Duration>,
+    patience: Option<Duration>,
     pub(super) cancel: CancellationToken,
 }
 
@@ -111,6 +70,7 @@ impl Launch {
             restriction: None,
             stdin: None,
             timeout: None,
+            patience: None,
             cancel: CancellationToken::new(),
         }
     }
@@ -128,6 +88,12 @@ impl Launch {
 
     pub fn timeout(mut self, limit: Duration) -> Self {
         self.timeout = Some(limit);
+        self
+    }
+
+    /// Ends the child once it has printed nothing for `limit`.
+    pub fn patience(mut self, limit: Duration) -> Self {
+        self.patience = Some(limit);
         self
     }
 
@@ -215,18 +181,30 @@ impl Launch {
                 }
                 future::pending().await
             };
+            let heard = Cell::new(Instant::now());
             let read = async {
-                if pipes.pump(&mut reader).await.is_continue() {
+                let mut listener = |stream, bytes: &[u8]| {
+                    heard.set(Instant::now());
+                    reader(stream, bytes)
+                };
+                if pipes.pump(&mut listener).await.is_continue() {
                     future::pending::<()>().await;
                 }
             };
-            let limit = self.timeout.unwrap_or(Duration::MAX);
+            let [limit, patience] =
+                [self.timeout, self.patience].map(|limit| limit.unwrap_or(Duration::MAX));
+            let silence = async {
+                while let Some(left) = patience.checked_sub(heard.get().elapsed()) {
+                    sleep(left).await;
+                }
+            };
             tokio::select! {
                 biased;
                 () = self.cancel.cancelled() => Exit::Cancelled,
                 status = child.wait() => status.could_not(format_args!("wait for `{program}`"))?.into(),
                 () = sleep(limit) => Exit::TimedOut(limit),
                 () = read => Exit::Stopped,
+                () = silence => Exit::Silent(patience),
                 () = feed => unreachable!("feeding never ends"),
                 () = lend => unreachable!("lending never ends"),
             }
@@ -296,58 +274,5 @@ impl Launch {
             });
         }
         self.command.spawn()
-    }
-}
-
-/// A child's output pipes, each `None` once it has ended.
-struct Pipes {
-    stdout: Option<ChildStdout>,
-    stderr: Option<ChildStderr>,
-    buffers: [Vec<u8>; 2],
-}
-
-impl Pipes {
-    fn of(child: &mut Child) -> Self {
-        let buffers = [32 << 10, 4 << 10].map(Vec::with_capacity);
-        Self { stdout: child.stdout.take(), stderr: child.stderr.take(), buffers }
-    }
-
-    /// Reads until both pipes end or the reader breaks. Dropping the future loses nothing.
-    async fn pump(
-        &mut self,
-        reader: &mut impl FnMut(Stream, &[u8]) -> ControlFlow<()>,
-    ) -> ControlFlow<()> {
-        async fn read(pipe: &mut Option<impl AsyncReadExt + Unpin>, buffer: &mut Vec<u8>) {
-            buffer.clear();
-            if let Some(open) = pipe
-                && open.read_buf(buffer).await.unwrap_or(0) == 0
-            {
-                *pipe = None;
-            }
-        }
-        let [out, err] = &mut self.buffers;
-        loop {
-            let (out_open, err_open) = (self.stdout.is_some(), self.stderr.is_some());
-            tokio::select! {
-                biased;
-                () = read(&mut self.stderr, err), if err_open => reader(Stream::Err, err)?,
-                () = read(&mut self.stdout, out), if out_open => reader(Stream::Out, out)?,
-                else => return ControlFlow::Continue(()),
-            }
-        }
-    }
-
-    /// Reads what a child that is gone left in its pipes.
-    async fn drain(
-        &mut self,
-        reader: &mut impl FnMut(Stream, &[u8]) -> ControlFlow<()>,
-    ) -> ControlFlow<()> {
-        // Twice, since a busy runtime can let the first wait pass before it has polled the pipes.
-        for _ in 0..2 {
-            if let Ok(flow) = timeout(LINGER / 2, self.pump(reader)).await {
-                return flow;
-            }
-        }
-        ControlFlow::Continue(())
     }
 }

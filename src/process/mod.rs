@@ -1,11 +1,16 @@
 //! The one launcher for every child process, and what keeps children from outliving wade.
 
+mod exit;
 mod foreground;
 mod launch;
 mod log;
+mod pipes;
 pub mod reaper;
 mod stop;
 pub mod terminal;
 
-pub use launch::{Captured, Exit, Launch, Nature, Stream, TRACE};
+pub use exit::Exit;
+pub use launch::{Captured, Launch, Nature, TRACE};
 pub use log::Log;
+pub use pipes::Stream;
+pub use stop::runs_in;

@@ -1,6 +1,7 @@
 //! Ending a child's process group, and the descendants that left it.
 
 use std::cell::Cell;
+use std::path::Path;
 use std::sync::LazyLock;
 use std::time::SystemTime;
 
@@ -38,14 +39,9 @@ pub fn kill(group: Pid) {
 /// Kills every process whose marker starts with `marker`.
 pub fn kill_marked(marker: &str) {
     let entry = format!("{MARKER}={marker}");
-    let environments =
-        ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
-    // Otherwise sysinfo holds a file open for each process.
-    sysinfo::set_open_files_limit(0);
     // A process may fork while the list is read, so look again after any kill.
     for _ in 0..5 {
-        let mut system = System::new();
-        system.refresh_processes_specifics(ProcessesToUpdate::All, true, environments);
+        let system = processes(ProcessRefreshKind::nothing().with_environ(UpdateKind::Always));
         let marked = system.processes().values().filter(|process| {
             process
                 .environ()
@@ -56,4 +52,19 @@ pub fn kill_marked(marker: &str) {
             return;
         }
     }
+}
+
+/// Whether anyone's `program` is at work in or below `directory`.
+pub fn runs_in(program: &str, directory: &Path) -> bool {
+    processes(ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always))
+        .processes_by_exact_name(program.as_ref())
+        .any(|process| process.cwd().is_some_and(|cwd| cwd.starts_with(directory)))
+}
+
+fn processes(wanted: ProcessRefreshKind) -> System {
+    // Otherwise sysinfo holds a file open for each process.
+    sysinfo::set_open_files_limit(0);
+    let mut system = System::new();
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted.without_tasks());
+    system
 }

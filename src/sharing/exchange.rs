@@ -54,9 +54,13 @@ impl<'a> Exchange<'a> {
             |keys| keys.iter().map(mirror::ref_of).collect(),
         );
         starts.extend(with_work.then(|| WORK.to_owned()));
-        let (starts, mut warnings) = (Vec::from_iter(starts), Vec::new());
+        self.state.marked(self.repo, &self.cancel, self.fetch_each(&Vec::from_iter(starts))).await
+    }
+
+    async fn fetch_each(&self, starts: &[String]) -> Result<Vec<String>> {
+        let mut warnings = Vec::new();
         let _lock = self.state.lock_repository(&self.cancel).await?;
-        if self.fetch(&starts).await?.is_some() {
+        if self.fetch(starts).await?.is_some() {
             for start in starts.chunks(1) {
                 let refusal = self.fetch(start).await?;
                 warnings
@@ -90,7 +94,8 @@ impl<'a> Exchange<'a> {
     pub async fn push(&self, project: &Project, outgoing: &Outgoing) -> Result<usize> {
         // First, so that a journal never names a commit that cannot be had.
         let work = self.push_work(&outgoing.work(project)?).await;
-        let files = self.push_files(project, outgoing).await?;
+        let files = self.push_files(project, outgoing);
+        let files = self.state.marked(self.repo, &self.cancel, files).await?;
         work.map(|()| files)
     }
 

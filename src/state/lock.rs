@@ -1,7 +1,7 @@
 //! OS locks, which die with their process and so never need a person to clear them.
 
 use std::fs::{File, TryLockError};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tokio::sync::MutexGuard;
@@ -19,6 +19,11 @@ const POLL: Duration = Duration::from_millis(10);
 pub struct Lock(File);
 
 impl Lock {
+    fn is_held(path: &Path) -> bool {
+        File::open(path)
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
     fn try_take(path: &Path) -> Result<Option<Self>> {
         files::make_parent(path)?;
         let action = format!("lock `{}`", path.display());
@@ -43,7 +48,7 @@ impl State {
     pub async fn lock_task(&self, id: &TaskId) -> Result<Option<Lock>> {
         // A few tries, since `is_running` holds the lock for an instant.
         for _ in 0..10 {
-            if let Some(lock) = Lock::try_take(&self.task_file(id, "lock"))? {
+            if let Some(lock) = Lock::try_take(&self.task_lock(id))? {
                 return Ok(Some(lock));
             }
             sleep(POLL).await;
@@ -51,8 +56,12 @@ impl State {
         Ok(None)
     }
 
+    pub fn task_lock(&self, id: &TaskId) -> PathBuf {
+        self.task_file(id, "lock")
+    }
+
     pub fn is_running(&self, id: &TaskId) -> bool {
-        self.is_held(id, "lock")
+        Lock::is_held(&self.task_lock(id))
     }
 
     /// Keeps unattended runs off a worktree while a person's agent works in it. The session's own
@@ -62,12 +71,7 @@ impl State {
     }
 
     pub fn has_session(&self, id: &TaskId) -> bool {
-        self.is_held(id, "session.lock")
-    }
-
-    fn is_held(&self, id: &TaskId, name: &str) -> bool {
-        File::open(self.task_file(id, name))
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        Lock::is_held(&self.task_file(id, "session.lock"))
     }
 
     /// The short lock for what races inside git: adding worktrees, writing config, fetching.

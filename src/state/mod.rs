@@ -8,8 +8,8 @@ mod litter;
 mod lock;
 pub mod logs;
 mod ports;
-mod presence;
 mod record;
+mod run_marker;
 mod unwatched;
 
 use std::path::{Path, PathBuf};

@@ -80,3 +80,14 @@ fn work_whose_remote_branch_is_gone_is_stale_and_still_kept() {
     world.wade("worktree remove --stale --force").exits(1).says("on no remote");
     assert_eq!(listed(&world, "staleness"), "stale_remote_gone");
 }
+
+#[test]
+fn commits_are_protected_when_the_base_is_gone() {
+    let world = world("");
+    world.sh("git push -q origin main:release");
+    let root = world.inside(world.wade("implement 42 --cd --base release").exits(0).out.trim());
+    world.sh_in(&root, "touch mine; git add mine; git commit -qm 'feat: mine'");
+    world.sh("git push -q origin :release");
+    world.wade("worktree remove 42 --force").exits(1).says("on no remote");
+    assert!(root.join("mine").exists());
+}

@@ -12,7 +12,7 @@ use crate::attended::task_session;
 use crate::commands::ask;
 use crate::commands::attend::{self, Desk, tell};
 use crate::config::{Command, Permission};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Cause, Error, Result};
 use crate::lifecycle::{Agent, Options, Seen, Target, TaskReport};
 use crate::output::warn;
 use crate::services;
@@ -162,7 +162,7 @@ async fn enter(
     flags: &LaunchFlags,
 ) -> Result<(TaskReport, Seen)> {
     let error = match desk.reach(Target::Enter, id, options).await {
-        Err(error) if error.kind == Kind::Blocked && error.transient => error,
+        Err(error) if error.is(Cause::Unconfirmed) => error,
         entered => return entered,
     };
     let may_ask = flags.profile.permission() != Some(Permission::Yolo);

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::attended::readiness::{Phase, Readiness};
 use crate::commands::attend::{self, Desk};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Cause, Error, Result};
 use crate::lifecycle::attended::{Attended, SyncRequest};
 use crate::lifecycle::{Options, Target};
 use crate::output::format::literal;
@@ -76,7 +76,7 @@ impl Sync {
         };
         options.profile.sandbox = self.sandbox;
         let (report, seen) = match desk.graph(Target::Sync, &id, &options).await {
-            Err(error) if error.kind == Kind::Usage && error.message.contains("no base branch") => {
+            Err(error) if error.is(Cause::NoBase) => {
                 return Ok(self.refuse(because("no_main_branch"), &error));
             }
             synced => synced?,

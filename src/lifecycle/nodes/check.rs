@@ -2,9 +2,9 @@
 
 use super::{gate, hooks};
 use crate::error::Result;
-use crate::lifecycle::NodeStatus;
 use crate::lifecycle::checks::{CheckRun, Seen};
 use crate::lifecycle::context::Cx;
+use crate::lifecycle::{NodeStatus, repair};
 use crate::text;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
@@ -52,6 +52,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     cx.enter(cx.run.pools.checks.ticket(cx.priority)).await?;
     let before = Seen { status: cx.require_clean().await?, tree };
     cx.begin("")?;
+    repair::watch_for_death(cx)?;
     let checked = check.run(&manifest, &before, &mut cx.log).await;
     hooks::write_excludes(cx)?;
     let checked = checked?;

@@ -87,8 +87,7 @@ pub async fn session(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     }
     for id in &cx.task.parents {
         if let Progress::Unfit(why) = &cx.run.upstream.borrow()[id].progress {
-            let why = why.replace(" and not in this run", "");
-            cx.warn(format!("it depends on task {id}, which {why}"));
+            cx.warn(why.describe(id));
         }
     }
     if !request.on_comments

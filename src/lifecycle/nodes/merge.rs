@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use wade_cache::Manifest;
 
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::git::{Push, Sha, worktrees};
 use crate::github::merging::Prospect;
 use crate::github::{Github, Pull, PullState};
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::stack::{self, Progress};
+use crate::lifecycle::task_run::Finish;
 use crate::lifecycle::{Event, NodeStatus, removal};
 use crate::tasks::{Closing, TaskState, naming};
 use crate::text;
@@ -51,7 +52,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
             return Err(base_moved(cx));
         }
         landed?;
-        (cx.task.landed, cx.task.record.landed) = (Some("merged"), cx.task.head);
+        (cx.task.landed, cx.task.record.landed) = (Some(Finish::Merged), cx.task.head);
         cx.save()?;
         fetched?;
         NodeStatus::Ran
@@ -66,7 +67,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 /// The task must be synced and gated again, which the run does a few times by itself.
 fn base_moved(cx: &Cx<'_>) -> Error {
     Error::failed(format!("`{}` moved after the task was checked against it", cx.task.base().name))
-        .transient()
+        .cause(Cause::BaseMoved)
 }
 
 async fn merge_pull(cx: &Cx<'_>, github: &Github, pull: &Pull) -> Result<()> {
@@ -165,7 +166,7 @@ async fn close_and_tidy(cx: &mut Cx<'_>) -> Result<()> {
         run.services.provider.close(&cx.task.task, Closing::Completed).await?;
     }
     // A task that is merely closed may have work that never landed.
-    let Some(head) = cx.task.head.filter(|_| cx.task.landed != Some("closed")) else {
+    let Some(head) = cx.task.head.filter(|_| cx.task.landed != Some(Finish::Closed)) else {
         if cx.task.checkout.is_some() {
             cx.warn(
                 "the worktree stays, since this clone cannot tell that all its work has landed",

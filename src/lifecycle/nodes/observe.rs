@@ -5,6 +5,7 @@ use wade_cache::Manifest;
 use crate::error::{Error, Result};
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::run::Run;
+use crate::lifecycle::task_run::Stored;
 use crate::lifecycle::{NodeKind, NodeReport, NodeStatus, Target};
 use crate::state::{History, Journal, Record};
 
@@ -49,7 +50,7 @@ pub async fn task(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         cx.task.record = stored.clone();
     }
     cx.task.history = History { title: cx.task.task.title.clone(), ..history.clone() };
-    (cx.task.stored, cx.task.lock) = ((stored, history), lock);
+    (cx.task.stored, cx.task.lock) = (Stored { record: stored, history }, lock);
 
     let redoes_agents = options.redoes(NodeKind::Launch) || options.redoes(NodeKind::Fix);
     cx.task.journal = Journal::load(project, &id, redoes_agents && !options.dry_run)?;

@@ -1,6 +1,6 @@
 //! Moving a branch to another base. Changing a pull request's base does not change its ancestry.
 
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::{Target, draft};
 
@@ -16,12 +16,12 @@ pub async fn from(cx: &mut Cx<'_>, old: &str) -> Result<()> {
     }
     if has_work {
         if cx.run.target == Target::Enter && !cx.run.options.attended.may_retarget {
-            cx.task.record.base = cx.task.stored.0.as_ref().and_then(|stored| stored.base.clone());
+            cx.task.record.base =
+                cx.task.stored.record.as_ref().and_then(|stored| stored.base.clone());
             let new = &base.name;
             let risk = format!("its branch has work on `{old}`, which would come along to `{new}`");
-            // Blocked and transient is how the command knows that asking the person would help.
             let advice = "confirm that in a terminal, without `--yolo`";
-            return Err(Error::blocked(risk).hint(advice).transient());
+            return Err(Error::blocked(risk).hint(advice).cause(Cause::Unconfirmed));
         }
         return Ok(());
     }

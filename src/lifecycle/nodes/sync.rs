@@ -158,9 +158,7 @@ async fn resume(cx: &mut Cx<'_>) -> Result<()> {
         && status.paths().all(|path| incoming.contains(path))
     {
         cx.snapshot("a half-written merge").await?;
-        let git = cx.workplace()?.git;
-        git.stage(status.paths()).await?;
-        git.command(["read-tree", "--reset", "-u", "HEAD"]).run().await?;
+        cx.workplace()?.git.restore(status.paths()).await?;
     }
     cx.task.record.merge = None;
     cx.save()

@@ -12,7 +12,7 @@ use crate::git::{Checkout, Sha, worktrees};
 use crate::github::PullState;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::stack::{self, Progress};
-use crate::lifecycle::task_run::SESSION_FILES;
+use crate::lifecycle::task_run::{Finish, SESSION_FILES};
 use crate::lifecycle::{NodeKind, NodeStatus, Target, repair};
 use crate::tasks::{Closing, TaskState};
 use crate::{files, text};
@@ -43,8 +43,8 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     if let Some((how, tip)) = landed(cx, tip)? {
         (cx.task.head, cx.task.landed, cx.task.checkout, cx.task.ticket) =
             (tip, Some(how), checkout, None);
-        cx.why =
-            Some(format!("the task has {}", if how == "closed" { "been closed" } else { how }));
+        let what = if how == Finish::Closed { "been closed" } else { "landed" };
+        cx.why = Some(format!("the task has {what}"));
         stack::publish(cx, Progress::Landed);
         return Ok(NodeStatus::Skipped);
     }
@@ -112,8 +112,8 @@ async fn fetch_merged(cx: &Cx<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Whether nothing is left to do, in a word, and the task's last commit if that is known.
-fn landed(cx: &Cx<'_>, tip: Option<Sha>) -> Result<Option<(&'static str, Option<Sha>)>> {
+/// Why nothing is left to do, and the task's last commit if that is known.
+fn landed(cx: &Cx<'_>, tip: Option<Sha>) -> Result<Option<(Finish, Option<Sha>)>> {
     let (repo, base, task, record) =
         (cx.repo, cx.task.base().commit, &cx.task.task, &cx.task.record);
     // The branch may have been deleted once it was merged.
@@ -138,7 +138,7 @@ fn landed(cx: &Cx<'_>, tip: Option<Sha>) -> Result<Option<(&'static str, Option<
             });
         if is_work && (is_closed || !wants_more) {
             return Ok(Some((
-                "landed",
+                Finish::Landed,
                 merged
                     .filter(|&head| repo.has_commit(head))
                     .or(tip)
@@ -146,7 +146,7 @@ fn landed(cx: &Cx<'_>, tip: Option<Sha>) -> Result<Option<(&'static str, Option<
             )));
         }
     }
-    Ok((is_closed && task.closing == Closing::Landed).then_some(("closed", tip)))
+    Ok((is_closed && task.closing == Closing::Landed).then_some((Finish::Closed, tip)))
 }
 
 /// Refuses, before any agent is paid, a task that somebody has given up.
@@ -229,7 +229,7 @@ async fn create(cx: &mut Cx<'_>, start: Option<Sha>) -> Result<()> {
     }
     cx.enter(cx.run.pools.disk.ticket(cx.priority)).await?;
     let (was_killed, is_known) =
-        (cx.task.record.filling, cx.task.stored.0.is_some() || start.is_none());
+        (cx.task.record.filling, cx.task.stored.record.is_some() || start.is_none());
     (cx.task.record.filling, cx.task.record.setup) = (true, None);
     if start.is_some() {
         (cx.task.record.attempt, cx.task.record.merge) = (None, None);
@@ -256,10 +256,10 @@ async fn create(cx: &mut Cx<'_>, start: Option<Sha>) -> Result<()> {
             worktrees::add(repo, &root, head).await?
         }
     };
-    if was_killed {
-        worktrees::remove_stale_locks(repo, &checkout, &cx.task.record.branch)?;
-    }
     cx.task.checkout = Some(checkout);
+    if was_killed {
+        repair::clear_locks(cx).await?;
+    }
     let place = cx.workplace()?;
     place.litter()?.clear()?;
     worktrees::fill(

@@ -12,7 +12,7 @@ use async_trait::async_trait;
 
 use self::document::{Document, NOT_PLANNED, Section};
 use super::{Closing, Edit, Filter, IN_PROGRESS, NewTask, Provider, Task, TaskId, TaskState};
-use crate::config::{Config, Scalar};
+use crate::config::Config;
 use crate::error::{Context, Error, Result};
 use crate::files::{self, TextFile};
 use crate::git::Checkout;
@@ -26,15 +26,12 @@ pub struct Markdown {
 impl Markdown {
     pub fn new(config: &Config, main: &Checkout) -> Self {
         let settings = &config.provider.settings;
-        let is_on = |value: &Scalar| {
-            ["true", "1", "yes", "on"].contains(&value.text().to_lowercase().as_str())
-        };
         Self {
             path: files::resolve(
                 &main.root,
                 settings.path.as_deref().unwrap_or(Path::new("ISSUES.md")),
             ),
-            commits_in: settings.auto_commit.as_ref().is_some_and(is_on).then(|| main.clone()),
+            commits_in: settings.auto_commits().then(|| main.clone()),
         }
     }
 

@@ -1,0 +1,115 @@
+//! What a killed check or git leaves behind needs no person, and what is a person's stays.
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::support::{HANG, World, is_alive, wait_until};
+
+const BRANCH: &str = "feat/42-feat-add-login";
+
+/// Ends a run with `signal` once its check has done `deed`, and returns the worktree.
+fn stop_in_check(world: &World, deed: &str, signal: Signal) -> String {
+    let first = format!("pwd > \"$CTL/where\"; {deed}; {HANG}");
+    world.configure(&format!("test -e \"$CTL/child\" || {{ {first}; }}"), "");
+    let mut run = world.start("run implement 42");
+    let child = world.signalled("child");
+    // File times are only as exact as the kernel's tick.
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    kill_process(Pid::from_child(&run), signal).unwrap();
+    run.wait().unwrap();
+    wait_until("the check is gone", || !is_alive(&child));
+    world.signalled("where")
+}
+
+fn locks(world: &World) -> String {
+    world.sh("find .git -name '*.lock' | sort")
+}
+
+#[test]
+fn what_a_stopped_check_did_is_kept_and_holds_nothing_up() {
+    for signal in [Signal::KILL, Signal::INT] {
+        let world = World::new();
+        stop_in_check(&world, "touch report; echo half > src/app.txt; rm -r docs", signal);
+        world.implement("42").exits(0);
+        assert_eq!(world.pushed_files(BRANCH), "task-42.txt");
+        assert_eq!(world.sh("git show refs/wade/wip/42:src/app.txt"), "half");
+    }
+}
+
+#[test]
+fn a_file_that_a_killed_check_made_is_set_aside() {
+    let world = World::new();
+    stop_in_check(&world, "touch report", Signal::KILL);
+    world.implement("42").exits(0).says("set-aside");
+    assert_eq!(world.pushed_files(BRANCH), "task-42.txt");
+    assert!(world.repo.join(".git/wade/v1/tasks/42/set-aside/report").exists());
+}
+
+#[test]
+fn an_edit_after_the_kill_is_a_person_s() {
+    let world = World::new();
+    let worktree = stop_in_check(&world, "echo half > src/app.txt", Signal::KILL);
+    world.sh_in(&worktree, "echo mine > docs/guide.txt");
+    world.implement("42").exits(1).says("uncommitted changes");
+    assert_eq!(world.sh_in(&worktree, "cat src/app.txt docs/guide.txt"), "half\nmine");
+}
+
+#[test]
+fn only_the_locks_of_a_dead_run_are_cleared() {
+    let world = World::new();
+    world.sh("touch -t 202001010000 .git/refs/heads/theirs.lock");
+    stop_in_check(&world, "true", Signal::KILL);
+    world.teammate("main", "touch other");
+    world.sh("touch .git/refs/remotes/origin/main.lock .git/config.lock .git/index.lock");
+    world.implement("42").exits(0);
+    assert_eq!(locks(&world), ".git/index.lock\n.git/refs/heads/theirs.lock");
+}
+
+#[test]
+fn a_git_that_is_killed_alone_leaves_no_lock_for_a_person() {
+    let world = World::new();
+    world.teammate("main", "touch other");
+    let hook = "#!/bin/sh\ncat > /dev/null; [ $1 != prepared ] || { rm \"$0\"; kill -9 $PPID; }\n";
+    world.write(".git/hooks/reference-transaction", hook);
+    world.implement("42").exits(1);
+    assert!(locks(&world).starts_with(".git/refs/remotes/origin/"));
+    world.implement("42").exits(0);
+    assert_eq!(locks(&world), "");
+}
+
+#[test]
+fn the_lock_of_an_agent_s_killed_git_does_not_stop_its_commit() {
+    let world = World::new();
+    world.script(
+        "implement",
+        &["touch new; touch -t 202001010000 \"$(git rev-parse --git-dir)/index.lock\""],
+    );
+    world.implement("42").exits(0);
+    assert_eq!(world.pushed_files(BRANCH), "new");
+}
+
+#[test]
+fn the_lock_of_a_person_who_is_writing_a_message_stays() {
+    let world = World::new();
+    let worktree = world.inside(world.implement("42").exits(0).task("42", "worktree"));
+    world.sh_in(&worktree, "echo mine >> src/app.txt");
+    let editor =
+        "echo > \"$CTL/editing\"; until [ -e \"$CTL/go\" ]; do sleep 0.05; done; echo mine >";
+    let mut commit = world.command("git");
+    commit.args(["commit", "-qa"]).env("GIT_EDITOR", editor).current_dir(&worktree);
+    let mut commit = commit.spawn().unwrap();
+    world.signalled("editing");
+    world.implement("42");
+    world.write("../ctl/go", "");
+    assert!(commit.wait().unwrap().success());
+}
+
+#[test]
+fn the_main_index_is_unlocked_where_a_run_may_have_committed_in_it() {
+    let world = World::new();
+    world.configure("true", "[provider.settings]\nauto_commit = true");
+    world.script("implement", &["exit 1", "work"]);
+    world.implement("42").exits(1);
+    world.sh("touch .git/index.lock");
+    world.implement("42").exits(0);
+    assert_eq!(locks(&world), "");
+}
