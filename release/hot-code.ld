@@ -11,6 +11,7 @@ SECTIONS {
     *(.text.*4wade5guard* .text.*wade..guard* .text.*4wade6config* .text._ZN*_$LT$wade..config*)
     *(.text.*4wade5files* .text.*4wade5globs* .text.*4wade3git8pointers* .text.*4wade5state5State*)
     *(.text.*4wade6agents8built_in* .text.*built_in_name* .text.*10wade_graph5order*)
+    *(.text.*wade*agents*dialect* .text.*wade*agents*notes* .text.*wade*agents*program* .text.*wade6agents*4home*)
     /* The parsers of the command line, the payload, the config and the shell. */
     *(.text.*clap_builder6parser* .text.*clap_builder7builder* .text.*clap_builder..builder* .text.*clap_lex*)
     *(.text.*clap_builder4util* .text.*clap_builder7mkeymap* .text.*globset* .text.*encoding_rs*)

@@ -16,8 +16,7 @@ mod globs;
 mod guard;
 mod knowledge;
 mod lifecycle;
-#[cfg(test)]
-mod manual;
+mod markdown;
 #[cfg(test)]
 mod mutation;
 mod output;

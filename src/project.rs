@@ -31,11 +31,8 @@ impl Project {
     pub fn open() -> Result<Self> {
         let start = files::current_dir()?;
         let repo = Repo::discover(&start)?;
-        // Policy is the main checkout's, wherever wade was started.
-        let (state, here) = (State::new(&repo.common), start.strip_prefix(&repo.here.root));
-        let inside =
-            state.config_dir(&repo.here).unwrap_or(here.map(Path::to_owned).unwrap_or_default());
-        let loaded = config::load(&repo.main.root.join(inside), &agents::built_in_names())?;
+        let state = State::new(&repo.common);
+        let loaded = config::load(&policy_dir(&repo, &start), &agents::built_in_names())?;
         Ok(Self {
             store: Store::new(state.root()),
             state,
@@ -131,6 +128,13 @@ impl Project {
     pub fn worktrees_dir(&self) -> PathBuf {
         self.config.project.worktrees_of(&self.repo.main.root)
     }
+}
+
+/// Where the search for the config begins. Policy is the main checkout's, wherever wade was started.
+pub fn policy_dir(repo: &Repo, start: &Path) -> PathBuf {
+    let here = start.strip_prefix(&repo.here.root).unwrap_or(Path::new(""));
+    let noted = State::new(&repo.common).config_dir(&repo.here);
+    repo.main.root.join(noted.as_deref().unwrap_or(here))
 }
 
 pub fn signing_key_path() -> PathBuf {

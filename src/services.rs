@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use wade_graph::CancellationToken;
 
-use crate::config::ProviderName;
+use crate::config::{Config, ProviderName};
 use crate::error::{Error, Result};
-use crate::git::{Remote, Settings};
+use crate::git::{Remote, Repo, Settings};
 use crate::github::{Github, Issues, Location};
 use crate::project::Project;
 use crate::tasks::{Clickup, Markdown, Provider};
@@ -24,7 +24,7 @@ impl Services {
         settings: &Settings,
         cancel: &CancellationToken,
     ) -> Result<Self> {
-        let forge = match location(project, settings)? {
+        let forge = match location(&project.repo, &project.config, settings)? {
             Some(location) => Some(Rc::new(Github::connect(location, cancel).await?)),
             None => None,
         };
@@ -56,10 +56,10 @@ pub async fn provider(project: &Project, cancel: &CancellationToken) -> Result<B
     }
 }
 
-pub fn location(project: &Project, settings: &Settings) -> Result<Option<Location>> {
-    let remote = Remote::choose(settings, &project.repo)?;
-    let url = remote.and_then(|remote| settings.remote_url(&remote.name));
-    Location::find(url.as_deref(), project.config.provider.name == Some(ProviderName::Github))
+/// The GitHub repository that holds the pull requests, if there is one.
+pub fn location(repo: &Repo, config: &Config, settings: &Settings) -> Result<Option<Location>> {
+    let url = Remote::choose(settings, repo)?.and_then(|remote| settings.remote_url(&remote.name));
+    Location::find(url.as_deref(), config.provider.name == Some(ProviderName::Github))
 }
 
 fn provider_with(

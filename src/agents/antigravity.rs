@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::dialect::Dialect;
 use super::invocation::Invocation;
 use super::tool::Abilities;
 use super::{Presence, Tool};
@@ -20,6 +21,10 @@ impl Tool for Antigravity {
 
     fn abilities(&self, _presence: Presence) -> Abilities {
         Abilities::EDITOR
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::Antigravity
     }
 
     fn prepare(&self, call: &mut Invocation<'_>) -> Result<()> {

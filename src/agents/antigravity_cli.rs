@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::dialect::Dialect;
 use super::hooks::Event;
 use super::invocation::{Invocation, Mode};
 use super::reply::Reading;
@@ -63,6 +64,14 @@ impl Tool for AntigravityCli {
 
     fn state(&self) -> Vec<PathBuf> {
         vec![home()]
+    }
+
+    fn notes(&self, _checkouts: [&Path; 2]) -> Vec<PathBuf> {
+        vec![home().join("brain")]
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::Antigravity
     }
 
     fn hook_settings(&self) -> Vec<Watched> {

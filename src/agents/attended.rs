@@ -14,7 +14,7 @@ use crate::sandbox::parent::Parent;
 
 /// How an attended launch went.
 #[derive(Debug)]
-pub enum Attended {
+pub enum Visit {
     /// An editor is open. It was given no prompt, and will not say when the work is done.
     Opened,
     /// `usage` is that of this launch alone.
@@ -31,7 +31,7 @@ pub async fn run(
     plan: bool,
     cancel: &CancellationToken,
     warn: &dyn Fn(&str),
-) -> Result<Attended> {
+) -> Result<Visit> {
     let (abilities, profile) = (tool.abilities(Presence::Attended), request.profile);
     let name = &profile.tool;
     let mode = if plan && abilities.plan_mode { Mode::Planning } else { Mode::Attended };
@@ -45,7 +45,7 @@ pub async fn run(
     let explain = |error| Parent::detect().explain(error);
     if abilities.interface == Interface::Editor {
         call.launch(tool, Nature::Query)?.0.detach().map_err(explain)?;
-        return Ok(Attended::Opened);
+        return Ok(Visit::Opened);
     }
     for error in call.place_files().await {
         warn(&format!("{name} runs without wade's guards, since {}", error.message));
@@ -54,7 +54,7 @@ pub async fn run(
     let exit = launch.cancelled_by(cancel).foreground().await.map_err(explain)?;
     let log = call.path("log");
     let reply = call.conclude(tool, &mut Reading::new(&mut Log::new(|| log)));
-    Ok(Attended::Ended { exit, session: reply.session, usage: reply.usage })
+    Ok(Visit::Ended { exit, session: reply.session, usage: reply.usage })
 }
 
 /// The files from which each tool loads `hooks` when a person starts it by hand in their worktree.

@@ -65,6 +65,11 @@ impl Tool for Claude {
         vec![home()]
     }
 
+    fn notes(&self, checkouts: [&Path; 2]) -> Vec<PathBuf> {
+        let memory = |root: &&Path| format!("projects/{}/memory", settings::project_name(root));
+        checkouts.iter().map(memory).chain(["plans".into()]).map(|it| home().join(it)).collect()
+    }
+
     fn hook_settings(&self) -> Vec<Watched> {
         vec![Watched::keys(home().join("settings.json"), &["hooks", "disableAllHooks"])]
     }

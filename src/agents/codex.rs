@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::dialect::Dialect;
 use super::hooks::{Event, Hook};
 use super::invocation::{Invocation, Mode};
 use super::reply::Reading;
@@ -74,6 +75,14 @@ impl Tool for Codex {
 
     fn state(&self) -> Vec<PathBuf> {
         vec![home()]
+    }
+
+    fn notes(&self, _checkouts: [&Path; 2]) -> Vec<PathBuf> {
+        vec![home().join("sessions"), home().join("memories")]
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::Codex
     }
 
     fn hook_settings(&self) -> Vec<Watched> {

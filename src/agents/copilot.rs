@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::dialect::Dialect;
 use super::hooks::Event;
 use super::invocation::{Invocation, Mode};
 use super::reply::Reading;
@@ -52,6 +53,14 @@ impl Tool for Copilot {
     fn state(&self) -> Vec<PathBuf> {
         let cache = files::directory("XDG_CACHE_HOME", "~/.cache").join("copilot");
         vec![home(), files::directory("COPILOT_CACHE_HOME", &cache.to_string_lossy())]
+    }
+
+    fn notes(&self, _checkouts: [&Path; 2]) -> Vec<PathBuf> {
+        vec![home().join("session-state")]
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::Copilot
     }
 
     fn hook_settings(&self) -> Vec<Watched> {

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::dialect::Dialect;
 use super::hooks::Event;
 use super::invocation::{Invocation, Mode};
 use super::reply::Reading;
 use super::settings::Watched;
 use super::tool::{Abilities, Ignores, Interface, Resuming, WorktreeFile};
-use super::{Failure, Hooks, Presence, Tool, fit};
+use super::{Failure, Hooks, Presence, Tool, fit, settings};
 use crate::config::{Permission, Profile};
 use crate::error::Result;
 use crate::files;
@@ -55,6 +56,16 @@ impl Tool for Cursor {
 
     fn state(&self) -> Vec<PathBuf> {
         vec![home(), files::directory("XDG_CONFIG_HOME", "~/.config").join("cursor")]
+    }
+
+    fn notes(&self, [worktree, _]: [&Path; 2]) -> Vec<PathBuf> {
+        let (name, projects) = (settings::project_name(worktree), home().join("projects"));
+        let words: Vec<_> = name.split('-').filter(|word| !word.is_empty()).collect();
+        vec![projects.join(&name), projects.join(words.join("-")), home().join("plans")]
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::Cursor
     }
 
     fn hook_settings(&self) -> Vec<Watched> {

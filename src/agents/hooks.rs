@@ -14,11 +14,14 @@ pub const INSTALLED: &str = "WADE_HOOKS_INSTALLED";
 /// Seconds that a hook may take, besides any linter that it runs.
 const TIMEOUT: u64 = 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Event {
+    #[value(alias = "pre_tool_use")]
     PreToolUse,
+    #[value(alias = "post_tool_use")]
     PostToolUse,
     Stop,
+    #[value(alias = "session_start")]
     SessionStart,
 }
 
@@ -44,6 +47,35 @@ impl Event {
     }
 }
 
+/// What a session is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Phase {
+    #[default]
+    Implement,
+    /// Addressing the comments on a pull request
+    Review,
+    Plan,
+}
+
+impl Phase {
+    fn argument(self) -> &'static str {
+        match self {
+            Self::Implement => "implement",
+            Self::Review => "review",
+            Self::Plan => "plan",
+        }
+    }
+
+    /// The group of commands that the session's agent uses.
+    pub fn commands(self) -> &'static str {
+        match self {
+            Self::Implement => "wade implementation-session",
+            Self::Review => "wade review-pr-comments-session",
+            Self::Plan => "wade plan-session",
+        }
+    }
+}
+
 /// The hooks of one session.
 #[derive(Clone, Debug)]
 pub struct Hooks {
@@ -65,15 +97,16 @@ pub struct Hook {
 }
 
 impl Hooks {
-    /// All four hooks, for a person's session in `root`. `phase` is `implement`, `review` or `plan`.
-    pub fn attended(config: &Config, root: &Path, phase: &str) -> Result<Self> {
+    /// All four hooks, for a person's session in `root`.
+    pub fn attended(config: &Config, root: &Path, phase: Phase) -> Result<Self> {
         let events = vec![Event::PreToolUse, Event::PostToolUse, Event::Stop, Event::SessionStart];
-        Ok(Self::new(config, root, events)?.with(["--phase", phase]))
+        Ok(Self::new(config, root, events)?.with(["--phase", phase.argument()]))
     }
 
     /// The guard alone, for an agent that is to change no code.
     pub fn reading(config: &Config, root: &Path) -> Result<Self> {
-        Ok(Self::new(config, root, vec![Event::PreToolUse])?.with(["--phase", "plan"]))
+        Ok(Self::new(config, root, vec![Event::PreToolUse])?
+            .with(["--phase", Phase::Plan.argument()]))
     }
 
     /// The guard and, where it is switched on, the linter.

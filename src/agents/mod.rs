@@ -9,12 +9,13 @@ mod codex;
 mod copilot;
 mod cursor;
 mod custom;
+pub mod dialect;
 mod failure;
 mod fit;
 #[cfg(test)]
 mod fuzz;
 pub mod headless;
-mod hooks;
+pub mod hooks;
 mod invocation;
 mod opencode;
 mod placed;

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
+use super::dialect::Dialect;
 use super::invocation::{Invocation, Mode};
 use super::reply::Reading;
 use super::settings::{self, Watched};
@@ -59,6 +60,14 @@ impl Tool for OpenCode {
         let others = [("XDG_STATE_HOME", "~/.local/state"), ("XDG_CACHE_HOME", "~/.cache")]
             .map(|(variable, default)| files::directory(variable, default).join("opencode"));
         [config_home(), data_home()].into_iter().chain(others).collect()
+    }
+
+    fn notes(&self, _checkouts: [&Path; 2]) -> Vec<PathBuf> {
+        vec![data_home().join("plans")]
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::Codex
     }
 
     fn hook_settings(&self) -> Vec<Watched> {

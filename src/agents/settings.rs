@@ -52,3 +52,9 @@ impl Watched {
         Digest::of_parts(self.keys.iter().map(|key| document[key].to_string()))
     }
 }
+
+/// The name under which Claude and Cursor keep what they know of the directory `root`.
+pub fn project_name(root: &Path) -> String {
+    let root = root.to_string_lossy();
+    root.trim_end_matches('/').replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+}

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use wade_cache::Digest;
 
+use super::dialect::Dialect;
 use super::hooks::Hooks;
 use super::invocation::Invocation;
 use super::reply::Reading;
@@ -109,6 +110,16 @@ pub trait Tool {
     /// The directories that the tool must be able to write, such as the one with its login.
     fn state(&self) -> Vec<PathBuf> {
         Vec::new()
+    }
+
+    /// Where it keeps notes and plans, which an agent may edit, given a worktree and the main checkout.
+    fn notes(&self, _checkouts: [&Path; 2]) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// How it wants a hook's reply spelled.
+    fn dialect(&self) -> Dialect {
+        Dialect::Claude
     }
 
     /// The user's hook settings for the tool, which a confined agent could reach and must not change.

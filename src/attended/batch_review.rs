@@ -8,12 +8,13 @@ use crate::config::Mode;
 use crate::error::{Error, Result};
 use crate::git::{FileChange, Push, Remote, Sha};
 use crate::github::{NewPull, Pull, inert};
-use crate::lifecycle::delegate::{self, Delegate, Question};
+use crate::lifecycle::crew::delegate::{self, Delegate, Question};
 use crate::lifecycle::{Said, World};
+use crate::markdown::blocks;
 use crate::project::Project;
 use crate::services::Services;
 use crate::skills::{Binding, Delegation};
-use crate::tasks::{Task, TaskId, blocks};
+use crate::tasks::{Task, TaskId};
 use crate::text;
 use crate::web::repeatable;
 

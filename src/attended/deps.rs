@@ -6,8 +6,9 @@ use regex_lite::Regex;
 
 use crate::error::{Error, Result};
 use crate::github::inert;
+use crate::markdown::blocks;
 use crate::project::Project;
-use crate::tasks::{Edit, Filter, NewTask, Provider, Task, blocks};
+use crate::tasks::{Edit, Filter, NewTask, Provider, Task};
 use crate::text::{self, mermaid_label};
 
 /// The task at `first` must land before the one at `then`.

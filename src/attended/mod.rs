@@ -24,7 +24,11 @@ use crate::state::Record;
 use crate::tasks::Task;
 
 /// The remote as it is now, `base` included. A fetch that fails is an error.
-async fn fetch(project: &Project, base: Option<&str>, cancel: &CancellationToken) -> Result<World> {
+pub async fn fetch(
+    project: &Project,
+    base: Option<&str>,
+    cancel: &CancellationToken,
+) -> Result<World> {
     let settings = project.repo.settings().await?;
     let bases = BTreeSet::from_iter(base.map(str::to_owned));
     let observe = async {

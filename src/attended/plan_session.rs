@@ -10,7 +10,7 @@ use super::planning::Author;
 use super::session::Session;
 use super::throwaway::Throwaway;
 use crate::agents::Role;
-use crate::agents::attended::Attended;
+use crate::agents::attended::Visit;
 use crate::error::{Context, Result};
 use crate::git::Sha;
 use crate::knowledge::THROWAWAY_MARKER;
@@ -108,8 +108,8 @@ impl<'a> PlanSession<'a> {
             grants: Vec::new(),
         };
         let (conversation, usage) = match session.run(cancel, warn).await? {
-            Attended::Ended { session, usage, .. } => (session, usage),
-            Attended::Opened => Default::default(),
+            Visit::Ended { session, usage, .. } => (session, usage),
+            Visit::Opened => Default::default(),
         };
         self.gather()?;
         Ok(Author {

@@ -8,12 +8,13 @@ use crate::error::{Error, Result};
 use crate::git::Push;
 use crate::github::{Pull, body};
 use crate::lifecycle::World;
-use crate::lifecycle::draft::{self, Draft};
+use crate::lifecycle::forge::draft::{self, Draft};
+use crate::markdown::{blocks, outline};
 use crate::plans::PlanFile;
 use crate::project::Project;
 use crate::services::Services;
 use crate::state::Spend;
-use crate::tasks::{Closing, Edit, NewTask, Task, TaskId, blocks, outline};
+use crate::tasks::{Closing, Edit, NewTask, Task, TaskId};
 
 const EXCERPT: usize = 500;
 

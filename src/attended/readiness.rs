@@ -126,7 +126,9 @@ impl Readiness {
         }
         let project = Project::open()?;
         let settings = project.repo.settings().await?;
-        let Some(location) = services::location(&project, &settings)? else { return Ok(ready) };
+        let Some(location) = services::location(&project.repo, &project.config, &settings)? else {
+            return Ok(ready);
+        };
         let probe = async { Github::connect(location, cancel).await?.repository_id().await };
         Ok(match tokio::time::timeout(PROBE_TIMEOUT, probe).await {
             Ok(Ok(_)) => ready,

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use wade_graph::CancellationToken;
 
 use super::relay::{self, Relay};
-use crate::agents::attended::{self, Attended};
+use crate::agents::attended::{self, Visit};
+use crate::agents::hooks::Phase;
 use crate::agents::{Hooks, Request, Resume, Role};
 use crate::error::Result;
 use crate::lifecycle::{Agent, Limits};
@@ -25,7 +26,7 @@ pub struct Session<'a> {
 
 impl Session<'_> {
     /// Runs the tool in the foreground, and carries out the session commands that it types.
-    pub async fn run(self, cancel: &CancellationToken, warn: &dyn Fn(&str)) -> Result<Attended> {
+    pub async fn run(self, cancel: &CancellationToken, warn: &dyn Fn(&str)) -> Result<Visit> {
         let Self { project, agent, role, directory, prompt, .. } = self;
         let (config, profile) = (&project.config, &agent.profile);
 
@@ -40,9 +41,9 @@ impl Session<'_> {
                 Some(confinement.granting(self.grants.iter().cloned().chain(own)));
         }
         let phase = match role {
-            Role::Plan => "plan",
-            Role::Address => "review",
-            _ => "implement",
+            Role::Plan => Phase::Plan,
+            Role::Address => Phase::Review,
+            _ => Phase::Implement,
         };
         request.hooks = Some(Hooks::attended(config, directory, phase)?);
         request.allowed = vec!["wade *".to_owned()];

@@ -5,16 +5,18 @@ use std::time::Duration;
 use wade_graph::CancellationToken;
 
 use super::session::Session;
-use crate::agents::attended::Attended;
+use crate::agents::attended::Visit;
 use crate::agents::{Resume, Role, Usage};
 use crate::error::{Error, Result};
 use crate::git::{Checkout, worktrees};
 use crate::github::{Pull, body};
-use crate::lifecycle::{Agent, Seen, pull_text};
+use crate::lifecycle::forge::pull_text;
+use crate::lifecycle::{Agent, Seen};
+use crate::markdown::blocks;
 use crate::project::Project;
 use crate::services::Services;
 use crate::state::{Conversation, History, Record, Spend};
-use crate::tasks::{TaskId, blocks, credits};
+use crate::tasks::{TaskId, credits};
 
 const CONFINED: &str = "\n\nYou can write only in this worktree. `git stash` fails, and a commit \
     prints an error about `packed-refs.lock` although it succeeds.";
@@ -36,7 +38,7 @@ impl TaskSession<'_> {
         resume: Option<Resume>,
         cancel: &CancellationToken,
         warn: &dyn Fn(&str),
-    ) -> Result<Attended> {
+    ) -> Result<Visit> {
         let Self { project, agent, role, checkout, .. } = *self;
         let (id, is_confined) = (&self.seen.task.id, agent.profile.sandbox);
         // A second try, since whoever looks at the lock holds it for an instant.
@@ -62,7 +64,7 @@ impl TaskSession<'_> {
             grants: worktrees::git_grants(&project.repo, checkout, &record.branch),
         };
         let ended = session.run(cancel, warn).await?;
-        if let Attended::Ended { session, usage, .. } = &ended
+        if let Visit::Ended { session, usage, .. } = &ended
             && let Err(error) = self.book(session.as_deref(), usage, &earlier).await
         {
             warn(&format!("the session's usage was not recorded: {error}"));

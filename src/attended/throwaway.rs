@@ -7,7 +7,7 @@ use crate::files;
 use crate::git::worktrees::Head;
 use crate::git::{Checkout, Git, Sha, worktrees};
 use crate::knowledge::{THROWAWAY_MARKER, votes};
-use crate::lifecycle::removal;
+use crate::lifecycle::checkout::removal;
 use crate::project::Project;
 
 pub struct Throwaway {

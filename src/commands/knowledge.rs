@@ -1,7 +1,6 @@
 //! `wade knowledge`.
 
 use std::io::{self, IsTerminal};
-use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 
@@ -85,7 +84,7 @@ enum TagCommand {
 }
 
 impl Knowledge {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(self) -> Result<()> {
         let project = Project::open()?;
         match self.command {
             Command::Add(command) => command.run(&project)?,
@@ -101,7 +100,7 @@ impl Knowledge {
             Command::Enable { path } => switch(&project, true, path)?,
             Command::Disable => switch(&project, false, None)?,
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }
 

@@ -2,28 +2,21 @@
 
 mod arguments;
 mod ask;
-mod attend;
 mod attended;
 mod cache;
-mod check_config;
-mod completion;
-mod deinit;
-mod doctor;
-mod explain;
+mod cd;
 mod git_hook;
-mod graph;
 mod hook;
-mod init;
+mod inspect;
 mod knowledge;
-mod logs;
+#[cfg(test)]
+mod manual;
 mod run;
 mod runtime;
 mod session;
-mod shell_init;
+mod setup;
 mod skills;
-mod status;
 mod task;
-mod update;
 mod verify;
 mod work_session;
 mod worktree;
@@ -33,12 +26,13 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::attended::{follow_up, implement, implement_batch, menu, plan, review};
-use crate::error::{Error, Result};
+use self::attended::{desk, follow_up, implement, implement_batch, menu, plan, review};
+use self::inspect::{explain, graph, logs, status};
+use self::setup::{check_config, completion, deinit, doctor, init, shell_init, update};
+use crate::error::Result;
 use crate::output;
 use crate::process::{self, reaper};
 use crate::project::Project;
-use crate::tasks::TaskId;
 
 /// Takes tasks to reviewed pull requests through git worktrees and AI coding agents
 #[derive(Parser)]
@@ -83,7 +77,7 @@ enum Command {
     #[command(hide = true)]
     SmartStart(follow_up::Start),
     /// Go to a task's worktree, making it if need be
-    Cd(worktree::Cd),
+    Cd(cd::Cd),
     /// List and remove task worktrees
     Worktree {
         #[command(subcommand)]
@@ -163,7 +157,7 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
         _ if cli.show_completion => completion::show(None),
         _ if cli.install_completion => completion::install(None)?,
         Some(command) => return command.run(),
-        None if ask::is_possible() && Project::open().is_ok() && attend::run(menu::main)? => {}
+        None if ask::is_possible() && Project::open().is_ok() && desk::run(menu::main)? => {}
         None => output::data(Cli::command().render_help().to_string()),
     }
     Ok(ExitCode::SUCCESS)
@@ -188,11 +182,11 @@ impl Command {
             Command::Implement(command) => command.run()?,
             Command::ImplementBatch(command) => command.run()?,
             Command::SmartStart(command) => command.run()?,
-            Command::Cd(command) => attend::run(async |desk| command.run(desk).await)?,
+            Command::Cd(command) => desk::run(async |desk| command.run(desk).await)?,
             Command::Worktree { command } => {
-                attend::run(async |desk| command.map_or_else(menu::worktree, Ok)?.run(desk).await)?
+                desk::run(async |desk| command.map_or_else(menu::worktree, Ok)?.run(desk).await)?
             }
-            Command::Task { command } => attend::run(async |desk| match command {
+            Command::Task { command } => desk::run(async |desk| match command {
                 Some(command) => command.run(desk).await,
                 None => menu::task(desk).await?.run(desk).await,
             })?,
@@ -201,40 +195,22 @@ impl Command {
             Command::DepsSession(command) => return command.run(),
             Command::Review(command) => return command.run(),
             Command::ReviewPrCommentsSession(command) => return command.run(),
-            Command::Verify(command) => return command.run(),
+            Command::Verify(command) => command.run()?,
             Command::Cache(command) => command.run()?,
             Command::Doctor(command) => return command.run(),
             Command::Hook(command) => return command.run(),
-            Command::Knowledge(command) => return command.run(),
+            Command::Knowledge(command) => command.run()?,
             Command::Skills(command) => return command.run(),
-            Command::Session(command) => return command.run(),
-            Command::Init(command) => return command.run(),
-            Command::Update(command) => return command.run(),
-            Command::Deinit(command) => return command.run(),
+            Command::Session(command) => command.run()?,
+            Command::Init(command) => command.run()?,
+            Command::Update(command) => command.run()?,
+            Command::Deinit(command) => command.run()?,
             Command::CheckConfig(command) => return command.run(),
-            Command::ShellInit(command) => return command.run(),
-            Command::Completion(command) => return command.run(),
+            Command::ShellInit(command) => command.run(),
+            Command::Completion(command) => command.run()?,
             Command::GitHook(command) => command.run()?,
             Command::Reaper { run } => reaper::serve(&run),
         }
         Ok(ExitCode::SUCCESS)
     }
-}
-
-/// Refuses a task of which this clone knows nothing.
-fn require_state(project: &Project, id: &TaskId) -> Result<()> {
-    if project.state.task_file(id, "").exists() {
-        return Ok(());
-    }
-    Err(Error::usage(format!("task {id} has not run in this repository"))
-        .next(format!("wade run implement {id}")))
-}
-
-/// Whether `wanted`, such as `check`, `check:test`, `test` or `42/fix@1`, names the node `label`.
-fn names_node(wanted: &str, id: &TaskId, label: &str) -> bool {
-    let wanted = wanted.strip_prefix(&format!("{id}/")).unwrap_or(wanted);
-    let step = label.rsplit_once('@').map_or(label, |(step, _)| step);
-    wanted == label
-        || wanted == step
-        || step.split_once(':').is_some_and(|(kind, name)| wanted == kind || wanted == name)
 }

@@ -149,7 +149,8 @@ fn matrix(project: &Project, selection: &Selection) -> Result<()> {
         selection.tasks(&*services::provider(project, cancel).await?).await
     })?;
     let ids = |ids: Vec<&TaskId>| Vec::from_iter(ids.into_iter().map(TaskId::as_str)).join(" ");
-    let jobs = lifecycle::matrix::jobs(&tasks)?.into_iter().map(|job| json!({"tasks": ids(job)}));
+    let jobs =
+        lifecycle::request::matrix::jobs(&tasks)?.into_iter().map(|job| json!({"tasks": ids(job)}));
     let matrix = json!({"include": Vec::from_iter(jobs)}).to_string();
     output::actions::set_output("matrix", &matrix);
     output::actions::set_output("tasks", &ids(tasks.iter().map(|task| &task.id).collect()));

@@ -1,13 +1,11 @@
 //! `wade session`.
 
-use std::process::ExitCode;
-
 use clap::{Args, Subcommand};
 
 use crate::config::SkillRef;
 use crate::error::{Error, Result};
+use crate::output;
 use crate::output::format::literal;
-use crate::output::{self};
 use crate::project::Project;
 use crate::skills::bundle::{self, Manifest};
 use crate::skills::{SkillFlags, Slot, resolve};
@@ -34,7 +32,7 @@ enum Command {
 }
 
 impl Session {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(self) -> Result<()> {
         let project = Project::open()?;
         let here = &project.repo.here.root;
         let manifest = bundle::manifest(&project, here)?.ok_or_else(|| {
@@ -58,7 +56,7 @@ impl Session {
                 print_slots(&manifest);
             }
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }
 

@@ -4,10 +4,10 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 
-use super::check_config::INVALID;
+use super::setup::check_config::INVALID;
 use crate::error::Result;
+use crate::output;
 use crate::output::format::literal;
-use crate::output::{self};
 use crate::project::Project;
 use crate::skills::resolve::{self, Candidate};
 use crate::skills::{Binding, Delegation, Library, Session, SkillFlags, Slot, bundle};
@@ -78,7 +78,7 @@ fn check() -> Result<ExitCode> {
     };
     output::data(if errors.is_empty() { "VALID_SKILLS" } else { "INVALID_SKILLS" });
     output::data(format!("builtins={}\nproject={found}", Library::built_in().len()));
-    super::check_config::print_findings(&warnings, &errors);
+    super::setup::check_config::print_findings(&warnings, &errors);
     Ok(if errors.is_empty() { ExitCode::SUCCESS } else { INVALID.into() })
 }
 

@@ -6,7 +6,7 @@ use clap::{ArgGroup, Args, Subcommand, ValueEnum};
 use serde_json::{Value, json};
 
 use super::ask;
-use super::attend::{self, Desk};
+use super::attended::desk::{self, Desk};
 use super::attended::{LaunchFlags, deps, follow_up};
 use crate::error::{Context, Error, Result};
 use crate::output::format::literal;
@@ -171,7 +171,7 @@ fn read_body(path: &Path) -> Result<String> {
     if path == Path::new("-") {
         return std::io::read_to_string(std::io::stdin()).could_not("read stdin");
     }
-    attend::read_file(path)
+    desk::read_file(path)
 }
 
 impl List {

@@ -1,7 +1,5 @@
 //! `wade verify`.
 
-use std::process::ExitCode;
-
 use clap::Args;
 
 use super::runtime;
@@ -23,7 +21,7 @@ pub struct Verify {
 }
 
 impl Verify {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(self) -> Result<()> {
         let repo = Repo::discover(&files::current_dir()?).map_err(Error::into_failure)?;
         let warn = output::warn;
         let verified = runtime::block_on(async |cancel| {
@@ -43,6 +41,6 @@ impl Verify {
             literal(&verified.base),
             table.render(None)
         ));
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }

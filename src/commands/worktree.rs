@@ -1,16 +1,16 @@
-//! `wade worktree` and `wade cd`.
+//! `wade worktree`.
 
 use clap::{Args, Subcommand};
 
 use super::ask;
-use super::attend::Desk;
-use super::implement::{self, LaunchFlags};
+use super::attended::desk::Desk;
+use super::cd::Cd;
 use crate::attended::worktrees::{self, Staleness};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::lifecycle::World;
 use crate::output::format::literal;
 use crate::output::{self, Table};
-use crate::text;
+use crate::{attended, text};
 
 #[derive(Subcommand)]
 pub enum Worktree {
@@ -47,51 +47,12 @@ pub struct Remove {
     discard_dirty: bool,
 }
 
-#[derive(Args)]
-pub struct Cd {
-    /// A task, or part of a worktree's name
-    target: String,
-}
-
 impl Worktree {
     pub async fn run(self, desk: &Desk<'_>) -> Result<()> {
         match self {
             Self::List(list) => list.run(desk).await,
             Self::Remove(remove) => remove.run(desk).await,
             Self::Cd(cd) => cd.run(desk).await,
-        }
-    }
-}
-
-impl Cd {
-    pub async fn run(self, desk: &Desk<'_>) -> Result<()> {
-        let all = worktrees::all(desk.project).await?;
-        // One that an unattended run made has no guards or workflow for a tool started by hand yet.
-        let found = worktrees::find(&all, &self.target)?;
-        if let Some(ready) = found.filter(|it| {
-            it.root.join(crate::skills::bundle::DIRECTORY).exists()
-                || it.task.as_ref().is_some_and(|id| desk.project.state.is_running(id))
-        }) {
-            output::bytes(&[ready.root.as_os_str().as_encoded_bytes(), b"\n"].concat());
-            return Ok(());
-        }
-        let id = found.and_then(|it| it.task.clone()).or(self.target.parse().ok());
-        let id = id.ok_or_else(|| {
-            Error::failed(format!("no worktree matches `{}`", self.target))
-                .next("wade worktree list")
-        })?;
-        match (
-            implement::start(desk, &id, None, &LaunchFlags { cd: true, ..LaunchFlags::default() })
-                .await,
-            found.filter(|it| it.root.is_dir()),
-        ) {
-            // A worktree that exists can be entered whatever has become of its task.
-            (Err(error), Some(existing)) => {
-                output::warn(&error.message);
-                output::data(existing.root.to_string_lossy());
-                Ok(())
-            }
-            (result, _) => result.map(drop),
         }
     }
 }
@@ -140,43 +101,14 @@ impl List {
 impl Remove {
     async fn run(self, desk: &Desk<'_>) -> Result<()> {
         let (project, all) = (desk.project, worktrees::all(desk.project).await?);
-        let ours: Vec<_> = all.iter().filter(|it| it.task.is_some()).collect();
-        let name = |it: &worktrees::Worktree| literal(&it.name());
         // Whether work has landed, or is on the remote, is a question about the remote as it is now.
-        let world = World::observe(
-            project,
-            project.repo.settings().await?,
-            Default::default(),
-            desk.cancel,
-        )
-        .await?;
-        world
-            .fetched
-            .clone()
-            .map(drop)
-            .or_else(|error| if self.discard_dirty { Ok(()) } else { Err(error) })?;
-        let chosen = match &self.target {
-            _ if self.stale => {
-                let listings = worktrees::describe(project, &world, &ours, desk.cancel).await?;
-                ours.iter()
-                    .zip(listings)
-                    .filter(|(_, listing)| listing.staleness != Staleness::Active)
-                    .map(|(it, _)| *it)
-                    .collect()
+        let world = match attended::fetch(project, None, desk.cancel).await {
+            Err(error) if self.discard_dirty && error.kind != Kind::Interrupted => {
+                World::as_last_fetched(project).await?
             }
-            Some(target) => vec![worktrees::find(&all, target)?.ok_or_else(|| {
-                Error::failed(format!("no worktree matches `{target}`")).next("wade worktree list")
-            })?],
-            None if ask::is_possible() && !ours.is_empty() => vec![
-                ours[ask::pick(
-                    "Remove which worktree?",
-                    &ours.iter().map(|it| name(it)).collect::<Vec<_>>(),
-                )?],
-            ],
-            None => {
-                return Err(Error::failed("name the worktree to remove").next("wade worktree list"));
-            }
+            fetched => fetched?,
         };
+        let chosen = self.choose(desk, &world, &all).await?;
         if self.stale && !self.force {
             chosen.iter().for_each(|it| output::data(name(it)));
             output::note(format!(
@@ -201,4 +133,36 @@ impl Remove {
         kept.iter().for_each(|error| output::note(output::error("error", error)));
         last.map_or(Ok(()), Err)
     }
+
+    async fn choose<'a>(
+        &self,
+        desk: &Desk<'_>,
+        world: &World,
+        all: &'a [worktrees::Worktree],
+    ) -> Result<Vec<&'a worktrees::Worktree>> {
+        let ours: Vec<_> = all.iter().filter(|it| it.task.is_some()).collect();
+        if self.stale {
+            let listings = worktrees::describe(desk.project, world, &ours, desk.cancel).await?;
+            let listed = ours.into_iter().zip(listings);
+            let stale = listed.filter(|(_, listing)| listing.staleness != Staleness::Active);
+            return Ok(stale.map(|(it, _)| it).collect());
+        }
+        let one = match &self.target {
+            Some(target) => {
+                worktrees::find(all, target)?.ok_or_else(|| worktrees::no_match(target))?
+            }
+            None if ask::is_possible() && !ours.is_empty() => {
+                let names: Vec<_> = ours.iter().map(|it| name(it)).collect();
+                ours[ask::pick("Remove which worktree?", &names)?]
+            }
+            None => {
+                return Err(Error::failed("name the worktree to remove").next("wade worktree list"));
+            }
+        };
+        Ok(vec![one])
+    }
+}
+
+fn name(worktree: &worktrees::Worktree) -> String {
+    literal(&worktree.name())
 }

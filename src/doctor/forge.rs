@@ -6,7 +6,8 @@ use super::Diagnosis;
 use crate::config::{Config, ProviderName};
 use crate::error::{Error, Result};
 use crate::git::{Remote, Repo};
-use crate::github::{Github, Location};
+use crate::github::Github;
+use crate::services;
 use crate::tasks::Clickup;
 
 pub async fn examine(config: &Config, repo: Option<&Repo>) -> Vec<Diagnosis> {
@@ -31,11 +32,8 @@ async fn github(config: &Config, repo: &Repo, cancel: &CancellationToken) -> Res
         Ok(settings) => settings,
         Err(error) => return Ok(Diagnosis::warning("forge", error.message, "repair git first")),
     };
-    let remote = Remote::choose(&settings, repo)?;
-    let url = remote.as_ref().and_then(|remote| settings.remote_url(&remote.name));
-    let insists = config.provider.name == Some(ProviderName::Github);
-    let Some(location) = Location::find(url.as_deref(), insists)? else {
-        let message = match remote {
+    let Some(location) = services::location(repo, config, &settings)? else {
+        let message = match Remote::choose(&settings, repo)? {
             Some(_) => "none, so wade pushes branches and opens no pull requests",
             None => "none, and no remote, so branches stay local",
         };

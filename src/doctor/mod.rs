@@ -11,6 +11,7 @@ use serde::Serialize;
 use crate::config::{self, Config};
 use crate::error::Error;
 use crate::git::Repo;
+use crate::project::policy_dir;
 use crate::{agents, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -54,12 +55,8 @@ impl Diagnosis {
 /// Examines everything that can be examined from `start`, which need not be in a repository.
 pub async fn examine(start: &Path) -> Vec<Diagnosis> {
     let repo = Repo::discover(start);
-    // Policy is the main checkout's, wherever wade was started.
     let (main, policy) = match &repo {
-        Ok(repo) => {
-            let inside = start.strip_prefix(&repo.here.root).unwrap_or(Path::new(""));
-            (repo.main.root.clone(), repo.main.root.join(inside))
-        }
+        Ok(repo) => (repo.main.root.clone(), policy_dir(repo, start)),
         Err(_) => (start.to_owned(), start.to_owned()),
     };
     let (config, of_config) = read_config(&policy);

@@ -4,8 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use super::cli::{self};
-use super::{Checkout, Git, Repo, Sha};
+use super::{Checkout, Git, Repo, Sha, cli};
 use crate::error::{Context, Error, Result};
 
 impl Git {

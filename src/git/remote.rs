@@ -146,6 +146,14 @@ fn patience(usual: Duration) -> Duration {
     seconds.filter(|&seconds| seconds > 0).map_or(usual, Duration::from_secs)
 }
 
+impl Repo {
+    /// The main branch, as far as it can be told without asking the remote.
+    pub fn known_main(&self, remote: Option<&Remote>) -> Result<String> {
+        let learnt = remote.map_or(Ok(None), |remote| remote.known_head(self))?;
+        learnt.map_or_else(|| self.usual_main(), Ok)
+    }
+}
+
 impl Git {
     /// A fetch of exactly these refspecs, pruned, with no tags and no housekeeping.
     pub fn fetch(

@@ -2,8 +2,9 @@
 
 use super::inert;
 use crate::error::{Error, Result};
+use crate::markdown::{blocks, outline};
 use crate::state::Spend;
-use crate::tasks::{TaskId, blocks, outline};
+use crate::tasks::TaskId;
 use crate::text;
 
 /// GitHub's limit, in characters.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use crate::tasks::outline;
+use crate::markdown::outline;
 
 /// Invisible, and enough to keep GitHub from reading a word as a mention or a reference.
 const BREAK: &str = "\u{200b}";

@@ -55,7 +55,7 @@ impl Issues {
             );
             self.github.read(self.github.numbered(number, &query)).await
         };
-        let optional = [&OPTIONAL[..], &[MENTIONED_BY]].concat();
+        let optional = [&OPTIONAL[..], &[MENTIONED_BY.as_str()]].concat();
         let found = &self.github.with_offered(&optional, read).await?["issueOrPullRequest"];
         match found["__typename"].as_str() {
             Some("Issue") => Ok(Ok(self.task(found).await?)),

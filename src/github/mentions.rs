@@ -1,23 +1,27 @@
 //! The pull requests that come along with an issue, which saves a request for them.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 use super::client::parse;
 use super::operation::items;
+use super::pulls::{FIELDS, ORIGIN};
 use super::{Github, Pull};
 
 /// Long enough for the fetch that runs beside the lookup of a batch.
 const FRESH_FOR: Duration = Duration::from_secs(10);
 
 /// Selects, on an issue, the pull requests that name it.
-pub(super) const MENTIONED_BY: &str =
-    "mentionedBy: timelineItems(last: 10, itemTypes: [CROSS_REFERENCED_EVENT]) {
-    nodes { ... on CrossReferencedEvent { isCrossRepository source { ... on PullRequest {
-        id number url title body state isDraft baseRefName headRefName headRefOid
-        isCrossRepository headRepositoryOwner { login } } } } } }";
+pub(super) static MENTIONED_BY: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "mentionedBy: timelineItems(last: 10, itemTypes: [CROSS_REFERENCED_EVENT]) {{
+        nodes {{ ... on CrossReferencedEvent {{ isCrossRepository
+            source {{ ... on PullRequest {{ {FIELDS} {ORIGIN} }} }} }} }} }}"
+    )
+});
 
 /// By branch. Each is handed out once, and any write forgets them all.
 #[derive(Default)]

@@ -11,8 +11,9 @@ use crate::error::{Error, Result};
 use crate::git::Sha;
 use crate::web::{exactly_once, repeatable};
 
-const ORIGIN: &str = "isCrossRepository headRepositoryOwner { login }";
-const FIELDS: &str = "id number url title body state isDraft baseRefName headRefName headRefOid";
+pub(super) const ORIGIN: &str = "isCrossRepository headRepositoryOwner { login }";
+pub(super) const FIELDS: &str =
+    "id number url title body state isDraft baseRefName headRefName headRefOid";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]

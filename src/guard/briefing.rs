@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{Reply, Session};
+use super::{Phase, Reply, Session};
 use crate::error::Result;
 use crate::project::Project;
 use crate::state::{History, Record};
@@ -21,16 +21,17 @@ pub fn on_start(session: &Session, project: Option<&Project>) -> Result<Reply> {
         let task = format!("Issue #{id} — {}", title(project, &id));
         lines.push(text::start_of(task.trim_end_matches([' ', '—']), TITLE_LIMIT));
     }
-    lines.push(match session.phase.done_command() {
-        None => format!(
+    lines.push(match session.phase {
+        Phase::Plan => format!(
             "This session only plans. Write each plan to `{}/PLAN*.md`, and change nothing else.",
             plans::DIRECTORY
         ),
-        Some(_) if session.unattended => {
+        _ if session.unattended => {
             "Work in this worktree only, and commit. wade then checks, reviews and pushes.".into()
         }
-        Some(done) => format!(
-            "Work in this worktree only. When all is committed, run `{done}`, which checks and pushes."
+        phase => format!(
+            "Work in this worktree only. When all is committed, run `{} done`, which checks and pushes.",
+            phase.commands()
         ),
     });
     Ok(Reply::Context(format!("[wade] {}", lines.join("\n"))))
@@ -42,9 +43,10 @@ fn behind_base(session: &Session, project: &Project, record: &Record) -> Result<
         return Ok(None);
     };
     let behind = repo.commits_between(head, base)?.len();
-    let advice = match session.phase.done_command().filter(|_| !session.unattended) {
-        Some(done) => format!(" Run `{}` first.", done.replace(" done", " sync")),
-        None => String::new(),
+    let advice = if session.unattended || session.phase == Phase::Plan {
+        String::new()
+    } else {
+        format!(" Run `{} sync` first.", session.phase.commands())
     };
     let count = text::count(behind, "commit");
     Ok((behind > 0).then(|| format!("Warning: this branch is {count} behind its base.{advice}")))

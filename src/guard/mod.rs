@@ -4,7 +4,6 @@ pub mod backstop;
 pub mod briefing;
 mod call;
 mod child;
-mod dialect;
 pub mod git_hooks;
 pub mod lint;
 pub mod nudge;
@@ -19,8 +18,10 @@ pub mod write_guard;
 
 use std::path::PathBuf;
 
-pub use dialect::{Dialect, Event, Reply};
 pub use rules::ALWAYS_DENIED;
+
+pub use crate::agents::dialect::{Dialect, Reply};
+pub use crate::agents::hooks::{Event, Phase};
 
 /// The session that a hook serves, as its command line describes it.
 #[derive(Clone, Debug, clap::Args)]
@@ -43,24 +44,4 @@ pub struct Session {
     /// Another path that may be written
     #[arg(long, value_name = "PATH")]
     pub writable: Vec<PathBuf>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Phase {
-    #[default]
-    Implement,
-    /// Addressing the comments on a pull request
-    Review,
-    Plan,
-}
-
-impl Phase {
-    /// The command that takes the session's commits through the gate. A plan makes none.
-    fn done_command(self) -> Option<&'static str> {
-        match self {
-            Self::Implement => Some("wade implementation-session done"),
-            Self::Review => Some("wade review-pr-comments-session done"),
-            Self::Plan => None,
-        }
-    }
 }

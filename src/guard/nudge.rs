@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Reply, Session};
+use super::{Phase, Reply, Session};
 use crate::error::Result;
 use crate::git::Sha;
 use crate::project::Project;
@@ -20,15 +20,16 @@ pub fn on_stop(session: &Session, payload: &Value, project: Option<&Project>) ->
     {
         return Ok(Reply::Nothing);
     }
-    let reason = match (session.phase.done_command(), project) {
-        (None, _) => missing_plan(&session.root),
+    let reason = match (session.phase, project) {
+        (Phase::Plan, _) => missing_plan(&session.root),
         // Unattended, the run that started the agent takes its work through the gate.
-        (Some(done), Some(project)) if !session.unattended => work_at_head(project)?
+        (phase, Some(project)) if !session.unattended => work_at_head(project)?
             .filter(|&head| !project.has_passed(head).unwrap_or(false))
             .map(|_| {
                 format!(
                     "This branch has commits that have not passed the gate. If the work is \
-                     finished, run `{done}`. If you are waiting for the user, say so and stop."
+                     finished, run `{} done`. If you are waiting for the user, say so and stop.",
+                    phase.commands()
                 )
             }),
         _ => None,

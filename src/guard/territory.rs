@@ -1,13 +1,13 @@
 //! Where a session may write.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::shell::{Purpose, UNKNOWN, Write};
 use super::site::Site;
 use super::{Phase, Session, wildcard};
-use crate::files;
 use crate::git::pointers;
+use crate::{agents, files};
 
 #[rustfmt::skip]
 const DEVICES: &[&str] = &[
@@ -60,7 +60,12 @@ impl Territory<'_> {
 
     fn is_granted(&self, path: &Path) -> bool {
         let configured = self.site.config.sandbox.writable.iter().filter(|_| !self.session.safe);
-        let mut grants = configured.chain(&self.session.writable).cloned().chain(self.memory());
+        let tool = agents::built_in()
+            .into_iter()
+            .find(|it| it.built_in_name() == Some(&self.session.tool));
+        let notes =
+            tool.into_iter().flat_map(|tool| tool.notes([&self.site.root, &self.site.main]));
+        let mut grants = configured.chain(&self.session.writable).cloned().chain(notes);
         grants.any(|grant| path.starts_with(files::resolve(&self.site.main, grant)))
     }
 
@@ -71,36 +76,6 @@ impl Territory<'_> {
         !is_setting
             && pointers::git_dir(&self.site.root)
                 .is_some_and(|own| path.starts_with(&own) && path != own)
-    }
-
-    /// Where the tool keeps notes and plans. The rest of its directory holds its hook settings.
-    fn memory(&self) -> Vec<PathBuf> {
-        let home = |variable: &str, default: &str| {
-            PathBuf::from(
-                env::var_os(variable).filter(|it| !it.is_empty()).unwrap_or(default.into()),
-            )
-        };
-        let encoded = |path: &Path| {
-            let path = path.to_string_lossy();
-            path.trim_end_matches('/').replace(|c: char| !c.is_ascii_alphanumeric(), "-")
-        };
-        let (root, main) = (encoded(&self.site.root), encoded(&self.site.main));
-        let (home, places) = match self.session.tool.as_str() {
-            "claude" => (
-                home("CLAUDE_CONFIG_DIR", "~/.claude"),
-                format!("projects/{root}/memory projects/{main}/memory plans"),
-            ),
-            "codex" => (home("CODEX_HOME", "~/.codex"), "sessions memories".into()),
-            "copilot" => (home("COPILOT_HOME", "~/.copilot"), "session-state".into()),
-            "opencode" => (home("XDG_DATA_HOME", "~/.local/share"), "opencode/plans".into()),
-            "cursor" => {
-                let words: Vec<_> = root.split('-').filter(|word| !word.is_empty()).collect();
-                ("~/.cursor".into(), format!("projects/{root} projects/{} plans", words.join("-")))
-            }
-            "antigravity-cli" => ("~/.gemini/antigravity-cli".into(), "brain".into()),
-            _ => return Vec::new(),
-        };
-        places.split(' ').map(|place| home.join(place)).collect()
     }
 
     /// Whether `path` is in a temp directory, and clear of a repository or home that lives there.

@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::str::FromStr;
 
 use crate::error::{Error, Result};
-use crate::tasks::{TaskId, outline};
+use crate::markdown::outline;
+use crate::tasks::TaskId;
 
 pub const PRELUDE: &str = "# Project Knowledge\n\nWhat earlier work has taught us. \
                            Search it with `wade knowledge get --search WORDS`.\n";

@@ -8,11 +8,11 @@ use crate::config::Knowledge;
 use crate::error::{Error, Result};
 use crate::files::{self, TextFile, line_at};
 use crate::git::Repo;
-use crate::setup::Block;
-use crate::tasks::outline;
+use crate::markdown::markers::Markers;
+use crate::markdown::outline;
 
-pub const ATTRIBUTES: Block =
-    Block { start: "# wade:knowledge:start", end: "# wade:knowledge:end" };
+pub const ATTRIBUTES: Markers =
+    Markers { start: "# wade:knowledge:start", end: "# wade:knowledge:end" };
 
 /// The attributes that all worktrees share and no commit holds.
 pub fn attributes_file(repo: &Repo) -> PathBuf {
@@ -23,7 +23,8 @@ pub fn attributes_file(repo: &Repo) -> PathBuf {
 pub fn use_union(repo: &Repo, config: &Knowledge) -> Result<()> {
     let path = attributes_file(repo);
     let old = TextFile::read(&path)?.unwrap_or_default().text;
-    let mut text = ATTRIBUTES.remove_from(&old);
+    let mut text = old.clone();
+    ATTRIBUTES.take_from(&mut text);
     if config.enabled {
         let rules =
             [config.file(), config.ratings_file()].map(|file| pattern(&file) + " merge=union\n");

@@ -7,11 +7,11 @@ use futures_util::FutureExt;
 use wade_cache::{Manifest, Receipt};
 use wade_graph::{Priority, Slot, Ticket};
 
+use super::checkout::workplace::Workplace;
 use super::node::Node;
+use super::report::summary::Saved;
 use super::run::Run;
-use super::summary::Saved;
 use super::task_run::{Forecast, TaskRun};
-use super::workplace::Workplace;
 use super::{Event, NodeKind, Target};
 use crate::config::{Command, Config, Profile};
 use crate::error::{Error, Result};

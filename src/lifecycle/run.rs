@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use wade_graph::{CancellationToken, Pool};
 
-use super::event::Voice;
+use super::report::event::Voice;
 use super::stack::Upstream;
 use super::world::World;
 use super::{Limits, Observer, Options, Target};

@@ -6,11 +6,11 @@ use std::time::Duration;
 use wade_cache::Digest;
 use wade_graph::{Slot, Ticket};
 
-use super::pulls::no_open_pull;
+use super::forge::pulls::no_open_pull;
+use super::forge::threads::Remark;
+use super::report::summary::{Cost, PullReport, Seen, TaskReport};
 use super::run::Run;
 use super::stack::Base;
-use super::summary::{Cost, PullReport, Seen, TaskReport};
-use super::threads::Remark;
 use super::{Said, Target};
 use crate::agents::Finding;
 use crate::error::{Error, Kind, Result};
@@ -217,7 +217,7 @@ impl TaskRun {
 
     /// The command that continues this task.
     pub fn again(&self, run: &Run<'_>) -> String {
-        let (id, commands) = (&self.task.id, run.options.attended.commands());
+        let (id, commands) = (&self.task.id, run.options.attended.phase().commands());
         match run.target {
             Target::Enter => format!("wade implement {id}"),
             Target::SessionReview => "wade review implementation".into(),

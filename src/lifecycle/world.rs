@@ -54,14 +54,8 @@ impl World {
     pub async fn as_last_fetched(project: &Project) -> Result<Self> {
         let (repo, settings) = (&project.repo, project.repo.settings().await?);
         let remote = Remote::choose(&settings, repo)?;
-        let learnt = remote.as_ref().map_or(Ok(None), |remote| remote.known_head(repo))?;
-        let main_branch = project
-            .config
-            .project
-            .main_branch
-            .clone()
-            .or(learnt)
-            .map_or_else(|| repo.usual_main(), Ok)?;
+        let configured = project.config.project.main_branch.clone();
+        let main_branch = configured.map_or_else(|| repo.known_main(remote.as_ref()), Ok)?;
         let fetched = Err(Error::failed("the remote was not asked"));
         Self {
             settings,

@@ -1,7 +1,7 @@
 //! Tasks as a Markdown table with a Mermaid timeline, for a step summary or anywhere else.
 
 use super::format::{self, literal};
-use crate::lifecycle::standing::Standing;
+use crate::lifecycle::report::standing::Standing;
 use crate::lifecycle::{Cost, NodeKind, Summary};
 use crate::state::Span;
 use crate::tasks::TaskId;

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use crate::files::TextFile;
-use crate::tasks::{Complexity, naming, outline};
+use crate::markdown::outline;
+use crate::tasks::{Complexity, naming};
 
 const TITLE_LIMIT: usize = 256;
 

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use crate::agents;
 use crate::config::Config;
 use crate::error::Result;
-use crate::git::Repo;
+use crate::git::{Remote, Repo};
+use crate::{agents, services};
 
 /// A project's usual commands.
 #[derive(Default)]
@@ -16,29 +16,18 @@ pub struct Commands {
     pub test: Option<String>,
 }
 
-/// The remote's default branch as this clone knows it, else `main`, `master` or the current one.
-pub fn main_branch(repo: &Repo) -> Result<Option<String>> {
-    let after = |name: &str, prefix: &str| -> Result<Option<String>> {
-        Ok(repo.symbolic_target(name)?.and_then(|it| it.strip_prefix(prefix).map(str::to_owned)))
-    };
-    if let Some(branch) = after("refs/remotes/origin/HEAD", "refs/remotes/origin/")? {
-        return Ok(Some(branch));
-    }
-    for name in ["main", "master"] {
-        if repo.branch(name)?.is_some() {
-            return Ok(Some(name.into()));
-        }
-    }
-    after("HEAD", "refs/heads/")
+/// What the clone knows of its remote.
+pub struct Hosting {
+    pub main_branch: String,
+    pub is_on_github: bool,
 }
 
-pub fn is_on_github(repo: &Repo) -> Result<bool> {
-    let config = git2::Repository::open(&repo.common)?.config()?;
-    let url = config.get_string("remote.origin.url").unwrap_or_default();
-    let address = url.split_once("://").map_or(&*url, |(_, rest)| rest);
-    let host = address.split_once('@').map_or(address, |(_, rest)| rest).split([':', '/']).next();
-    Ok(std::env::var_os("GH_REPO").is_some()
-        || host.is_some_and(|host| host.contains("github") || host.ends_with(".ghe.com")))
+pub async fn hosting(repo: &Repo) -> Result<Hosting> {
+    let settings = repo.settings().await?;
+    Ok(Hosting {
+        main_branch: repo.known_main(Remote::choose(&settings, repo)?.as_ref())?,
+        is_on_github: services::location(repo, &Config::default(), &settings)?.is_some(),
+    })
 }
 
 pub fn installed_tools(main: &Path) -> Vec<&'static str> {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use wade_cache::Digest;
 
+use super::detect::Hosting;
 use super::{detect, migrate};
 use crate::config::{self, Editor, ProviderName, TOML_FILE};
 use crate::error::{Context, Result};
@@ -26,11 +27,12 @@ pub struct Draft {
     /// The `.wade.yml` that it was made from.
     pub converted: Option<PathBuf>,
     pub warnings: Vec<String>,
+    pub is_on_github: bool,
 }
 
 impl Draft {
     /// The project's config with its gaps filled. One that does not load is an error.
-    pub fn new(repo: &Repo, existing: Option<PathBuf>) -> Result<Self> {
+    pub fn new(repo: &Repo, existing: Option<PathBuf>, hosting: Hosting) -> Result<Self> {
         let (main, tools) = (&repo.main.root, agents::built_in_names());
         let path =
             existing.as_ref().map_or(main.join(TOML_FILE), |it| it.with_file_name(TOML_FILE));
@@ -48,12 +50,11 @@ impl Draft {
         }
         let config = editor.load(&tools)?.config;
 
-        let (mut draft, commands) =
-            (Self { editor, install: None, converted, warnings }, detect::commands(main));
-        if let Some(branch) =
-            detect::main_branch(repo)?.filter(|_| config.project.main_branch.is_none())
-        {
-            draft.editor.set(&["project", "main_branch"], branch)?;
+        let Hosting { main_branch, is_on_github } = hosting;
+        let mut draft = Self { editor, install: None, converted, warnings, is_on_github };
+        let commands = detect::commands(main);
+        if config.project.main_branch.is_none() {
+            draft.editor.set(&["project", "main_branch"], main_branch)?;
         }
         let mut tools = detect::installed_tools(main)
             .into_iter()
@@ -119,7 +120,7 @@ impl Draft {
             files::resolve(main, config.provider.settings.path.unwrap_or("ISSUES.md".into()));
         let is_markdown = match config.provider.name {
             Some(name) => name == ProviderName::Markdown,
-            None => !detect::is_on_github(repo)?,
+            None => !self.is_on_github,
         };
         if is_markdown && tasks.starts_with(main) && !tasks.exists() {
             create(&tasks, "# Wade Issues\n", 0o666)?;

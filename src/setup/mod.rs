@@ -1,6 +1,5 @@
 //! Bringing wade into a project and a shell, keeping it current, and taking it out again.
 
-mod block;
 pub mod detect;
 pub mod init;
 pub mod migrate;
@@ -10,19 +9,17 @@ pub mod upgrade;
 
 use std::path::PathBuf;
 
-pub use block::Block;
-
 use crate::error::Result;
 use crate::git::Repo;
+use crate::project::policy_dir;
 use crate::{config, files};
 
 /// The repository here, and the config file of its main checkout, which may not load.
 pub fn locate() -> Result<(Repo, Option<PathBuf>)> {
     let start = files::current_dir()?;
     let repo = Repo::discover(&start)?;
-    let inside = start.strip_prefix(&repo.here.root).unwrap_or("".as_ref());
     // One above the repository is not this project's to change.
     let path =
-        config::find(&repo.main.root.join(inside)).filter(|it| it.starts_with(&repo.main.root));
+        config::find(&policy_dir(&repo, &start)).filter(|it| it.starts_with(&repo.main.root));
     Ok((repo, path))
 }

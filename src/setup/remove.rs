@@ -3,18 +3,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Block;
 use super::init::{SETUP_SCRIPT, is_own_script};
 use crate::config::{TOML_FILE, YAML_FILE};
 use crate::error::Result;
 use crate::files::{self, TextFile};
 use crate::git::Repo;
 use crate::knowledge::merging::{ATTRIBUTES, attributes_file};
+use crate::markdown::markers::{IGNORES, Markers, POINTER};
 
-const POINTER: Block =
-    Block { start: "<!-- wade:pointer:start -->", end: "<!-- wade:pointer:end -->" };
-const OLD_IGNORES: Block = Block { start: "# wade:start", end: "# wade:end" };
-const IGNORES: Block = Block { start: "# wade:worktree:start", end: "# wade:worktree:end" };
+const OLD_IGNORES: Markers = Markers { start: "# wade:start", end: "# wade:end" };
 
 pub enum Removal {
     File(PathBuf),
@@ -78,10 +75,10 @@ pub fn everything(repo: &Repo, config: Option<&Path>) -> Vec<Removal> {
     paths.into_iter().map(Removal::File).chain(legacy(repo)).chain(attributes).collect()
 }
 
-fn without(path: PathBuf, blocks: &[Block]) -> Option<Removal> {
+fn without(path: PathBuf, blocks: &[Markers]) -> Option<Removal> {
     let mut file = plain_file(&path)?;
-    let rest = blocks.iter().fold(file.text.clone(), |text, block| block.remove_from(&text));
-    (std::mem::replace(&mut file.text, rest) != file.text).then_some(Removal::Blocks(path, file))
+    let taken: String = blocks.iter().map(|markers| markers.take_from(&mut file.text)).collect();
+    (!taken.is_empty()).then_some(Removal::Blocks(path, file))
 }
 
 /// What is behind a link, or is not text, proves nothing.

@@ -1,6 +1,7 @@
 //! Managed blocks, relations and names, on any text.
 
-use super::{Task, blocks, naming};
+use super::{Task, naming};
+use crate::markdown::blocks;
 use crate::mutation::fuzz;
 
 #[test]

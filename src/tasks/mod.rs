@@ -1,13 +1,11 @@
 //! Tasks: what they are, where they are kept, how they relate, and what they are called in git.
 
-pub mod blocks;
 mod clickup;
 #[cfg(test)]
 mod fuzz;
 mod labels;
 mod markdown;
 pub mod naming;
-pub mod outline;
 mod provider;
 pub mod relations;
 mod task;

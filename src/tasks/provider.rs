@@ -3,9 +3,10 @@
 use async_trait::async_trait;
 use indexmap::IndexSet;
 
-use super::{Closing, Complexity, Task, TaskId, naming, outline};
+use super::{Closing, Complexity, Task, TaskId, naming};
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::markdown::outline;
 use crate::text;
 
 pub struct NewTask {

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use indexmap::IndexSet;
 use regex_lite::Regex;
 
-use super::{Task, TaskId, outline};
+use super::{Task, TaskId};
+use crate::markdown::outline;
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")

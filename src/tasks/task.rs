@@ -6,8 +6,9 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use wade_cache::Digest;
 
-use super::{IN_PROGRESS, blocks, outline};
+use super::IN_PROGRESS;
 use crate::error::{Error, Result};
+use crate::markdown::{blocks, outline};
 
 /// The most text that a task may have. No model's context holds more.
 const MAX_TEXT: usize = 1 << 20;

@@ -121,3 +121,7 @@ impl Worktree {
         Ok(place)
     }
 }
+
+pub fn no_match(target: &str) -> Error {
+    Error::failed(format!("no worktree matches `{target}`")).next("wade worktree list")
+}

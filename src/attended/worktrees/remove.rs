@@ -5,7 +5,8 @@ use wade_graph::CancellationToken;
 use super::Worktree;
 use crate::error::{Error, Result};
 use crate::git::{Sha, worktrees};
-use crate::lifecycle::{Limits, World, removal};
+use crate::lifecycle::checkout::removal;
+use crate::lifecycle::{Limits, World};
 use crate::project::Project;
 use crate::text;
 

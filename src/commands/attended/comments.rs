@@ -2,11 +2,11 @@
 
 use clap::Args;
 
+use super::desk::{self, Desk, tell};
 use super::follow_up::{self, Choice};
 use super::{LaunchFlags, launch};
 use crate::attended::task_session;
-use crate::commands::ask;
-use crate::commands::attend::{self, Desk, tell};
+use crate::commands::{ask, cd};
 use crate::error::Result;
 use crate::github::bots::Arrival;
 use crate::github::waiting::Heard;
@@ -27,8 +27,8 @@ pub struct PrComments {
 
 impl PrComments {
     pub fn run(self) -> Result<()> {
-        attend::refuse_inside_agent()?;
-        attend::run(async |desk| address(desk, &self.id, &self.launch).await)
+        desk::refuse_inside_agent()?;
+        desk::run(async |desk| address(desk, &self.id, &self.launch).await)
     }
 }
 
@@ -71,7 +71,7 @@ async fn answer(
         return Ok(());
     };
     if flags.wants_only_path() {
-        launch::print_path(checkout);
+        cd::print_path(&checkout.root);
         return Ok(());
     }
     if flags.hands_off(desk, &["review", "pr-comments", id.as_str()])? {

@@ -2,11 +2,11 @@
 
 use clap::Args;
 
-use crate::commands::attend::{self, Desk, tell};
+use super::desk::{self, Desk, tell};
 use crate::config::{Command, Mode, ProfileFlags, SkillRef};
 use crate::error::Result;
 use crate::lifecycle::Said;
-use crate::lifecycle::delegate::{Delegate, Question};
+use crate::lifecycle::crew::delegate::{Delegate, Question};
 use crate::skills::{Delegation, resolve};
 
 #[derive(Args, Default)]
@@ -37,7 +37,7 @@ impl DelegateFlags {
         let Desk { project, cancel } = *desk;
         let mode = Mode::of(project, command, self.mode, usual);
         if mode != Mode::Prompt {
-            attend::refuse_inside_agent()?;
+            desk::refuse_inside_agent()?;
         }
         let (flags, directory) = (&self.profile, &project.repo.here.root);
         Ok((Delegate { project, command, flags, directory, cancel, tell: &tell }, mode))

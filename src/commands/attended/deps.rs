@@ -3,15 +3,14 @@
 use clap::Args;
 
 use super::delegate::DelegateFlags;
+use super::desk::Desk;
 use crate::attended::deps::{self, Analysis};
-use crate::commands::attend::Desk;
 use crate::error::{Error, Result};
 use crate::lifecycle::{Dependencies, Said};
 use crate::output::format::{literal, literal_lines};
-use crate::output::{self};
-use crate::services;
 use crate::skills::Delegation;
 use crate::tasks::TaskId;
+use crate::{output, services};
 
 #[derive(Args)]
 pub struct Deps {

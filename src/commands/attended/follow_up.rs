@@ -2,12 +2,12 @@
 
 use clap::Args;
 
+use super::desk::{self, Desk, tell};
 use super::trigger::{self, Repeat};
 use super::{LaunchFlags, comments, implement};
 use crate::attended::stage::Stage;
 use crate::attended::{task_session, terminal};
 use crate::commands::ask;
-use crate::commands::attend::{self, Desk, tell};
 use crate::commands::run::Work;
 use crate::error::{Error, Result};
 use crate::github::{Pull, PullState, bots};
@@ -27,7 +27,7 @@ pub struct Start {
 
 impl Start {
     pub fn run(self) -> Result<()> {
-        attend::run(async |desk| route(desk, &self.id, &self.launch).await)
+        desk::run(async |desk| route(desk, &self.id, &self.launch).await)
     }
 }
 

@@ -5,12 +5,12 @@ use std::path::Path;
 use clap::Args;
 
 pub use super::LaunchFlags;
+use super::desk::{self, Desk, tell};
 use super::{follow_up, implement_batch, launch, plan};
 use crate::attended::planning::{self, Planner};
 use crate::attended::stage::Stage;
 use crate::attended::task_session;
-use crate::commands::ask;
-use crate::commands::attend::{self, Desk, tell};
+use crate::commands::{ask, cd};
 use crate::config::{Command, Permission};
 use crate::error::{Cause, Error, Result};
 use crate::lifecycle::{Agent, Options, Seen, Target, TaskReport};
@@ -37,9 +37,9 @@ pub struct Implement {
 impl Implement {
     pub fn run(self) -> Result<()> {
         if !self.launch.cd {
-            attend::refuse_inside_agent()?;
+            desk::refuse_inside_agent()?;
         }
-        attend::run(async |desk| {
+        desk::run(async |desk| {
             let (mut id, mut base) = (self.task(desk).await?, self.base.clone());
             let mut chain = &self.chain[..];
             loop {
@@ -92,7 +92,7 @@ pub async fn start(
     flags: &LaunchFlags,
 ) -> Result<Option<TaskReport>> {
     if !flags.cd {
-        attend::refuse_inside_agent()?;
+        desk::refuse_inside_agent()?;
     }
     let provider = services::provider(desk.project, desk.cancel).await?;
     let task = provider.read_one(id).await?;
@@ -119,7 +119,7 @@ pub async fn start(
         return Ok(None);
     };
     if flags.wants_only_path() {
-        launch::print_path(checkout);
+        cd::print_path(&checkout.root);
         return Ok(Some(report));
     }
     if flags.hands_off(desk, &["implement", id.as_str()])? {

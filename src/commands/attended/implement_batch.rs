@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 
+use super::desk::{self, Desk, tell};
 use super::{LaunchFlags, menu, review};
 use crate::attended::stage::Stage;
 use crate::attended::terminal;
-use crate::commands::attend::{self, Desk, tell};
 use crate::config::ProfileFlags;
 use crate::error::{Error, Result};
 use crate::lifecycle::{Dependencies, Selection};
@@ -31,10 +31,10 @@ pub struct ImplementBatch {
 
 impl ImplementBatch {
     pub fn run(self) -> Result<()> {
-        attend::refuse_inside_agent()?;
+        desk::refuse_inside_agent()?;
         let flags =
             LaunchFlags { profile: self.profile, skills: self.skills, ..Default::default() };
-        attend::run(async |desk| {
+        desk::run(async |desk| {
             let ids = if self.ids.is_empty() { menu::pick_tasks(desk).await? } else { self.ids };
             if ids.is_empty() {
                 return Err(Error::failed("no task was chosen"));

@@ -2,17 +2,17 @@
 
 use clap::Args;
 
+use super::desk::{Desk, tell};
 use super::profile::Proposal;
 use crate::agents::Role;
-use crate::agents::attended::{Attended, enclosing_session};
+use crate::agents::attended::{Visit, enclosing_session};
 use crate::attended::task_session::{self, TaskSession};
 use crate::attended::terminal;
 use crate::commands::ask;
-use crate::commands::attend::{Desk, tell};
 use crate::config::ProfileFlags;
 use crate::error::{Error, Result};
-use crate::git::Checkout;
-use crate::lifecycle::{self, Options, Seen, TaskReport};
+use crate::lifecycle::request::attended::Attended;
+use crate::lifecycle::{Options, Seen, TaskReport};
 use crate::output::format::{literal, literal_lines};
 use crate::output::{self, warn};
 use crate::skills::prompt::{self, Subject};
@@ -58,7 +58,7 @@ impl LaunchFlags {
 
     /// What the graph is asked for before a session of this kind.
     pub fn options(&self, session: Session) -> Options {
-        let attended = lifecycle::attended::Attended {
+        let attended = Attended {
             on_comments: session == Session::ReviewPrComments,
             skills: self.skills.clone(),
             ..Default::default()
@@ -85,10 +85,6 @@ impl LaunchFlags {
         tell(&format!("`{title}` has its own window."));
         Ok(true)
     }
-}
-
-pub fn print_path(checkout: &Checkout) {
-    output::bytes(&[checkout.root.as_os_str().as_encoded_bytes(), b"\n"].concat());
 }
 
 /// Runs the session on `subject`, and says whether it is over. An editor's may not be.
@@ -145,15 +141,15 @@ pub async fn work(
     let base = report.base.as_deref().unwrap_or_default();
     let session = TaskSession { project, agent: &agent, seen, checkout, base, role };
     match session.run(&opening, resume, desk.cancel, &warn).await? {
-        Attended::Opened => {
+        Visit::Opened => {
             tell(&format!("{tool} is open. Give its agent this prompt:"));
             output::data(literal_lines(&opening));
             ask::confirm("Has the session finished?", false)
         }
-        Attended::Ended { .. } if desk.cancel.is_cancelled() => Err(Error::interrupted()),
-        Attended::Ended { exit, .. } if !exit.success() => {
+        Visit::Ended { .. } if desk.cancel.is_cancelled() => Err(Error::interrupted()),
+        Visit::Ended { exit, .. } if !exit.success() => {
             Err(Error::failed(format!("{tool} {exit}")).next(format!("{again} --resume")))
         }
-        Attended::Ended { .. } => Ok(true),
+        Visit::Ended { .. } => Ok(true),
     }
 }

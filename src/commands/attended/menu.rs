@@ -1,8 +1,8 @@
 //! The menus that a bare `wade`, `wade task` and `wade worktree` open on a terminal.
 
+use super::desk::Desk;
 use super::{LaunchFlags, comments, follow_up, plan};
 use crate::commands::ask;
-use crate::commands::attend::Desk;
 use crate::commands::task::Task;
 use crate::commands::worktree::Worktree;
 use crate::error::{Error, Result};

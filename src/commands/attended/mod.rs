@@ -3,6 +3,7 @@
 mod comments;
 mod delegate;
 pub mod deps;
+pub mod desk;
 pub mod follow_up;
 pub mod implement;
 pub mod implement_batch;

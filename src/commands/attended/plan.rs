@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::delegate::DelegateFlags;
+use super::desk::{self, Desk, tell};
 use super::profile::Proposal;
 use super::{LaunchFlags, deps, implement};
 use crate::attended::plan_session::{self, PlanSession};
 use crate::attended::planning::Planner;
 use crate::commands::ask;
-use crate::commands::attend::{self, Desk, tell};
 use crate::config::{Command, Permission, Profile, ProfileFlags};
 use crate::error::{Error, Result};
 use crate::files::name;
@@ -43,10 +43,10 @@ pub struct Planned {
 
 impl Plan {
     pub fn run(self) -> Result<()> {
-        attend::refuse_inside_agent()?;
+        desk::refuse_inside_agent()?;
         let flags =
             LaunchFlags { profile: self.profile, skills: self.skills, ..Default::default() };
-        attend::run(async |desk| start(desk, self.issue.as_ref(), &flags).await)
+        desk::run(async |desk| start(desk, self.issue.as_ref(), &flags).await)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use clap::ValueEnum;
 
+use super::desk::tell;
 use crate::commands::ask;
-use crate::commands::attend::tell;
 use crate::config::{Command, ProfileFlags};
 use crate::error::Result;
 use crate::lifecycle::Agent;

@@ -7,17 +7,18 @@ use clap::Subcommand;
 
 use super::comments::PrComments;
 use super::delegate::DelegateFlags;
+use super::desk::{self, Desk, tell};
 use super::trigger::Trigger;
 use crate::attended::batch_review::Integration;
-use crate::commands::attend::{self, Desk, tell};
 use crate::commands::work_session;
 use crate::config::Command;
 use crate::error::{Error, Result};
 use crate::git::Git;
-use crate::lifecycle::attended::ReviewRequest;
-use crate::lifecycle::{Options, Said, Target, World, delegate};
+use crate::lifecycle::crew::delegate;
+use crate::lifecycle::request::attended::ReviewRequest;
+use crate::lifecycle::{Options, Said, Target, World};
+use crate::output;
 use crate::output::format::literal_lines;
-use crate::output::{self};
 use crate::services::Services;
 use crate::skills::{Delegation, resolve};
 use crate::tasks::TaskId;
@@ -67,14 +68,14 @@ impl Review {
         let code = match self {
             Self::PrComments(command) => command.run().map(|()| 0),
             Self::Trigger(command) => command.run().map(|()| 0),
-            Self::Plan { file, flags } => attend::run(async |desk| plan(desk, &file, &flags).await),
-            Self::Batch { id, flags } => attend::run(async |desk| batch(desk, &id, &flags).await),
+            Self::Plan { file, flags } => desk::run(async |desk| plan(desk, &file, &flags).await),
+            Self::Batch { id, flags } => desk::run(async |desk| batch(desk, &id, &flags).await),
             Self::Implementation { .. } if work_session::is_unattended() => {
                 Ok(work_session::defer())
             }
             Self::Implementation { staged, ack_self_review: acknowledges, flags } => {
                 let request = ReviewRequest { mode: flags.mode, staged, acknowledges };
-                attend::run(async |desk| implementation(desk, request, flags).await)
+                desk::run(async |desk| implementation(desk, request, flags).await)
             }
         };
         code.map(ExitCode::from)
@@ -88,7 +89,7 @@ fn show(said: &Said) -> u8 {
 }
 
 async fn plan(desk: &Desk<'_>, file: &Path, flags: &DelegateFlags) -> Result<u8> {
-    let plan = attend::read_file(file)?;
+    let plan = desk::read_file(file)?;
     Ok(show(&match Said::if_switched_off(desk.project, Command::ReviewPlan) {
         Some(said) => said,
         None => flags.ask(desk, Delegation::PlanReview, &plan).await?,

@@ -3,14 +3,13 @@
 use clap::Args;
 use futures_util::future::join_all;
 
-use crate::commands::attend::{self, Desk};
+use super::desk::{self, Desk};
 use crate::config::Bot;
 use crate::error::{Error, Result};
 use crate::github::{bots, unique_marker};
 use crate::output::format::literal;
-use crate::output::{self};
 use crate::tasks::TaskId;
-use crate::{lifecycle, text};
+use crate::{lifecycle, output, text};
 
 const POSTED: &str = "posted";
 
@@ -38,7 +37,7 @@ pub enum Repeat {
 impl Trigger {
     pub fn run(self) -> Result<()> {
         let repeat = if self.dry_run { Repeat::DryRun } else { Repeat::Always };
-        attend::run(async |desk| post(desk, &self.id, &self.bot, repeat).await)
+        desk::run(async |desk| post(desk, &self.id, &self.bot, repeat).await)
     }
 }
 

@@ -7,7 +7,7 @@ use wade_cache::Receipt;
 
 use crate::attended::readiness::Phase;
 use crate::error::{Error, Result};
-use crate::lifecycle::attended::docs_manifest;
+use crate::lifecycle::request::attended::docs_manifest;
 use crate::output;
 use crate::project::Project;
 

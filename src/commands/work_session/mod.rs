@@ -10,12 +10,12 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 
-use super::attend::{self};
+use super::attended::desk;
 use super::runtime;
 use crate::attended::readiness::{Phase, Readiness};
 use crate::attended::{relay, worktrees};
 use crate::error::{Error, Result};
-use crate::lifecycle::attended::Attended;
+use crate::lifecycle::request::attended::Attended;
 use crate::output::format::literal;
 use crate::output::{self, warn};
 use crate::project::Project;
@@ -95,7 +95,7 @@ impl Shared {
             Self::Sync(sync) => sync.run(phase, false),
             Self::Docs(docs) => docs.run(phase).map(|()| 0),
             Self::Done(_) if is_unattended() => Ok(defer()),
-            Self::Done(done) => attend::run(async |desk| done.run(desk, phase).await).map(|()| 0),
+            Self::Done(done) => desk::run(async |desk| done.run(desk, phase).await).map(|()| 0),
         }
     }
 }

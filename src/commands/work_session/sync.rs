@@ -4,13 +4,12 @@ use clap::Args;
 use serde_json::json;
 
 use crate::attended::readiness::{Phase, Readiness};
-use crate::commands::attend::{self, Desk};
+use crate::commands::attended::desk::{self, Desk};
 use crate::error::{Cause, Error, Result};
-use crate::lifecycle::attended::{Attended, SyncRequest};
+use crate::lifecycle::request::attended::{Attended, SyncRequest};
 use crate::lifecycle::{Options, Target};
 use crate::output::format::literal;
-use crate::output::{self};
-use crate::text;
+use crate::{output, text};
 
 const CONFLICT: u8 = 2;
 const NOT_READY: u8 = 4;
@@ -51,7 +50,7 @@ impl Sync {
         if super::is_unattended() {
             return Ok(if self.json { 0 } else { super::defer() });
         }
-        attend::run(async |desk| self.merge(desk, phase, aborts).await)
+        desk::run(async |desk| self.merge(desk, phase, aborts).await)
     }
 
     async fn merge(&self, desk: &Desk<'_>, phase: Phase, aborts: bool) -> Result<u8> {

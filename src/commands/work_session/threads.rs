@@ -3,7 +3,7 @@
 use clap::Subcommand;
 
 use crate::attended::readiness::{Phase, Readiness};
-use crate::commands::attend::{self, Desk};
+use crate::commands::attended::desk::{self, Desk};
 use crate::error::Result;
 use crate::services::Services;
 use crate::tasks::TaskId;
@@ -28,7 +28,7 @@ impl Threads {
         if let Some(error) = Readiness::local(Phase::Comments).error() {
             return Err(error);
         }
-        attend::run(async |&Desk { project, cancel }| {
+        desk::run(async |&Desk { project, cancel }| {
             match self {
                 Self::Fetch { id } => {
                     let (github, pull) = lifecycle::open_pull_of(project, &id, cancel).await?;

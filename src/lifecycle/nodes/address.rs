@@ -10,9 +10,10 @@ use crate::error::Result;
 use crate::github::bots::{self, Arrival};
 use crate::github::inert;
 use crate::lifecycle::context::Cx;
-use crate::lifecycle::crew::Agent;
-use crate::lifecycle::threads::{self, Remark};
-use crate::lifecycle::{Event, NodeStatus, agent, work};
+use crate::lifecycle::crew::casting::Agent;
+use crate::lifecycle::crew::{agent, work};
+use crate::lifecycle::forge::threads::{self, Remark};
+use crate::lifecycle::{Event, NodeStatus};
 use crate::text;
 
 /// The most of one thread that goes into a prompt.

@@ -8,9 +8,7 @@ use wade_cache::atomic::Survives;
 use crate::error::Result;
 use crate::files;
 use crate::lifecycle::context::Cx;
-
-const IGNORE_BLOCK: [&str; 2] = ["# wade:worktree:start", "# wade:worktree:end"];
-const POINTER_BLOCK: [&str; 2] = ["<!-- wade:pointer:start -->", "<!-- wade:pointer:end -->"];
+use crate::markdown::markers::{IGNORES, Markers, POINTER};
 
 const HOOK_FILES: [&str; 5] = [
     ".claude/settings.json",
@@ -32,9 +30,9 @@ pub async fn from_wade_cli(cx: &mut Cx<'_>) -> Result<()> {
     if !root.join(".wade").is_dir() {
         return Ok(());
     }
-    let ignore_block = remove_block(cx, ".gitignore", IGNORE_BLOCK).await?.unwrap_or_default();
+    let ignore_block = remove_block(cx, ".gitignore", &IGNORES).await?;
     for name in ["AGENTS.md", "CLAUDE.md"] {
-        remove_block(cx, name, POINTER_BLOCK).await?;
+        remove_block(cx, name, &POINTER).await?;
     }
     let is_untracked = |path: &Path| cx.repo.entry(cx.task.head(), path).map(|it| it.is_none());
     for name in HOOK_FILES {
@@ -69,12 +67,16 @@ pub async fn from_wade_cli(cx: &mut Cx<'_>) -> Result<()> {
 }
 
 /// Takes the text between two markers out of the file `name`, and returns it.
-async fn remove_block(cx: &Cx<'_>, name: &str, [start, end]: [&str; 2]) -> Result<Option<String>> {
+async fn remove_block(cx: &Cx<'_>, name: &str, markers: &Markers) -> Result<String> {
     let path = cx.task.checkout().root.join(name);
-    let text = fs::read_to_string(&path).ok().filter(|_| !path.is_symlink()).unwrap_or_default();
-    let Some((before, rest)) = text.split_once(start) else { return Ok(None) };
-    let Some((block, after)) = rest.split_once(end) else { return Ok(None) };
-    let rest = format!("{}\n{}", before.trim_end(), after.trim_start());
+    let mut rest =
+        fs::read_to_string(&path).ok().filter(|_| !path.is_symlink()).unwrap_or_default();
+    let block = markers.take_from(&mut rest);
+    if block.is_empty() {
+        return Ok(block);
+    }
+    // wade-cli puts a blank line before its block.
+    let rest = format!("{}\n", rest.trim_end());
     let committed = cx.task.checkout().committed(Path::new(name)).await?;
     match &committed {
         None if rest.trim().is_empty() => files::remove(&path)?,
@@ -87,5 +89,5 @@ async fn remove_block(cx: &Cx<'_>, name: &str, [start, end]: [&str; 2]) -> Resul
         let git = cx.workplace()?.git;
         git.command(["update-index", "--no-skip-worktree", "--", name]).run().await?;
     }
-    Ok(Some(block.to_owned()))
+    Ok(block)
 }

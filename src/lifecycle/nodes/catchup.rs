@@ -162,7 +162,7 @@ async fn merge_one(cx: &mut Cx<'_>, merge: &sync::Incoming, aborts: bool) -> Res
     }
     Err(error.hint(format!(
         "nothing was changed; commit your edits, then run `{} sync` and resolve them",
-        cx.run.options.attended.commands()
+        cx.run.options.attended.phase().commands()
     )))
 }
 

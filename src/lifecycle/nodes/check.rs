@@ -2,9 +2,10 @@
 
 use super::{gate, hooks};
 use crate::error::Result;
-use crate::lifecycle::checks::{CheckRun, Seen};
+use crate::lifecycle::NodeStatus;
+use crate::lifecycle::checkout::checks::{CheckRun, Snapshot};
+use crate::lifecycle::checkout::repair;
 use crate::lifecycle::context::Cx;
-use crate::lifecycle::{NodeStatus, repair};
 use crate::text;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
@@ -50,7 +51,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     }
 
     cx.enter(cx.run.pools.checks.ticket(cx.priority)).await?;
-    let before = Seen { status: cx.require_clean().await?, tree };
+    let before = Snapshot { status: cx.require_clean().await?, tree };
     cx.begin("")?;
     repair::watch_for_death(cx)?;
     let checked = check.run(&manifest, &before, &mut cx.log).await;

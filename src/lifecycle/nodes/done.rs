@@ -7,16 +7,17 @@ use crate::agents::Reply;
 use crate::error::{Error, Result};
 use crate::git::FileChange;
 use crate::knowledge::merging;
-use crate::lifecycle::attended::docs_manifest;
+use crate::lifecycle::NodeStatus;
 use crate::lifecycle::context::Cx;
-use crate::lifecycle::{NodeStatus, pull_text};
+use crate::lifecycle::forge::pull_text;
+use crate::lifecycle::request::attended::docs_manifest;
 use crate::state::{Trouble, Work};
 use crate::tasks::{Task, naming};
 use crate::text;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let (request, required, head) = (&cx.run.options.attended, &cx.config.done, cx.task.head());
-    let (commands, session) = (request.commands(), request.session());
+    let (commands, session) = (request.phase().commands(), request.session());
     cx.manifest =
         Some(Manifest::new("session").with("commit", head).with("session", session.name()));
     let mut unmet = Vec::new();

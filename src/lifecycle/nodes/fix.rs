@@ -7,8 +7,9 @@ use super::gate;
 use crate::agents::Role;
 use crate::error::{Error, Result};
 use crate::lifecycle::context::Cx;
-use crate::lifecycle::crew::Agent;
-use crate::lifecycle::{NodeKind, NodeStatus, agent, work};
+use crate::lifecycle::crew::casting::Agent;
+use crate::lifecycle::crew::{agent, work};
+use crate::lifecycle::{NodeKind, NodeStatus};
 use crate::state::{Trouble, Work};
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {

@@ -9,8 +9,10 @@ use crate::agents::{Reply, Role};
 use crate::error::{Error, Result};
 use crate::git::FileChange;
 use crate::lifecycle::context::Cx;
-use crate::lifecycle::crew::Agent;
-use crate::lifecycle::{NodeKind, NodeStatus, agent, marks, work};
+use crate::lifecycle::crew::casting::Agent;
+use crate::lifecycle::crew::{agent, work};
+use crate::lifecycle::forge::marks;
+use crate::lifecycle::{NodeKind, NodeStatus};
 use crate::state::Work;
 use crate::tasks::IN_PROGRESS;
 

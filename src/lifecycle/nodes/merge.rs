@@ -9,10 +9,11 @@ use crate::error::{Cause, Error, Result};
 use crate::git::{Push, Sha, worktrees};
 use crate::github::merging::Prospect;
 use crate::github::{Github, Pull, PullState};
+use crate::lifecycle::checkout::removal;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::stack::{self, Progress};
 use crate::lifecycle::task_run::Finish;
-use crate::lifecycle::{Event, NodeStatus, removal};
+use crate::lifecycle::{Event, NodeStatus};
 use crate::tasks::{Closing, TaskState, naming};
 use crate::text;
 

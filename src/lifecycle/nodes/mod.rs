@@ -8,6 +8,7 @@ pub mod adopt;
 mod catchup;
 mod check;
 mod done;
+mod draft_pr;
 mod enter;
 mod fix;
 mod gate;
@@ -28,7 +29,7 @@ mod worktree;
 pub use observe::fetch;
 
 use super::context::Cx;
-use super::plan::DRAFT;
+use super::engine::plan::DRAFT;
 use super::stack::{self, Progress};
 use super::task_run::Forecast;
 use super::{NodeKind, NodeStatus, Target};
@@ -63,7 +64,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         NodeKind::Task => Box::pin(observe::task(cx)).await,
         NodeKind::Worktree => Box::pin(worktree::run(cx)).await,
         NodeKind::Hooks => Box::pin(hooks::run(cx)).await,
-        NodeKind::Setup if node.name.is_some() => Box::pin(enter::session(cx)).await,
+        NodeKind::Setup if node.name.is_some() => Box::pin(enter::run(cx)).await,
         NodeKind::Setup => Box::pin(setup::run(cx)).await,
         NodeKind::Launch => Box::pin(launch::run(cx)).await,
         NodeKind::Sync if cx.run.target.is_attended() => Box::pin(catchup::run(cx)).await,
@@ -81,7 +82,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         NodeKind::Gate if node.name.is_some() => Box::pin(done::run(cx)).await,
         NodeKind::Gate => Box::pin(gate::run(cx)).await,
         NodeKind::Push => Box::pin(push::run(cx)).await,
-        NodeKind::Pr if node.name.as_deref() == Some(DRAFT) => Box::pin(enter::draft(cx)).await,
+        NodeKind::Pr if node.name.as_deref() == Some(DRAFT) => Box::pin(draft_pr::run(cx)).await,
         NodeKind::Pr if node.name.is_some() => Box::pin(address::reply(cx)).await,
         NodeKind::Pr => Box::pin(pr::run(cx)).await,
         NodeKind::Trigger => Box::pin(trigger::run(cx)).await,

@@ -6,9 +6,11 @@ use wade_cache::{Digest, Manifest};
 use crate::error::{Error, Result};
 use crate::github::body::{self, Parts};
 use crate::github::{Github, NewPull, Pull};
+use crate::lifecycle::NodeStatus;
 use crate::lifecycle::context::Cx;
-use crate::lifecycle::{NodeStatus, draft, marks, pull_text};
-use crate::tasks::{blocks, naming};
+use crate::lifecycle::forge::{draft, marks, pull_text};
+use crate::markdown::blocks;
+use crate::tasks::naming;
 use crate::web::repeatable;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {

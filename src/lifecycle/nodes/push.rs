@@ -5,8 +5,9 @@ use wade_cache::Manifest;
 use super::sync;
 use crate::error::{Error, Result};
 use crate::git::{Git, Push, Remote, Sha};
+use crate::lifecycle::NodeStatus;
 use crate::lifecycle::context::Cx;
-use crate::lifecycle::{NodeStatus, marks};
+use crate::lifecycle::forge::marks;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let status = push(cx).await?;

@@ -1,8 +1,9 @@
 //! Moving a branch to another base. Changing a pull request's base does not change its ancestry.
 
 use crate::error::{Cause, Error, Result};
+use crate::lifecycle::Target;
 use crate::lifecycle::context::Cx;
-use crate::lifecycle::{Target, draft};
+use crate::lifecycle::forge::draft;
 
 /// Rebuilds a branch that has no work yet on the base that `--base` names.
 pub async fn from(cx: &mut Cx<'_>, old: &str) -> Result<()> {

@@ -9,9 +9,10 @@ use crate::agents::Role;
 use crate::config::{Command, Mode};
 use crate::error::{Error, Result};
 use crate::git::FileChange;
-use crate::lifecycle::attended::Reviewed;
 use crate::lifecycle::context::Cx;
-use crate::lifecycle::{NodeStatus, Said, methods};
+use crate::lifecycle::crew::methods;
+use crate::lifecycle::request::attended::Reviewed;
+use crate::lifecycle::{NodeStatus, Said};
 use crate::policy::Waiver;
 use crate::state::Trouble;
 

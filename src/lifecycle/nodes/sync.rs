@@ -10,9 +10,10 @@ use crate::agents::Role;
 use crate::error::{Error, Result};
 use crate::git::{Sha, worktrees};
 use crate::knowledge::merging;
+use crate::lifecycle::NodeStatus;
 use crate::lifecycle::context::Cx;
-use crate::lifecycle::crew::Agent;
-use crate::lifecycle::{NodeStatus, agent, work};
+use crate::lifecycle::crew::casting::Agent;
+use crate::lifecycle::crew::{agent, work};
 use crate::state::{Merge, Record};
 use crate::{files, text};
 

@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 
 use crate::error::{Error, Result};
 use crate::files::line_at;
-use crate::tasks::{Closing, Task, TaskId, TaskState, outline};
+use crate::markdown::outline;
+use crate::tasks::{Closing, Task, TaskId, TaskState};
 use crate::text;
 
 const COMMENT: &str = "### Comment — ";

@@ -1,0 +1,48 @@
+//! Finds a task's pull request outside a run.
+
+use std::rc::Rc;
+
+use wade_graph::CancellationToken;
+
+use crate::error::{Error, Result};
+use crate::github::{Github, Pull};
+use crate::project::Project;
+use crate::services;
+use crate::state::Record;
+use crate::tasks::{TaskId, naming};
+
+/// The open pull request of a task, for a command that does nothing in git.
+pub async fn open_pull_of(
+    project: &Project,
+    id: &TaskId,
+    cancel: &CancellationToken,
+) -> Result<(Rc<Github>, Pull)> {
+    let settings = project.repo.settings().await?;
+    let location = services::location(&project.repo, &project.config, &settings)?
+        .ok_or_else(services::no_forge)?;
+    let github = Rc::new(Github::connect(location, cancel).await?);
+    let pull = latest_pull_of(project, &github, id).await?;
+    Ok((github, pull.filter(Pull::is_open).ok_or_else(|| no_open_pull(id))?))
+}
+
+pub fn no_open_pull(id: &TaskId) -> Error {
+    Error::failed(format!("task {id} has no open pull request"))
+        .next(format!("wade run implement {id}"))
+}
+
+/// The pull request of a task. One that is closed is found only if the task has run here.
+pub async fn latest_pull_of(
+    project: &Project,
+    github: &Github,
+    id: &TaskId,
+) -> Result<Option<Pull>> {
+    let prefix = &project.config.project.branch_prefix;
+    Ok(match Record::load(&project.state, id)? {
+        Some(record) => github.pull_of(&record.branch, false).await?,
+        None => github
+            .open_pulls(None)
+            .await?
+            .into_iter()
+            .rfind(|pull| naming::is_branch_of(&pull.branch, prefix, id)),
+    })
+}

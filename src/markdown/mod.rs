@@ -1,0 +1,5 @@
+//! Reading and changing the parts of a Markdown text, wherever it is kept.
+
+pub mod blocks;
+pub mod markers;
+pub mod outline;
