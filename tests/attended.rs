@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use crate::github::fake::Github;
-use crate::github::server::Server;
+use crate::server::Server;
 use crate::support::{Outcome, World};
 
 const BRANCH: &str = "feat/42-feat-add-login";
@@ -35,12 +35,7 @@ const FINISH: &str = "work && echo 'It works now.' > PR-SUMMARY.md &&
     wade implementation-session docs --updated && wade implementation-session done";
 
 fn world(config: &str) -> World {
-    let world = World::new();
-    if !config.is_empty() {
-        world.configure("true", config);
-        world.publish();
-    }
-    world
+    if config.is_empty() { World::new() } else { World::with(config) }
 }
 
 fn on_github(config: &str) -> (World, Server<Github>) {

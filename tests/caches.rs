@@ -59,7 +59,7 @@ fn an_interrupted_check_has_not_passed_whatever_it_exits_with() {
         let run = world.start("run check");
         world.signalled("child");
         kill_process(Pid::from_child(&run), signal).unwrap();
-        assert_ne!(Outcome::from(run.wait_with_output().unwrap()).code, Some(0));
+        assert_ne!(Outcome::from(run).code, Some(0));
         assert!(reruns(&world));
     }
 }

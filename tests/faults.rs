@@ -14,7 +14,7 @@ use rustix::process::{Pid, Signal, getpgid, kill_process, kill_process_group};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use crate::github::fake::Github;
-use crate::github::server::{self, Server};
+use crate::server::{self, Server};
 use crate::support::{HANG, Outcome, World, wait_until};
 
 const COMMANDS: [&str; 2] = ["run implement 42 43", "run merge 42 43"];
@@ -91,7 +91,7 @@ impl Scene {
                 self.strike(run, command, fault);
                 run = world.start(command);
             }
-            Outcome::from(run.wait_with_output().unwrap()).exits(0);
+            Outcome::from(run).exits(0);
         }
         fs::remove_file(world.ctl.join("chosen")).unwrap();
     }
@@ -128,7 +128,7 @@ impl Scene {
             go_on("0");
         }
         for run in runs {
-            let outcome = Outcome::from(run.wait_with_output().unwrap());
+            let outcome = Outcome::from(run);
             println!("{}", outcome.err);
             assert!(matches!(outcome.code, None | Some(0 | 1 | 2 | 130)), "{outcome:?}");
         }
@@ -242,7 +242,7 @@ fn a_remote_that_hangs_can_be_interrupted() {
         let run = world.start("run implement 42");
         world.signalled("child");
         kill_process(Pid::from_child(&run), Signal::INT).unwrap();
-        Outcome::from(run.wait_with_output().unwrap()).exits(130);
+        Outcome::from(run).exits(130);
         world.sh(&format!("git config --unset remote.origin.{service}"));
         world.implement("42").exits(0);
         assert_eq!(world.calls(), "42.implement 42.review");

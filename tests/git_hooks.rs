@@ -15,13 +15,6 @@ fn attempt(world: &World, tree: &Path, script: &str) -> Outcome {
     world.command("sh").args(["-ec", script]).current_dir(tree).output().unwrap().into()
 }
 
-fn world_with(config: &str) -> World {
-    let world = World::new();
-    world.configure("true", config);
-    world.publish();
-    world
-}
-
 #[test]
 fn work_that_has_not_passed_the_gate_is_not_pushed_however_it_is_spelled() {
     let world = World::new();
@@ -60,7 +53,7 @@ fn the_backstop_leaves_the_main_checkout_alone_and_can_be_switched_off() {
 
 #[test]
 fn the_project_s_hooks_of_every_name_still_run() {
-    let world = world_with("[hooks]\npre_commit.lint = 'true'\ncommit_msg.conventional = true");
+    let world = World::with("[hooks]\npre_commit.lint = 'true'\ncommit_msg.conventional = true");
     let names =
         ["pre-commit", "commit-msg", "post-commit", "reference-transaction", "post-index-change"];
     for name in names {
@@ -88,7 +81,7 @@ fn the_project_s_hooks_of_every_name_still_run() {
 
 #[test]
 fn a_commit_needs_the_linter_and_then_the_tests() {
-    let world = world_with(
+    let world = World::with(
         "[hooks.pre_commit]\nlint = '! git diff --cached | grep ^+TODO'\n\
          test = 'test -z \"$GIT_INDEX_FILE\" && ! grep BUG src/app.txt'",
     );
@@ -107,7 +100,7 @@ fn a_commit_needs_the_linter_and_then_the_tests() {
 
 #[test]
 fn a_subject_must_be_conventional_unless_git_wrote_it() {
-    let world = world_with("[hooks.commit_msg]\nconventional = true");
+    let world = World::with("[hooks.commit_msg]\nconventional = true");
     let tree = worktree(&world);
     for subject in ["add login", "feat:add login", "feat: "] {
         let commit = format!("git commit --allow-empty -m '{subject}' -m 'fix: in the body'");

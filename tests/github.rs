@@ -5,12 +5,11 @@ mod machines;
 mod merging;
 mod pulls;
 mod reviews;
-pub mod server;
 
 use fake::Github;
 use serde_json::Value;
-use server::Server;
 
+use crate::server::Server;
 use crate::support::World;
 
 const ONE_BOT: &str =

@@ -51,7 +51,7 @@ impl Guarded {
             command.current_dir(&self.world.home).stdin(Stdio::piped()).spawn().unwrap();
         // wade may answer without reading.
         child.stdin.take().unwrap().write_all(self.fill(&payload.to_string()).as_bytes()).ok();
-        let outcome = Outcome::from(child.wait_with_output().unwrap()).exits(0);
+        let outcome = Outcome::from(child).exits(0);
         if outcome.out.is_empty() { Value::Null } else { outcome.json() }
     }
 

@@ -96,7 +96,7 @@ fn logs_can_be_followed_and_picked() {
     let rest: Vec<_> = lines.collect();
     assert!(rest.contains(&"second".into()) && rest.contains(&"checking".into()), "{rest:?}");
     assert!(run.wait().unwrap().success());
-    Outcome::from(follow.wait_with_output().unwrap()).exits(0);
+    Outcome::from(follow).exits(0);
     assert!(!world.wade("logs 42 check").exits(0).says("checking").out.contains("first"));
     world.wade("logs 42 nonesuch").exits(2);
 }

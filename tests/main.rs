@@ -1,5 +1,6 @@
 //! Black-box tests of the binary, on real git repositories. One binary keeps linking quick.
 
+mod server;
 mod support;
 
 mod attended;

@@ -8,7 +8,7 @@ use fake::Clickup;
 use serde_json::json;
 
 use crate::github::fake::{Github, each};
-use crate::github::server::Fault;
+use crate::server::Fault;
 use crate::support::World;
 
 /// The ids that `wade task list` gives.

@@ -10,7 +10,7 @@ use crate::support::{APPROVE, HANG, Outcome, World, is_alive, wait_until};
 fn stop(world: &World, run: Child, signal: Signal) -> Outcome {
     let child = world.signalled("child");
     kill_process(Pid::from_child(&run), signal).unwrap();
-    let outcome = run.wait_with_output().unwrap().into();
+    let outcome = run.into();
     wait_until("the child is gone", || !is_alive(&child));
     outcome
 }

@@ -202,20 +202,6 @@ fn a_person_s_loose_edits_are_neither_committed_nor_checked() {
 }
 
 #[test]
-fn a_commit_made_during_the_review_is_not_pushed() {
-    let world = World::new();
-    world.script("review", &[&format!(r#"pwd > "$CTL/where"; await go; {APPROVE}"#)]);
-    let mut run = world.start("run implement 42");
-    world.sh_in(
-        world.signalled("where"),
-        "touch late && git add late && git commit -qm 'feat: late'",
-    );
-    world.write(world.ctl.join("go"), "");
-    assert!(run.wait().unwrap().success());
-    assert_eq!(world.pushed_files("feat/42-feat-add-login"), "task-42.txt");
-}
-
-#[test]
 fn copied_files_never_leave_the_machine() {
     let world = World::new();
     world.configure("grep -q hunter2 .env", "[hooks]\ncopy_to_worktree = ['.env', 'absent']");

@@ -47,6 +47,16 @@ fn init_detects_the_project_and_deinit_undoes_it() {
 }
 
 #[test]
+fn init_reads_a_remote_of_any_name() {
+    let world = without_config();
+    world.sh("git push -q origin main:trunk; git remote set-head origin trunk; rm ISSUES.md
+              git remote rename origin company; git remote set-url company git@github.com:acme/demo.git");
+    world.wade("init --yes").exits(0);
+    assert!(world.read("wade.toml").contains("main_branch = \"trunk\""));
+    assert!(!world.repo.join("ISSUES.md").exists());
+}
+
+#[test]
 fn init_patches_a_config_and_leaves_a_broken_one() {
     let world = without_config();
     world.write("wade.toml", "[run]\njobs = 0\n");

@@ -1,14 +1,9 @@
 //! Receipts and journals that travel between machines, `wade verify`, and GitHub Actions.
 
-#[path = "sharing/actions.rs"]
 mod actions;
-#[path = "sharing/exchange.rs"]
 mod exchange;
-#[path = "sharing/hostile.rs"]
 mod hostile;
-#[path = "sharing/resume.rs"]
 mod resume;
-#[path = "sharing/verify.rs"]
 mod verify;
 
 use std::path::PathBuf;
@@ -90,12 +85,8 @@ impl<'a> Machine<'a> {
     }
 
     fn wade(&self, args: &str) -> Outcome {
-        finish(self.start(args))
+        Outcome::from(self.start(args))
     }
-}
-
-fn finish(wade: Child) -> Outcome {
-    wade.wait_with_output().unwrap().into()
 }
 
 #[track_caller]

@@ -88,3 +88,12 @@ fn the_man_page_is_current() {
     }
     expect_file!["../../docs/wade.1"].assert_eq(&page.render());
 }
+
+#[test]
+fn no_command_has_another_s_description() {
+    let mut named = std::collections::HashMap::new();
+    for command in commands() {
+        let first = named.entry(about(&command)).or_insert(command.get_name().to_owned());
+        assert_eq!(first, command.get_name(), "{}", about(&command));
+    }
+}

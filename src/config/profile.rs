@@ -83,7 +83,8 @@ impl Mode {
     }
 }
 
-/// The profile as far as the command line names it.
+// The profile as far as the command line names it. clap would take a doc comment for the
+// description of every command that has these flags.
 #[derive(Clone, Debug, Default, Args)]
 #[command(next_help_heading = "Profile")]
 pub struct ProfileFlags {

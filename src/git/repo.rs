@@ -214,7 +214,10 @@ fn main_of_bare(bare: &Repository) -> Result<Checkout> {
     });
     let main = worktrees.find(|worktree| branch_of(worktree).as_ref() == Some(&branch));
     main.as_ref().and_then(checkout_of).ok_or_else(|| {
-        Error::usage(format!("this repository is bare, and its branch `{branch}` has no worktree to read the config from"))
-            .next(format!("git worktree add {branch} {branch}"))
+        Error::usage(format!(
+            "this repository is bare, and its branch `{branch}` has no worktree to read the \
+             config from"
+        ))
+        .next(format!("git worktree add {branch} {branch}"))
     })
 }

@@ -104,7 +104,9 @@ impl Live {
     pub fn draw(&mut self) {
         if terminal::is_lent() {
             // The lines stay where they are, since clearing them could take a prompt with them.
-            self.bar.take().inspect(|bar| bar.set_draw_target(ProgressDrawTarget::hidden()));
+            if let Some(bar) = self.bar.take() {
+                bar.set_draw_target(ProgressDrawTarget::hidden());
+            }
             return;
         }
         self.frame += 1;
@@ -118,7 +120,9 @@ impl Live {
     }
 
     pub fn close(&mut self) {
-        self.bar.take().inspect(|bar| bar.finish_and_clear());
+        if let Some(bar) = self.bar.take() {
+            bar.finish_and_clear();
+        }
         self.pending.drain(..).for_each(super::note);
     }
 

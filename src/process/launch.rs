@@ -253,7 +253,9 @@ impl Launch {
     }
 
     fn spawn(&mut self, may_borrow_terminal: bool, marker: Option<&str>) -> io::Result<Child> {
-        TRACE.get().inspect(|trace| trace(self.command.as_std()));
+        if let Some(trace) = TRACE.get() {
+            trace(self.command.as_std());
+        }
         let stdin = if self.stdin.is_some() { Stdio::piped() } else { Stdio::null() };
         self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
         self.command.envs(marker.map(|marker| (MARKER, marker)));

@@ -85,7 +85,8 @@ impl Boundary {
     /// The error for a failure that [`Boundary::refused_path`] explains.
     pub fn refusal(what: &str, path: &Path) -> Error {
         Error::failed(format!(
-            "{what} tried to write `{}`, which is outside the sandbox; if it has to, add the path to `sandbox.writable`",
+            "{what} tried to write `{}`, which is outside the sandbox; if it has to, add the path \
+             to `sandbox.writable`",
             path.display()
         ))
     }
@@ -129,7 +130,8 @@ mod tests {
             "touch: cannot touch 'ROOT/a b': Permission denied",
             "/bin/sh: 1: cannot create ROOT/a b: Permission denied",
             "PermissionError: [Errno 13] Permission denied: 'ROOT/a b'",
-            "error: failed to create directory `ROOT/a b`\n\nCaused by:\n  Permission denied (os error 13)",
+            "error: failed to create directory `ROOT/a b`\n\nCaused by:\n  Permission denied (os \
+             error 13)",
         ] {
             assert_eq!(refused(output), Some(root.join("a b")), "{output}");
         }

@@ -217,7 +217,8 @@ impl Receipts<'_> {
             let parts = text::list(differing.iter().map(|change| &change.field));
             return failed(&format!("it passed a policy that differs from `{name}`'s in {parts}"))
                 .hint(format!(
-                    "bring the main checkout's wade.toml in line with `{name}`, and run the task again"
+                    "bring the main checkout's wade.toml in line with `{name}`, and run the task \
+                     again"
                 ));
         }
         // By the variables, since a shallow checkout hides the commit's parents.
@@ -229,7 +230,8 @@ impl Receipts<'_> {
                 .hint("check out `github.event.pull_request.head.sha` instead");
         }
         failed("no gate receipt for it has been shared").hint(
-            "a commit made after the gate needs its own; a receipt arrives through `cache.remote` or `wade cache push`",
+            "a commit made after the gate needs its own; a receipt arrives through `cache.remote` \
+             or `wade cache push`",
         )
     }
 }

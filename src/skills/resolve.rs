@@ -10,7 +10,7 @@ use crate::config::{Config, SkillRef};
 use crate::error::{Error, Result};
 use crate::project::Project;
 
-/// The skills as far as the command line names them.
+// The skills as far as the command line names them. No doc comment: see `ProfileFlags`.
 #[derive(Clone, Debug, Default, Args)]
 #[command(next_help_heading = "Skills")]
 pub struct SkillFlags {

@@ -74,9 +74,15 @@ impl Journal {
             file.salvage(keyring).could_not("repair the journal")?;
         }
         let mut entries = file.read(keyring).map_err(|cause| {
-            Error::failed(format!("the journal of task {id} cannot be read ({cause}); `--redo launch` starts it afresh"))
-                .hint(format!("`{}` says which agents have been paid; the branch keeps their work", file.path().display()))
-                .next(format!("wade run implement {id} --redo launch"))
+            Error::failed(format!(
+                "the journal of task {id} cannot be read ({cause}); `--redo launch` starts it \
+                 afresh"
+            ))
+            .hint(format!(
+                "`{}` says which agents have been paid; the branch keeps their work",
+                file.path().display()
+            ))
+            .next(format!("wade run implement {id} --redo launch"))
         })?;
         let mut shared_work = None;
         let mut shared = project.mirror()?.journal(id);

@@ -56,7 +56,9 @@ impl State {
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
         let marker = self.mark_run(repo, cancel).await;
-        work.await.inspect(|_| marker.withdraw())
+        let done = work.await?;
+        marker.withdraw();
+        Ok(done)
     }
 
     fn markers(&self) -> PathBuf {

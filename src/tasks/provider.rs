@@ -39,8 +39,14 @@ impl NewTask {
             || title.contains(char::is_control)
             || title.chars().count() > 256
         {
-            return Err(Error::failed(format!("`{}` is not a conventional title", text::start_of(title, 80)))
-                .hint("write one line of at most 256 characters, such as `feat: add search` or `fix(api): reject empty names`"));
+            return Err(Error::failed(format!(
+                "`{}` is not a conventional title",
+                text::start_of(title, 80)
+            ))
+            .hint(
+                "write one line of at most 256 characters, such as `feat: add search` or \
+                 `fix(api): reject empty names`",
+            ));
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::github::fake::each;
-use crate::github::server::Fault;
+use crate::server::Fault;
 use crate::support::reject;
 
 const TITLE: &str = "is not conventional";

@@ -1,7 +1,7 @@
 //! `wade N` and `wade implement`, without a terminal.
 
 use super::*;
-use crate::github::server::Fault;
+use crate::server::Fault;
 
 #[test]
 fn every_spelling_starts_the_agent_and_none_waits() {

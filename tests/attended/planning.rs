@@ -1,7 +1,7 @@
 //! `wade plan` and `wade task deps`. No plan file is ever lost.
 
 use super::*;
-use crate::github::server::Fault;
+use crate::server::Fault;
 use crate::support::HANG;
 
 /// Has the planner write each of `files`, from the root of its worktree.
@@ -84,7 +84,7 @@ fn a_plan_outlives_an_interrupt_and_a_refusal() {
     let run = world.start("plan");
     world.signalled("child");
     world.sh(&format!("kill {}", run.id()));
-    let run = Outcome::from(run.wait_with_output().unwrap()).exits(130);
+    let run = Outcome::from(run).exits(130);
     assert_eq!(kept(&world, &run), PLAN);
 
     let mut terminal = terminal::Terminal::start(&world, "plan");

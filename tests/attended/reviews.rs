@@ -1,7 +1,7 @@
 //! `wade review plan`, `implementation`, `pr-comments` and `trigger`.
 
 use super::*;
-use crate::github::server::Fault;
+use crate::server::Fault;
 use crate::support::{APPROVE, reject};
 
 #[test]

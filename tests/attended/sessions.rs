@@ -80,7 +80,7 @@ fn a_confined_agent_syncs_with_edits_and_adds_knowledge() {
     world.signalled("started");
     world.teammate("main", "echo theirs > new.txt");
     world.write("../ctl/moved", "");
-    Outcome::from(session.wait_with_output().unwrap()).exits(0).says("back in place");
+    Outcome::from(session).exits(0).says("back in place");
     let files = Tree::enter(&world, "42").sh("cat new.txt docs/guide.txt KNOWLEDGE.md");
     holds(&files, &["theirs", "mine", "A fact."]);
 }
@@ -113,7 +113,7 @@ fn a_session_keeps_others_off_its_task() {
     }
     world.wade("status 42").exits(0).says("attended");
     world.write("../ctl/end", "");
-    Outcome::from(session.wait_with_output().unwrap()).exits(0);
+    Outcome::from(session).exits(0);
     assert_eq!(world.calls(), "42.implement");
 }
 

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use git2::{Repository, Signature};
 use serde_json::{Map, Value, json};
 
-use super::server::{Request, Server, Service};
+use crate::server::{Request, Server, Service};
 use crate::support::World;
 
 pub const TOKEN: &str = "forge-secret";

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::fake::{Github, nodes};
-use super::server::{Fault, Server};
 use super::{PULL, item, of_pulls, world};
+use crate::server::{Fault, Server};
 use crate::support::{Outcome, wait_until};
 
 fn required_check(conclusion: Option<&str>) -> Value {
@@ -73,7 +73,7 @@ fn rules_are_respected_and_a_base_that_moves_meanwhile_is_checked() {
     wait_until("the new base is checked", || world.checks_run() == 2);
     assert_eq!(of_pulls(&github, "state"), "OPEN");
     github.with(|it| it.rules = required_check(Some("SUCCESS")));
-    let run = Outcome::from(run.wait_with_output().unwrap()).exits(0).says("another try");
+    let run = Outcome::from(run).exits(0).says("another try");
     assert!(!run.err.contains("failed"), "{}", run.err);
     assert_eq!(of_pulls(&github, "state"), "MERGED");
 }
@@ -87,14 +87,14 @@ fn a_merge_queue_is_joined_and_waited_for() {
     let run = world.start("run merge 42");
     await_request(&github, "enqueuePullRequest");
     github.with(|it| it.squash(PULL));
-    Outcome::from(run.wait_with_output().unwrap()).exits(0);
+    Outcome::from(run).exits(0);
     assert!(!github.requests().concat().contains("PullRequest(input"));
 
     world.implement("43").exits(0);
     let run = world.start("run merge 43");
     await_request(&github, "enqueuePullRequest");
     github.with(|it| it.item(PULL + 1)["isInMergeQueue"] = json!(false));
-    Outcome::from(run.wait_with_output().unwrap()).exits(1).says("the merge queue dropped it");
+    Outcome::from(run).exits(1).says("the merge queue dropped it");
     assert_eq!(item(&github, 43)["state"], "OPEN");
 }
 

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::fake::{Github, TOKEN, each, nodes, text};
-use super::server::{Fault, Server};
 use super::{ONE_BOT, PULL, item, of_pulls, world};
+use crate::server::{Fault, Server};
 use crate::support::World;
 
 const PLAN: &str = "<!-- wade:plan:start -->\n\nUse passkeys.\n\n<!-- wade:plan:end -->";

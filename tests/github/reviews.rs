@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::fake::{comment, each, push};
-use super::server::Fault;
 use super::{ONE_BOT, PULL, item, world};
+use crate::server::Fault;
 use crate::support::{Outcome, wait_until};
 
 const CODEX: &str = "chatgpt-codex-connector[bot]";
@@ -99,6 +99,6 @@ fn waiting_ends_with_a_review_of_the_head_and_holds_no_slot() {
     wait_until("the second task is addressed", || world.calls().contains("43.address"));
     assert!(!world.calls().contains("42.address"));
     review(PULL, &item(&github, PULL)["headRefOid"]);
-    Outcome::from(run.wait_with_output().unwrap()).exits(0);
+    Outcome::from(run).exits(0);
     assert_eq!(world.prompt("42.address.0").matches("Look again.").count(), 2);
 }

@@ -130,6 +130,6 @@ fn a_payload_that_never_ends_is_refused() {
     command.args(["hook", "pre-tool-use", "--tool", "copilot", "--root", "."]);
     let mut child = command.stdin(std::process::Stdio::piped()).spawn().unwrap();
     let _held_open = child.stdin.take();
-    let outcome = crate::support::Outcome::from(child.wait_with_output().unwrap());
+    let outcome = crate::support::Outcome::from(child);
     assert_eq!(outcome.exits(0).says("no decision within").json()["permissionDecision"], "deny");
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Clickup, listed};
-use crate::github::server::Fault;
+use crate::server::Fault;
 use crate::support::World;
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::github::fake::text;
-use crate::github::server::{Request, Server, Service};
+use crate::server::{Request, Server, Service};
 use crate::support::World;
 
 const STATUSES: [(&str, &str); 5] = [

@@ -10,7 +10,7 @@ const AUTO_COMMIT: &str = "[provider]\nname = 'markdown'\nsettings = { auto_comm
 fn all_at_once(world: &World, commands: impl IntoIterator<Item = String>) {
     let started: Vec<Child> = commands.into_iter().map(|args| world.start(&args)).collect();
     for child in started {
-        Outcome::from(child.wait_with_output().unwrap()).exits(0);
+        Outcome::from(child).exits(0);
     }
 }
 

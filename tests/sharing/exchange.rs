@@ -9,7 +9,7 @@ fn eight_push_at_once(seed: fn(u8) -> u8) {
         machine.sh(&format!("echo {at} > src/app.txt"));
     }
     for wade in Vec::from_iter(machines.iter().map(|machine| machine.start("run check"))) {
-        quiet(finish(wade));
+        quiet(Outcome::from(wade));
     }
     let fresh = Machine::new(&world, 9);
     for at in 0..8 {

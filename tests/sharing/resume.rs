@@ -53,7 +53,7 @@ fn after_a_cancelled_job_and_in_a_shallow_clone() {
     let wade = world.start("run implement 42");
     world.signalled("child");
     world.sh(&format!("kill -TERM {}", wade.id()));
-    finish(wade).exits(130);
+    Outcome::from(wade).exits(130);
     quiet(Machine::cloned(&world, 2, "--depth 1").wade("run implement 42"));
     assert_eq!(world.calls(), "42.implement 42.review 42.review");
 }
@@ -100,7 +100,7 @@ fn a_push_that_races_is_rejected_and_then_synced() {
     world.script("implement", &["echo theirs > theirs.txt"]);
     Machine::new(&world, 2).wade("run implement 42").exits(0);
     world.write("../ctl/go", "");
-    finish(slow).exits(1).says("refused the push");
+    Outcome::from(slow).exits(1).says("refused the push");
     assert_eq!(world.pushed_files(BRANCH), "theirs.txt");
 
     world.implement("42").exits(0);

@@ -1,7 +1,7 @@
 //! What one wade command did.
 
 use std::collections::BTreeSet;
-use std::process::Output;
+use std::process::{Child, Output};
 
 use serde_json::Value;
 
@@ -16,6 +16,13 @@ impl From<Output> for Outcome {
     fn from(output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Self { code: output.status.code(), out: text(&output.stdout), err: text(&output.stderr) }
+    }
+}
+
+/// Waits for the command to end.
+impl From<Child> for Outcome {
+    fn from(child: Child) -> Self {
+        child.wait_with_output().unwrap().into()
     }
 }
 

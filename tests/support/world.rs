@@ -82,6 +82,14 @@ impl World {
         world
     }
 
+    /// A world whose published config ends with `extra`.
+    pub fn with(extra: &str) -> Self {
+        let world = Self::new();
+        world.configure("true", extra);
+        world.publish();
+        world
+    }
+
     // The project
 
     /// Sets a variable for every later command.

@@ -111,7 +111,7 @@ pub const PROGRAMS: &[Row] = &[
     row("go", Read).verbs("install").variables("GOBIN"),
     row("go", Here).verbs("get generate").enters("-C"),
     row("npm pnpm yarn bun", Build).verbs(INSTALLS).enters(NODE_DIRECTORY).unless("-g --global --dry-run"),
-    row("npm pnpm yarn bun", Build).verbs("run build").enters(NODE_DIRECTORY).instead(USUAL_OUTPUTS),
+    row("npm pnpm yarn bun", Build).verbs("run build test t").enters(NODE_DIRECTORY).instead(USUAL_OUTPUTS),
     row("npm pnpm yarn bun", At("/usr/local/lib/node_modules")).verbs(INSTALLS).when("-g --global").instead("--prefix"),
     row("npm pnpm yarn", At("~/.npmrc")).verbs("config").when_given("set delete").unless("--location"),
     row("pip pip3", Read).verbs("install download wheel").outputs(PIP_PLACES),

@@ -182,7 +182,10 @@ impl<'a> CheckRun<'a> {
         status.untracked.retain(|path| !litter.holds(path));
         if !created.is_empty() {
             let created = text::paths(&created);
-            self.voice.warn(format!("check `{name}` left {created}, which wade will not commit or key; list such files in .gitignore"));
+            self.voice.warn(format!(
+                "check `{name}` left {created}, which wade will not commit or key; list such \
+                 files in .gitignore"
+            ));
         }
         if exit == Exit::Cancelled {
             return Err(Error::interrupted());

@@ -44,7 +44,10 @@ pub async fn commit_all(cx: &mut Cx<'_>, message: &str) -> Result<Option<String>
         {
             objection = place.git.commit(message, false).await?;
             cx.task.record.skipped_hook = true;
-            cx.warn("the project's commit hook needs to write outside the sandbox, so wade committed without it");
+            cx.warn(
+                "the project's commit hook needs to write outside the sandbox, so wade committed \
+                 without it",
+            );
         }
         refused_tree = Some(place.git.query(["write-tree"]).sha().await?);
     }

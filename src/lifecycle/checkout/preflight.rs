@@ -30,8 +30,13 @@ fn check_prefix(cx: &Cx<'_>) -> Result<()> {
     if cx.task.record.branch.starts_with(&format!("{prefix}/"))
         && cx.run.world.remote_tip(cx.repo, prefix)?.is_some()
     {
-        return Err(Error::failed(format!("the remote has a branch `{prefix}`, so it can have none under `{prefix}/`"))
-            .hint("choose another `project.branch_prefix` or, if that branch is gone, run `git fetch --prune`"));
+        return Err(Error::failed(format!(
+            "the remote has a branch `{prefix}`, so it can have none under `{prefix}/`"
+        ))
+        .hint(
+            "choose another `project.branch_prefix` or, if that branch is gone, run `git fetch \
+             --prune`",
+        ));
     }
     Ok(())
 }

@@ -107,8 +107,17 @@ pub fn review_status(cx: &Cx<'_>) -> Result<String> {
             .filter_map(Path::to_str),
     );
     let notes = [
-        (!steering.is_empty()).then(|| format!("⚠️ This changes instructions or settings for agents, which the reviewer did not load: {steering}.")),
-        cx.task.record.skipped_hook.then(|| "⚠️ A commit was made without the project's commit hook, which could not run in the sandbox.".into()),
+        (!steering.is_empty()).then(|| {
+            format!(
+                "⚠️ This changes instructions or settings for agents, which the reviewer did not \
+                 load: {steering}."
+            )
+        }),
+        cx.task.record.skipped_hook.then(|| {
+            "⚠️ A commit was made without the project's commit hook, which could not run in the \
+             sandbox."
+                .into()
+        }),
     ];
     Ok([review, checks]
         .into_iter()

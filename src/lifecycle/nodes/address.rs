@@ -31,7 +31,10 @@ pub async fn fix(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         .collect();
     let manifest = Manifest::new(threads::KIND)
         .with_all(open.iter().map(|remark| (remark.field(), remark.digest)));
-    let shown = |remark: &&Remark| json!({"id": remark.is_thread.then_some(&remark.id), "text": text::start_of(&remark.text(), MAX_THREAD)});
+    let shown = |remark: &&Remark| {
+        let text = text::start_of(&remark.text(), MAX_THREAD);
+        json!({"id": remark.is_thread.then_some(&remark.id), "text": text})
+    };
     let (count, values) =
         (open.len(), json!({"remarks": open.iter().map(shown).collect::<Vec<_>>()}));
     cx.manifest = Some(manifest.clone());

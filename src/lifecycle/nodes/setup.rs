@@ -49,7 +49,9 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
             Some(lockfile) => format!("`{lockfile}` changed"),
             None if cx.node.round.is_some() => return Ok(NodeStatus::Skipped),
             None => {
-                cx.project.receipt(last)?.inspect(|receipt| cx.saved.add(receipt));
+                if let Some(receipt) = cx.project.receipt(last)? {
+                    cx.saved.add(&receipt);
+                }
                 cx.manifest = Some(last.clone());
                 return Ok(NodeStatus::Cached);
             }
