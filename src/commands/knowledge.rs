@@ -25,7 +25,12 @@ enum Command {
     /// Print the entries, with their scores
     Get(Get),
     /// Vote on an entry
-    Rate { id: String, direction: Direction },
+    Rate {
+        /// The entry
+        id: String,
+        /// The vote
+        direction: Direction,
+    },
     /// Edit or list tags
     #[command(subcommand)]
     Tag(TagCommand),
@@ -76,11 +81,24 @@ struct Get {
 #[derive(Subcommand)]
 enum TagCommand {
     /// Give an entry a tag
-    Add { id: String, tag: String },
+    Add {
+        /// The entry
+        id: String,
+        /// A tag in lowercase kebab-case
+        tag: String,
+    },
     /// Take a tag off an entry
-    Remove { id: String, tag: String },
+    Remove {
+        /// The entry
+        id: String,
+        /// The tag
+        tag: String,
+    },
     /// List the tags of an entry, or all that are in use
-    List { id: Option<String> },
+    List {
+        /// The entry [default: all]
+        id: Option<String>,
+    },
 }
 
 impl Knowledge {

@@ -38,8 +38,8 @@ fn arguments(command: &Command) -> Vec<(String, String)> {
         let facts =
             [(!values.is_empty()).then(|| format!("One of {}", values.join(", "))), default];
         let facts = facts.into_iter().flatten().filter(|_| arg.get_action().takes_values());
-        let meaning: Vec<_> =
-            arg.get_help().map(ToString::to_string).into_iter().chain(facts).collect();
+        let help = arg.get_help().expect("every argument says what it is").to_string();
+        let meaning: Vec<_> = [help].into_iter().chain(facts).collect();
         (format!("{short}{arg}"), meaning.join(". "))
     };
     command

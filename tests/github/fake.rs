@@ -240,7 +240,12 @@ impl Github {
                     return Err("A pull request already exists");
                 }
                 let number = self.add("PullRequest", input);
-                self.item(number)["isDraft"] = input["draft"].clone();
+                let pull = self.item(number);
+                pull["isDraft"] = input["draft"].clone();
+                if let Some((owner, branch)) = text(&input["headRefName"]).split_once(':') {
+                    (pull["headRefName"], pull["isCrossRepository"]) = (json!(branch), json!(true));
+                    pull["headRepositoryOwner"] = json!({"login": owner});
+                }
                 return Ok(json!({"pullRequest": self.pulls().last()}));
             }
             "updateIssue" | "updatePullRequest" => merge_into(self.item(number), input),

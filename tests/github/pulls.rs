@@ -186,6 +186,26 @@ fn an_older_enterprise_server_is_asked_only_what_it_has() {
 }
 
 #[test]
+fn a_fork_gets_its_own_pull_request_and_not_a_stranger_s() {
+    let (world, github) = world("");
+    world.sh("git config \"url.$(git remote get-url origin).insteadOf\" git@github.com:me/demo.git
+              git remote set-url origin git@github.com:me/demo.git; git push -q origin main:refs/heads/feat/42-feat-add-login");
+    github.with(|it| {
+        let pull = it.add_pull("feat/42-feat-add-login", "Implements #42\n");
+        it.item(pull)["isCrossRepository"] = json!(true);
+        it.item(pull)["headRepositoryOwner"] = json!({"login": "stranger"});
+    });
+    for _ in 0..2 {
+        assert_eq!(world.implement("42").exits(0).json()["tasks"][0]["pr"]["number"], PULL + 1);
+    }
+    assert_eq!(item(&github, PULL + 1)["headRepositoryOwner"]["login"], "me");
+    assert_eq!(
+        (of_pulls(&github, "state"), &item(&github, PULL)["isDraft"]),
+        ("OPEN OPEN".into(), &json!(true))
+    );
+}
+
+#[test]
 fn the_login_of_gh_serves_where_no_variable_is_set() {
     let (world, _github) = world("");
     world.set_env("GH_TOKEN", "");

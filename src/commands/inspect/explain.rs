@@ -15,6 +15,7 @@ const SHOWN: usize = 10;
 
 #[derive(Args)]
 pub struct Explain {
+    /// The task
     id: TaskId,
     /// A node such as `launch` or `check:test`, or a kind such as `check` [default: all]
     node: Option<String>,

@@ -11,6 +11,7 @@ use crate::project::Project;
 #[derive(Args)]
 #[command(mut_arg("dry_run", |flag| flag.hide(true)))]
 pub struct Graph {
+    /// What `wade run` would be asked for
     target: GraphTarget,
     /// The tasks or, for `check`, the names of checks
     #[arg(value_name = "ID")]
@@ -18,6 +19,7 @@ pub struct Graph {
     /// Also every open task with this label
     #[arg(long, value_name = "LABEL")]
     label: Vec<String>,
+    /// How to print it
     #[arg(long, default_value = "text")]
     format: Format,
     #[command(flatten)]

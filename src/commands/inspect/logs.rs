@@ -18,6 +18,7 @@ const POLL: Duration = Duration::from_millis(100);
 
 #[derive(Args)]
 pub struct Logs {
+    /// The task
     id: TaskId,
     /// A node such as `launch` or `check:test`, or a kind such as `check` [default: all]
     node: Option<String>,

@@ -17,6 +17,7 @@ pub struct Status {
     /// Print one JSON object
     #[arg(long, conflicts_with = "format")]
     json: bool,
+    /// How to print it
     #[arg(long, default_value = "text")]
     format: Format,
 }
