@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex_lite::Regex;
+use regex_lite::{Captures, Regex};
 
 use crate::markdown::outline;
 
@@ -16,10 +16,11 @@ pub fn inert(text: &str) -> String {
         // Markup, tags and entities may stand between the keyword and the reference.
         let gap = r"(?:[^a-z0-9#]|<[^>]*>|&#?\w+;)*?";
         let reference = r"[\w.-]+/[\w.-]+\\?#|#|&num;|gh-|https?://";
-        let pattern =
-            format!(r"(?i)(clo|fi|reso)((?:se[sd]?|x(?:e[sd])?|lve[sd]?){gap}(?:{reference}))");
+        let pattern = format!(r"(?i)(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?){gap}(?:{reference})");
         Regex::new(&pattern).expect("the pattern is valid")
     });
+    static KEYWORD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("(?i)(clo|fi|reso)(se|x|lve)").expect("the pattern is valid"));
     static MENTION: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i)(^|[^a-z0-9])(@|&#0*64;|&#x0*40;|&commat;)([a-z0-9])")
             .expect("the pattern is valid")
@@ -30,7 +31,10 @@ pub fn inert(text: &str) -> String {
         .replace("<!", &format!("<{BREAK}!"))
         .replace("<?", &format!("<{BREAK}?"))
         .replace("Review Status", &format!("Review{BREAK} Status"));
-    let text = CLOSES.replace_all(&text, format!("${{1}}{BREAK}${{2}}"));
+    // One keyword may stand in the gap of another.
+    let text = CLOSES.replace_all(&text, |found: &Captures<'_>| {
+        KEYWORD.replace_all(&found[0], format!("${{1}}{BREAK}${{2}}")).into_owned()
+    });
     outline::close_fence(MENTION.replace_all(&text, format!("${{1}}${{2}}{BREAK}${{3}}")).trim())
 }
 
@@ -67,6 +71,7 @@ mod tests {
             shown("_fixes #7_, fix&nbsp;\\#8, <b>closes</b> &#35;9"),
             "_fi~xes #7_, fi~x&nbsp;\\#8, <b>clo~ses</b> &#35;9"
         );
+        assert_eq!(shown("Fix<close #9>#"), "Fi~x<clo~se #9>#");
         assert_eq!(shown("## Review Status"), "## Review~ Status");
         assert_eq!(shown("````sh\nopen"), "````sh\nopen\n````");
     }
