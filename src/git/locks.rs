@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use walkdir::{DirEntry, WalkDir};
+
 use super::{Checkout, Repo};
 use crate::error::Result;
 use crate::{files, process};
@@ -13,17 +15,16 @@ const BRIEF: Duration = Duration::from_secs(2);
 
 /// Removes the locks on refs and the config that were taken after `since` and are not let go.
 pub async fn clear_shared(repo: &Repo, since: SystemTime) -> Result<()> {
+    abandoned(shared(repo), since).await.iter().try_for_each(|path| files::remove(path))
+}
+
+/// The locks on refs and the config that are held now.
+pub fn shared(repo: &Repo) -> Vec<PathBuf> {
     let named = ["config.lock", "packed-refs.lock", "packed-refs.new", "shallow.lock"];
-    let mut locks = Vec::from(named.map(|name| repo.common.join(name)));
-    let mut pending = vec![repo.common.join("refs"), repo.common.join("reftable")];
-    while let Some(path) = pending.pop() {
-        if is_lock(&path) {
-            locks.push(path);
-        } else if !path.is_symlink() {
-            pending.extend(files::entries(&path));
-        }
-    }
-    abandoned(locks, since).await.iter().try_for_each(|path| files::remove(path))
+    let named = named.map(|name| repo.common.join(name)).into_iter().filter(|path| path.exists());
+    let refs =
+        ["refs", "reftable"].into_iter().flat_map(|name| WalkDir::new(repo.common.join(name)));
+    named.chain(refs.flatten().map(DirEntry::into_path).filter(|path| is_lock(path))).collect()
 }
 
 /// Removes the locks of a checkout and its branch that were taken after `since`, unless a git is

@@ -25,9 +25,9 @@ impl RunMarker {
         }
     }
 
-    /// Says that every git of the work has ended well.
-    pub fn withdraw(self) {
-        if let Some((_, path)) = &self.0 {
+    /// Says that the work has ended well. Even so, a git that it could do without may have died.
+    pub fn withdraw(self, repo: &Repo) {
+        if let Some((_, path)) = self.0.filter(|_| locks::shared(repo).is_empty()) {
             fs::remove_file(path).ok();
         }
     }
@@ -57,7 +57,7 @@ impl State {
     ) -> Result<T> {
         let marker = self.mark_run(repo, cancel).await;
         let done = work.await?;
-        marker.withdraw();
+        marker.withdraw(repo);
         Ok(done)
     }
 

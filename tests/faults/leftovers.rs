@@ -77,6 +77,17 @@ fn a_git_that_is_killed_alone_leaves_no_lock_for_a_person() {
 }
 
 #[test]
+fn a_lock_that_outlasts_a_run_that_went_well_is_cleared_too() {
+    let world = World::new();
+    world.write(".git/hooks/pre-push", "#!/bin/sh\ntouch .git/refs/remotes/origin/main.lock\n");
+    world.implement("42").exits(0);
+    world.sh("rm .git/hooks/pre-push");
+    world.teammate("main", "touch other");
+    world.implement("42").exits(0);
+    assert_eq!(locks(&world), "");
+}
+
+#[test]
 fn the_lock_of_an_agent_s_killed_git_does_not_stop_its_commit() {
     let world = World::new();
     world.script(

@@ -54,7 +54,7 @@ pub async fn run_tasks(
         }
     }
     if summary.exit_code() == 0 {
-        marker.withdraw();
+        marker.withdraw(&project.repo);
     }
     Ok(summary)
 }
