@@ -6,12 +6,13 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use wade_cache::{Digest, Keyring, Manifest, Receipt, SecretKey, Store};
+use wade_graph::CancellationToken;
 
 use crate::config::{self, Config};
 use crate::error::{Context, Error, Result};
 use crate::git::{Repo, Sha};
 use crate::sharing::{self, Mirror};
-use crate::state::State;
+use crate::state::{RunMarker, State};
 use crate::{agents, files};
 
 pub struct Project {
@@ -122,6 +123,15 @@ impl Project {
             }
         }
         Ok(None)
+    }
+
+    /// Clears up after earlier work, and marks the start of new work with git.
+    pub async fn mark_run(&self, cancel: &CancellationToken) -> RunMarker {
+        let marker = self.state.mark_run(&self.repo, cancel).await;
+        if self.config.provider.settings.auto_commits() {
+            marker.may_commit_in_main();
+        }
+        marker
     }
 
     /// The directory that holds this repository's task worktrees.

@@ -31,11 +31,9 @@ pub async fn fetch(
 ) -> Result<World> {
     let settings = project.repo.settings().await?;
     let bases = BTreeSet::from_iter(base.map(str::to_owned));
-    let observe = async {
-        let world = World::observe(project, settings, bases, cancel).await?;
-        world.fetched.clone().map(|_| world)
-    };
-    project.state.marked(&project.repo, cancel, observe).await
+    let world = World::observe(project, settings, bases, cancel).await?;
+    world.fetched.clone()?;
+    Ok(world)
 }
 
 /// The branch that a task has, perhaps under an earlier title, or else would get.

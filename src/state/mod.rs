@@ -19,6 +19,7 @@ pub use journal::{Journal, Work};
 pub use litter::{Litter, Maker};
 pub use lock::Lock;
 pub use record::{Attempt, Conversation, Merge, Record, Stacked, Trouble, Waiver};
+pub use run_marker::RunMarker;
 
 use crate::error::Result;
 use crate::files;

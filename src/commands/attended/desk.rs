@@ -4,6 +4,7 @@ use std::path::Path;
 
 use wade_graph::CancellationToken;
 
+use crate::commands::runtime;
 use crate::error::{Error, Result};
 use crate::files::TextFile;
 use crate::lifecycle::{self, Options, Seen, Target, TaskReport};
@@ -16,8 +17,11 @@ use crate::tasks::TaskId;
 /// A command of wade-cli's, with its project. There, only a wrong command line is exit 2.
 pub fn run<T>(work: impl AsyncFnOnce(&Desk<'_>) -> Result<T>) -> Result<T> {
     let project = Project::open().map_err(Error::into_failure)?;
-    crate::commands::runtime::block_on(async |cancel| {
-        work(&Desk { project: &project, cancel }).await
+    runtime::block_on(async |cancel| {
+        let marker = project.mark_run(cancel).await;
+        let done = work(&Desk { project: &project, cancel }).await?;
+        marker.withdraw(&project.repo);
+        Ok(done)
     })
     .map_err(Error::into_failure)
 }

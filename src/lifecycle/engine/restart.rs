@@ -26,10 +26,7 @@ pub async fn run_tasks(
         project.state.clear_up(&project.repo, interrupt).await?;
         return pass(project, target, selection, options, interrupt, observer).await;
     }
-    let marker = project.state.mark_run(&project.repo, interrupt).await;
-    if project.config.provider.settings.auto_commits() {
-        marker.may_commit_in_main();
-    }
+    let marker = project.mark_run(interrupt).await;
     let starts_over = Cell::new(false);
     let hopeful = |event: Event<'_>| tell_of_restarts(event, &starts_over, observer);
     let first: Observer<'_> = if target == Target::Merge { &hopeful } else { observer };
