@@ -89,7 +89,7 @@ pub fn list_worktrees() {
 
 pub fn create_worktree(files: usize) {
     let (world, peer) = (project(files, 30), peers::worktrunk());
-    let [ours, theirs] = medians(if files < 1000 { 21 } else { 7 }, |round| {
+    let [ours, theirs] = medians(if files < 1000 { 21 } else { 11 }, |round| {
         let switch = format!("switch --create other-{round} --base origin/main --no-cd");
         [
             time(&mut run(&world, "wade", &format!("cd {}", round + 1))),

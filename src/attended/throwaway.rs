@@ -24,11 +24,11 @@ impl Throwaway {
     ) -> Result<Self> {
         let repo = &project.repo;
         let root = project.worktrees_dir().join(format!("{kind}-{:08x}", fastrand::u32(..)));
-        let sparse = repo.settings().await?.is_on("core.sparsecheckout");
+        let settings = repo.settings().await?;
         let lock = project.state.lock_repository(cancel).await?;
         let checkout = worktrees::add(repo, &root, Head::Detached(commit)).await?;
         drop(lock);
-        worktrees::fill(&Git::new(&root).cancelled_by(cancel), &checkout, sparse).await?;
+        worktrees::fill(&Git::new(&root).cancelled_by(cancel), &checkout, &settings).await?;
         files::ensure(&root.join(THROWAWAY_MARKER), b"")?;
         files::ensure(&root.join(".wade/.gitignore"), b"*\n")?;
         Ok(Self { checkout })

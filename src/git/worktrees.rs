@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use git2::Config;
 
 use super::repo::absent;
-use super::{Checkout, Git, Repo, Sha, pointers};
+use super::{Checkout, Git, Repo, Settings, Sha, pointers};
 use crate::error::{Context, Error, Result};
 use crate::files;
 
@@ -87,11 +87,16 @@ pub async fn add(repo: &Repo, root: &Path, head: Head<'_>) -> Result<Checkout> {
 }
 
 /// Writes the files of a worktree that [`add`] made: all of them, even in a sparse clone.
-pub async fn fill(git: &Git, checkout: &Checkout, sparse: bool) -> Result<()> {
-    if sparse {
+pub async fn fill(git: &Git, checkout: &Checkout, settings: &Settings) -> Result<()> {
+    if settings.is_on("core.sparsecheckout") {
         configure(checkout, &[("core.sparseCheckout", "false"), ("index.sparse", "false")])?;
     }
-    git.command(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run().await?;
+    let parallel: &[&str] = match settings.get("checkout.workers") {
+        None => &["-c", "checkout.workers=4", "-c", "checkout.thresholdForParallelism=2000"],
+        Some(_) => &[],
+    };
+    let read_tree = ["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"];
+    git.command(parallel).args(read_tree).run().await?;
     update_submodules(git, checkout).await
 }
 

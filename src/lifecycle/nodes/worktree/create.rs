@@ -59,12 +59,7 @@ pub async fn create(cx: &mut Cx<'_>, start: Option<Sha>) -> Result<()> {
     }
     let place = cx.workplace()?;
     place.litter()?.clear()?;
-    worktrees::fill(
-        &place.git,
-        &place.checkout,
-        cx.run.world.settings.is_on("core.sparsecheckout"),
-    )
-    .await?;
+    worktrees::fill(&place.git, &place.checkout, &cx.run.world.settings).await?;
     (cx.task.record.filling, cx.task.seen_clean, cx.task.fresh_worktree) = (false, true, true);
     cx.save()
 }
