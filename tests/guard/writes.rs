@@ -8,9 +8,12 @@ use super::{Guarded, REFUSED, UNDECIDED};
 fn commands_are_judged_by_what_they_write() {
     let guarded = Guarded::new();
     let mut cases: Vec<(&str, String)> = Vec::new();
-    for table in
-        [include_str!("commands.txt"), include_str!("syntax.txt"), include_str!("programs.txt")]
-    {
+    for table in [
+        include_str!("commands.txt"),
+        include_str!("syntax.txt"),
+        include_str!("programs.txt"),
+        include_str!("everyday.txt"),
+    ] {
         for line in table.lines().skip_while(|line| !line.starts_with("allow: ")) {
             match line.split_once(": ") {
                 Some(("allow", command)) => cases.push(("allow", command.into())),
