@@ -62,12 +62,16 @@ pub fn built_in_names() -> Vec<&'static str> {
     built_in().iter().filter_map(|tool| tool.built_in_name()).collect()
 }
 
+pub fn built_in_named(name: &str) -> Option<Rc<dyn Tool>> {
+    built_in().into_iter().find(|tool| tool.built_in_name() == Some(name))
+}
+
 /// The tool called `name`. One from `[tools]` hides a built-in one.
 pub fn find(name: &str, config: &Config, main: &Path) -> Result<Rc<dyn Tool>> {
     if let Some(tool) = config.tools.get(name) {
         return Ok(Rc::new(custom::Custom::new(&tool.command, main)));
     }
-    built_in().into_iter().find(|tool| tool.built_in_name() == Some(name)).ok_or_else(|| {
+    built_in_named(name).ok_or_else(|| {
         let known = config.tools.keys().map(String::as_str).chain(built_in_names());
         Error::usage(format!("unknown tool `{name}`; {}", text::suggest(name, known))).hint(
             format!("any program can be a tool: give `[tools.{name}]` a `command` in wade.toml"),

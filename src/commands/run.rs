@@ -11,8 +11,7 @@ use crate::error::{Kind, Result};
 use crate::lifecycle::{self, Options, Selection, Summary, Target};
 use crate::output::{self, Progress};
 use crate::project::Project;
-use crate::services;
-use crate::tasks::TaskId;
+use crate::{services, text};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -148,12 +147,12 @@ fn matrix(project: &Project, selection: &Selection) -> Result<()> {
     let tasks = runtime::block_on(async |cancel| {
         selection.tasks(&*services::provider(project, cancel).await?).await
     })?;
-    let ids = |ids: Vec<&TaskId>| Vec::from_iter(ids.into_iter().map(TaskId::as_str)).join(" ");
-    let jobs =
-        lifecycle::request::matrix::jobs(&tasks)?.into_iter().map(|job| json!({"tasks": ids(job)}));
+    let jobs = lifecycle::request::matrix::jobs(&tasks)?
+        .into_iter()
+        .map(|job| json!({"tasks": text::join(job, " ")}));
     let matrix = json!({"include": Vec::from_iter(jobs)}).to_string();
     output::actions::set_output("matrix", &matrix);
-    output::actions::set_output("tasks", &ids(tasks.iter().map(|task| &task.id).collect()));
+    output::actions::set_output("tasks", &text::join(tasks.iter().map(|task| &task.id), " "));
     output::data(matrix);
     Ok(())
 }

@@ -60,9 +60,7 @@ impl Territory<'_> {
 
     fn is_granted(&self, path: &Path) -> bool {
         let configured = self.site.config.sandbox.writable.iter().filter(|_| !self.session.safe);
-        let tool = agents::built_in()
-            .into_iter()
-            .find(|it| it.built_in_name() == Some(&self.session.tool));
+        let tool = agents::built_in_named(&self.session.tool);
         let notes =
             tool.into_iter().flat_map(|tool| tool.notes([&self.site.root, &self.site.main]));
         let mut grants = configured.chain(&self.session.writable).cloned().chain(notes);

@@ -220,7 +220,7 @@ pub fn settle(cx: &mut Cx<'_>, tip: Option<Sha>) -> Result<()> {
     let mut open: Vec<_> = open.iter().filter(|it| !below(it)).collect();
     // A provider's link and a line of text may name one task in two ways.
     open.dedup_by_key(|it| &it.branch);
-    let ids = open.iter().map(|it| it.task.as_str()).collect::<Vec<_>>().join(" ");
+    let ids = text::join(open.iter().map(|it| &it.task), " ");
     let mut base = cx.task.base().clone();
     match open[..] {
         [] => {}

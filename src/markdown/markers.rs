@@ -31,7 +31,11 @@ impl Markers {
 
     /// Takes the marked lines out of `text`, and returns them.
     pub fn take_from(&self, text: &mut String) -> String {
-        let taken = self.spans(text).into_iter().rev().map(|span| text.drain(span).collect());
-        taken.collect::<Vec<String>>().into_iter().rev().collect()
+        let spans = self.spans(text);
+        let taken = spans.iter().map(|span| &text[span.clone()]).collect();
+        for span in spans.into_iter().rev() {
+            text.replace_range(span, "");
+        }
+        taken
     }
 }

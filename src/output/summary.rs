@@ -117,7 +117,7 @@ pub fn print_failures(summary: &Summary) {
     }
     for group in groups.values() {
         let (first, error) = group[0];
-        let ids = group.iter().map(|(task, _)| task.id.as_str()).collect::<Vec<_>>().join(" ");
+        let ids = text::join(group.iter().map(|(task, _)| &task.id), " ");
         // The usual next step is the same command, which then serves the whole group.
         let together = || {
             first

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 
 use crate::error::{Context, Error, Result};
 use crate::files;
+use crate::markdown::outline;
 
 pub(super) const MAIN_FILE: &str = "SKILL.md";
 
@@ -81,7 +82,7 @@ impl Skill {
     fn parts(&self) -> (&str, &str) {
         let text = self.files.get(MAIN_FILE).and_then(|file| str::from_utf8(&file.bytes).ok());
         let text = text.unwrap_or_default().trim_start_matches('\u{feff}');
-        let mut rules = crate::markdown::outline::all_lines(text).filter(|line| line.text == "---");
+        let mut rules = outline::all_lines(text).filter(|line| line.text == "---");
         match (rules.next(), rules.next()) {
             (Some(open), Some(close)) if open.range.start == 0 => {
                 (&text[open.range.end..close.range.start], &text[close.range.end..])

@@ -11,9 +11,9 @@ use crate::attended::terminal;
 use crate::config::ProfileFlags;
 use crate::error::{Error, Result};
 use crate::lifecycle::{Dependencies, Selection};
-use crate::services;
 use crate::skills::SkillFlags;
 use crate::tasks::{Task, TaskId, TaskState};
+use crate::{services, text};
 
 const POLL: Duration = Duration::from_millis(500);
 const PATIENCE: Duration = Duration::from_secs(4 * 3600);
@@ -49,9 +49,7 @@ pub async fn start(desk: &Desk<'_>, ids: Vec<TaskId>, flags: &LaunchFlags) -> Re
     let provider = services::provider(project, desk.cancel).await?;
     let tasks = Selection::from(ids.clone()).tasks(&*provider).await?;
     let Dependencies { order, parents, .. } = Dependencies::of(&tasks)?;
-    let names = |positions: &[usize]| {
-        positions.iter().map(|&at| tasks[at].id.as_str()).collect::<Vec<_>>().join(" ")
-    };
+    let names = |positions: &[usize]| text::join(positions.iter().map(|&at| &tasks[at].id), " ");
     let Some(opener) = terminal::opener(&project.config) else {
         return Err(Error::failed("there is no tmux or terminal here to open windows in")
             .hint("start wade in tmux, set `terminal.command`, or run the tasks unattended")

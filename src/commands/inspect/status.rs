@@ -2,6 +2,7 @@
 
 use clap::{Args, ValueEnum};
 
+use crate::commands::runtime;
 use crate::error::Result;
 use crate::lifecycle::report::standing::{self, Standing};
 use crate::output::format::{self, literal};
@@ -33,9 +34,8 @@ enum Format {
 impl Status {
     pub fn run(self) -> Result<()> {
         let project = Project::open()?;
-        let tasks = crate::commands::runtime::block_on(async |cancel| {
-            standing::of(&project, self.ids, cancel).await
-        })?;
+        let tasks =
+            runtime::block_on(async |cancel| standing::of(&project, self.ids, cancel).await)?;
         if self.json || self.format == Format::Json {
             output::json(&serde_json::json!({"version": 1, "tasks": tasks}));
         } else if self.format == Format::Markdown {

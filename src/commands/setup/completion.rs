@@ -2,6 +2,7 @@
 
 use clap::{Args, CommandFactory};
 
+use crate::commands::Cli;
 use crate::error::Result;
 use crate::output;
 use crate::setup::shell::Shell;
@@ -37,7 +38,7 @@ pub fn show(shell: Option<Shell>) {
         ),
     };
     let mut script = Vec::from(start);
-    clap_complete::generate(generator, &mut crate::commands::Cli::command(), "wade", &mut script);
+    clap_complete::generate(generator, &mut Cli::command(), "wade", &mut script);
     output::bytes(&script);
 }
 

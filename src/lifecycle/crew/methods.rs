@@ -2,6 +2,7 @@
 
 use crate::agents::Role;
 use crate::error::Result;
+use crate::lifecycle::Target;
 use crate::lifecycle::context::Cx;
 use crate::skills::{Binding, Delegation, Session, resolve};
 
@@ -14,11 +15,7 @@ pub fn chosen(cx: &Cx<'_>, role: Role) -> Result<Option<Binding>> {
             cx.project,
             worktree,
             Delegation::CodeReview,
-            if cx.run.target == crate::lifecycle::Target::SessionReview {
-                &flags.skill
-            } else {
-                &[]
-            },
+            if cx.run.target == Target::SessionReview { &flags.skill } else { &[] },
         )?,
         Role::Address => {
             resolve::session(cx.project, worktree, Session::ReviewPrComments, flags)?.work

@@ -99,7 +99,7 @@ async fn conclude(cx: &mut Cx<'_>, agent: &Agent) -> Result<Option<Work>> {
     commit::set_aside_edited_litter(cx)?;
 
     let to = cx.task.head();
-    let changes = cx.repo.change_since(cx.task.base().commit, to)?;
+    let changes = cx.change()?;
     let work = Work {
         from: attempt.from,
         to,

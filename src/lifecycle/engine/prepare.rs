@@ -18,6 +18,7 @@ use crate::lifecycle::stack::Upstream;
 use crate::lifecycle::task_run::TaskRun;
 use crate::lifecycle::world::World;
 use crate::lifecycle::{Options, Selection, Target};
+use crate::markdown::blocks;
 use crate::plans::PlanFile;
 use crate::project::Project;
 use crate::sandbox::Boundary;
@@ -243,10 +244,7 @@ async fn locate(
         }
         _ => None,
     };
-    task.plan = pull
-        .as_ref()
-        .and_then(|pull| crate::markdown::blocks::get(&pull.body, "plan"))
-        .map(str::to_owned);
+    task.plan = pull.as_ref().and_then(|pull| blocks::get(&pull.body, "plan")).map(str::to_owned);
     Ok(Located { task, record, pull, has_branch })
 }
 

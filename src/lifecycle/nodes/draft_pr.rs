@@ -17,7 +17,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let git = cx.git();
     cx.manifest = Some(Manifest::new("pr").with("branch", &branch).with("base", &base.name));
     let (open, there) = (cx.task.open_pull().cloned(), remote.tip(cx.repo, &branch)?);
-    let is_scaffold = cx.repo.change_since(base.commit, cx.task.head())?.is_empty();
+    let is_scaffold = cx.change()?.is_empty();
     let replacing = there.filter(|&there| cx.task.record.pushed == Some(there));
     if let Some(pull) = open {
         if pull.base == base.name {

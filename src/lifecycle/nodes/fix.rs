@@ -11,6 +11,7 @@ use crate::lifecycle::crew::casting::Agent;
 use crate::lifecycle::crew::{agent, work};
 use crate::lifecycle::{NodeKind, NodeStatus};
 use crate::state::{Trouble, Work};
+use crate::text;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let round = cx.node.round.expect("a fix node has a round");
@@ -51,9 +52,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         return Err(gate::unfixed(cx, &troubles, "an earlier fix round changed nothing"));
     }
     cx.manifest = Some(manifest.clone());
-    if cx.only_plans(
-        troubles.iter().map(|trouble| trouble.headline.as_str()).collect::<Vec<_>>().join("; "),
-    ) {
+    if cx.only_plans(text::join(troubles.iter().map(|trouble| &trouble.headline), "; ")) {
         return Ok(NodeStatus::Planned);
     }
 

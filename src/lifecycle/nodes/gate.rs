@@ -118,8 +118,7 @@ pub fn refuse(cx: &mut Cx<'_>, trouble: Trouble) -> Result<NodeStatus> {
 
 /// The error for troubles that no fix round will mend.
 pub fn unfixed(cx: &Cx<'_>, troubles: &[Trouble], after: &str) -> Error {
-    let headlines =
-        troubles.iter().map(|trouble| trouble.headline.as_str()).collect::<Vec<_>>().join("; ");
+    let headlines = text::join(troubles.iter().map(|trouble| &trouble.headline), "; ");
     let evidence: Vec<_> = troubles.iter().map(|trouble| text::ending(&trouble.evidence)).collect();
     let (worktree, flags) = (cx.task.record.worktree.display(), cx.run.options.repeated_flags());
     let error = match cx.run.target {
@@ -138,7 +137,7 @@ pub fn unfixed(cx: &Cx<'_>, troubles: &[Trouble], after: &str) -> Error {
 /// What the branch changes, which must be something.
 pub fn change(cx: &Cx<'_>) -> Result<Vec<FileChange>> {
     let base = cx.task.base();
-    let changes = cx.repo.change_since(base.commit, cx.task.head())?;
+    let changes = cx.change()?;
     if changes.is_empty() {
         let again = format!("wade run implement {} --redo launch", cx.id());
         return Err(
