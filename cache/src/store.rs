@@ -91,7 +91,7 @@ fn sharded(directory: &Path, digest: Digest) -> PathBuf {
     directory.join(&name[..2]).join(name)
 }
 
-fn read_line(file: &File) -> Result<Vec<u8>, Miss> {
+pub(crate) fn read_line(file: &File) -> Result<Vec<u8>, Miss> {
     let mut line = Vec::with_capacity(4096);
     file.take(MAX_BYTES)
         .read_to_end(&mut line)

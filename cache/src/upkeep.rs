@@ -9,7 +9,7 @@ use std::time::Duration;
 use rayon::iter::Either;
 use rayon::prelude::*;
 
-use crate::store::{age, ignore_missing};
+use crate::store::{age, ignore_missing, read_line};
 use crate::{Digest, Keyring, Miss, Receipt, Store};
 
 /// A file this young may belong to a write in progress: a draft, or a blob before its receipt.
@@ -57,7 +57,7 @@ impl Store {
     /// Deletes what is damaged, receipts not used within `keep`, and blobs that no receipt names.
     ///
     /// A receipt from an untrusted key or a later format may serve another reader, so only age
-    /// removes it.
+    /// removes it, and its blobs stay with it.
     pub fn gc(&self, keyring: &Keyring, keep: Duration) -> io::Result<Freed> {
         let (dead, live): (Vec<PathBuf>, Vec<Vec<Digest>>) = files(&self.receipts)?
             .into_par_iter()
@@ -68,7 +68,7 @@ impl Store {
                 Err(Miss::Damaged(_)) => Either::Left(path),
                 _ if older_than(&path, keep) => Either::Left(path),
                 Ok(receipt) => Either::Right(receipt.blobs.into_values().collect()),
-                Err(_) => Either::Right(vec![]),
+                Err(_) => Either::Right(mentioned_digests(&path)),
             });
         let live: HashSet<Digest> = live.into_iter().flatten().collect();
         let dead_blobs = files(&self.blobs)?.into_par_iter().filter(|path| match name(path) {
@@ -113,6 +113,13 @@ fn files(directory: &Path) -> io::Result<Vec<PathBuf>> {
 
 fn name(path: &Path) -> Option<Digest> {
     path.file_name()?.to_str()?.parse().ok()
+}
+
+/// Every digest in a receipt's text, which finds its blobs even in a format that is unknown here.
+fn mentioned_digests(path: &Path) -> Vec<Digest> {
+    let line = File::open(path).ok().and_then(|file| read_line(&file).ok()).unwrap_or_default();
+    let words = line.split(|byte| !byte.is_ascii_hexdigit());
+    words.filter_map(|word| str::from_utf8(word).ok()?.parse().ok()).collect()
 }
 
 fn blob_is_intact(path: &Path) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -139,6 +139,29 @@ fn gc_removes_what_verify_reports_and_keeps_the_rest() {
     assert!(store.verify(&keyring).unwrap().faults.is_empty());
     assert_eq!(store.blob(kept).unwrap(), b"kept");
     assert_eq!(store.gc(&keyring, Duration::ZERO).unwrap().files, 2);
+}
+
+#[test]
+fn gc_keeps_the_blobs_of_receipts_that_serve_another_reader() {
+    let (directory, store) = store();
+    let blobs = ["untrusted", "later", "orphan"].map(|it| store.put_blob(it.as_bytes()).unwrap());
+    let [untrusted, later, orphan] = blobs;
+    for digest in blobs {
+        let blob = fs::File::open(file(&directory, "blobs", digest)).unwrap();
+        blob.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    }
+    let mut receipt = Receipt::new(Manifest::new("theirs"), 1);
+    receipt.blobs.insert("log".into(), untrusted);
+    store.put(&receipt, &keyring(2)).unwrap();
+    let newer = Manifest::new("newer");
+    store.put(&Receipt::new(newer.clone(), 1), &keyring(1)).unwrap();
+    let line = format!("wade-receipt/2 log={later}\n");
+    fs::write(file(&directory, "receipts", newer.key()), line).unwrap();
+
+    assert_eq!(store.gc(&keyring(1), Duration::from_secs(3600)).unwrap().files, 1);
+    assert_eq!(store.get(receipt.manifest.key(), &keyring(2)), Ok(receipt));
+    assert!(store.blob(later).is_some());
+    assert!(store.blob(orphan).is_none());
 }
 
 #[test]
