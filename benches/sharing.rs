@@ -44,7 +44,7 @@ fn project(count: usize) -> (World, PathBuf) {
 
     world.set_env("WADE_SIGNING_KEY", &secret);
     world.wade("run check").exits(0);
-    world.wade("cache push").exits(0).says("1 new file");
+    world.wade("cache push").exits(0).stdout_has("1 new file");
     world.set_env("WADE_SIGNING_KEY", "");
     world.sh("git clone -q --no-local ../origin.git ../other");
     let other = world.root.join("other");

@@ -72,7 +72,7 @@ fn a_damaged_or_missing_blob_is_a_miss() {
     for damage in ["echo junk >", "rm"] {
         world.sh(&format!("for blob in .git/wade/v1/blobs/*/*; do {damage} $blob; done"));
         world.sh("rm -rf .git/wade/v1/tasks/42/logs");
-        world.wade("cache verify").exits(1).says("blob");
+        world.wade("cache verify").exits(1).stdout_has("blob");
         assert!(!world.wade("logs 42 check:test").out.contains("junk"));
         assert_eq!(world.implement("42").exits(0).statuses("check"), "ran");
         world.wade("cache verify").exits(0);

@@ -66,14 +66,14 @@ fn a_check_sees_only_what_it_declares() {
     world.set_env("MODE", "");
     assert!(reruns(&world), "empty is not unset");
     world.configure("echo 'OTHER is not set'; false", "");
-    world.wade("run check").exits(1).says("it cannot see `OTHER`");
+    world.wade("run check").exits(1).stderr_has("it cannot see `OTHER`");
 }
 
 #[test]
 fn the_fingerprint_and_copied_files_are_inputs() {
     let world = World::new();
     world.configure("true", "fingerprint = 'cat ../version'\n[hooks]\ncopy_to_worktree = ['.env']");
-    world.wade("run check").exits(1).says("the fingerprint of check `test`");
+    world.wade("run check").exits(1).stderr_has("the fingerprint of check `test`");
     for change in
         ["echo 1 > ../version", "echo 2 > ../version", "echo A=1 > .env", "echo A=2 > .env"]
     {
@@ -100,7 +100,7 @@ fn a_check_that_fails_times_out_or_edits_has_not_passed() {
         ("echo x >> src/app.txt", "changed tracked files"),
     ] {
         world.configure(check, "timeout = 2");
-        world.wade("run check").exits(1).says(says);
+        world.wade("run check").exits(1).stderr_has(says);
         assert_eq!(world.wade("run check --dry-run --json").statuses("check"), "planned");
     }
 }
@@ -125,9 +125,9 @@ fn names_bring_what_they_need() {
     let run = world.wade("run check test --json").exits(1);
     assert_eq!((run.json()["nodes"].as_array().unwrap().len(), world.checks_run()), (2, 0));
     assert_eq!(world.wade("run check --json").exits(1).statuses("check"), "failed ran");
-    world.wade("run check lnit").exits(2).says("did you mean `lint`?");
+    world.wade("run check lnit").exits(2).stderr_has("did you mean `lint`?");
     world.write("wade.toml", "");
-    world.wade("run check").exits(2).says("no checks are configured");
+    world.wade("run check").exits(2).stderr_has("no checks are configured");
 }
 
 #[test]
@@ -135,15 +135,15 @@ fn a_damaged_or_foreign_receipt_is_a_miss() {
     let world = World::new();
     world.configure("echo output", "");
     assert!(reruns(&world));
-    world.wade("cache verify").exits(0).says("1 receipt, 1 blob");
+    world.wade("cache verify").exits(0).stdout_has("1 receipt, 1 blob");
     world.sh("for file in .git/wade/v1/receipts/*/*; do echo junk >> $file; done");
-    world.wade("cache verify").exits(1).says("damaged");
+    world.wade("cache verify").exits(1).stdout_has("damaged");
     assert!(reruns(&world));
 
     let key = world.wade("cache key").exits(0).out;
     world.set_env("WADE_SIGNING_KEY", &format!("ed25519-secret:{}", "07".repeat(32)));
     assert_eq!(world.wade("run check --dry-run --json").statuses("check"), "planned");
     assert_ne!(world.wade("cache key").exits(0).out, key);
-    world.wade("cache gc --keep-days 0").exits(0).says("Deleted");
-    world.wade("cache verify").exits(0).says("0 receipts, 0 blobs");
+    world.wade("cache gc --keep-days 0").exits(0).stdout_has("Deleted");
+    world.wade("cache verify").exits(0).stdout_has("0 receipts, 0 blobs");
 }

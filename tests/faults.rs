@@ -255,7 +255,7 @@ fn a_remote_that_stays_silent_is_given_up() {
         let world = World::new();
         world.set_env("WADE_GIT_TIMEOUT", "2");
         world.sh(&format!("git config remote.origin.{service} '{HANG} #'"));
-        world.implement("42").exits(1).says("no sign of life for 2 s");
+        world.implement("42").exits(1).stderr_has("no sign of life for 2 s");
         world.set_env("WADE_GIT_TIMEOUT", "");
         world.sh(&format!("git config --unset remote.origin.{service}"));
         world.implement("42").exits(0);

@@ -103,7 +103,7 @@ fn what_is_ambiguous_is_refused_by_its_line() {
             world.sh("rm wade.toml");
         }
         world.write(path, content);
-        world.implement("42").exits(2).says(&format!("{path}:3"));
+        world.implement("42").exits(2).stderr_has(&format!("{path}:3"));
     }
 }
 
@@ -192,10 +192,10 @@ fn what_is_too_large_is_refused_and_never_trimmed() {
         ("42", "feat: big", &(log.repeat(40_000) + "THE END")),
         ("43", "feat: huge", &log.repeat(50_000)),
     ]);
-    world.implement("43").exits(2).says("the limit is 1024 KiB");
-    world.implement(&world.sh("seq 2001")).exits(2).says("2000 tasks at most");
+    world.implement("43").exits(2).stderr_has("the limit is 1024 KiB");
+    world.implement(&world.sh("seq 2001")).exits(2).stderr_has("2000 tasks at most");
     world.script("implement", &["seq 700000 > numbers"]);
-    world.implement("42").exits(1).says("too much to review");
+    world.implement("42").exits(1).stderr_has("too much to review");
     assert!(world.prompt("42.implement.0").contains("THE END"));
     assert_eq!((world.calls(), world.remote_branches()), ("42.implement".into(), "main".into()));
 }

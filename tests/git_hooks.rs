@@ -34,7 +34,7 @@ fn work_that_has_not_passed_the_gate_is_not_pushed_however_it_is_spelled() {
         "cd src; git push \"$(git remote get-url origin)\" HEAD",
         "git checkout -q --detach; git push origin HEAD:refs/heads/other",
     ] {
-        attempt(&world, &tree, push).exits(1).says("has not passed the gate");
+        attempt(&world, &tree, push).exits(1).stderr_has("has not passed the gate");
     }
     assert_eq!(remote(), before);
     world.sh_in(&tree, "git push -q origin :passed main:refs/heads/of-main");
@@ -89,8 +89,8 @@ fn a_commit_needs_the_linter_and_then_the_tests() {
     let commit = |line: &str| {
         attempt(&world, &tree, &format!("echo {line} > src/app.txt; git commit -qam x"))
     };
-    commit("TODO BUG").exits(1).says("+TODO").says("`hooks.pre_commit.lint`");
-    commit("BUG").exits(1).says("`hooks.pre_commit.test`");
+    commit("TODO BUG").exits(1).stderr_has("+TODO").stderr_has("`hooks.pre_commit.lint`");
+    commit("BUG").exits(1).stderr_has("`hooks.pre_commit.test`");
     commit("fine").exits(0);
 
     world.write(tree.join("wade.toml"), "");
@@ -104,7 +104,7 @@ fn a_subject_must_be_conventional_unless_git_wrote_it() {
     let tree = worktree(&world);
     for subject in ["add login", "feat:add login", "feat: "] {
         let commit = format!("git commit --allow-empty -m '{subject}' -m 'fix: in the body'");
-        attempt(&world, &tree, &commit).exits(1).says("is not conventional");
+        attempt(&world, &tree, &commit).exits(1).stderr_has("is not conventional");
     }
     world.sh("echo new > new.txt; git add new.txt; git commit -qm anything");
     let script = "echo x > src/app.txt; git commit -qam 'fix(app)!: change it'

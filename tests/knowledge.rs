@@ -35,7 +35,7 @@ fn searches_and_tags_select_entries() {
     ] {
         assert_eq!(found(&world, flags), expected, "{flags}");
     }
-    world.wade("knowledge get --search '(a'").exits(2).says("not closed");
+    world.wade("knowledge get --search '(a'").exits(2).stderr_has("not closed");
 }
 
 #[test]
@@ -47,8 +47,11 @@ fn votes_hide_stale_and_poor_entries() {
     assert_eq!(found(&world, ""), "ccc By");
     assert_eq!(found(&world, "--min-score 0"), "By");
     assert_eq!(found(&world, "--min-score -1"), "ccc By");
-    world.wade("knowledge get --no-filter").says("[+0/-0/stale:2]").says("implementation [+0/-1]");
-    world.wade("knowledge rate bbb up").exits(1).says("no knowledge entry");
+    world
+        .wade("knowledge get --no-filter")
+        .stdout_has("[+0/-0/stale:2]")
+        .stdout_has("implementation [+0/-1]");
+    world.wade("knowledge rate bbb up").exits(1).stderr_has("no knowledge entry");
 
     let scores = [("a", 9, 0), ("b", 8, 0), ("c", 0, 5), ("d", 0, 4)];
     let entry = |(id, ..): (&str, u32, u32)| format!("## {id} | 2026-01-01 | plan\n");
@@ -63,18 +66,18 @@ fn votes_hide_stale_and_poor_entries() {
 fn legacy_totals_become_seeds_and_unknown_lines_stay() {
     let world = world();
     world.write("KNOWLEDGE.ratings.yml", "aaa: {up: 3, down: 1}\n");
-    world.wade("knowledge status").exits(0).says("pending migration");
-    world.wade("knowledge get").says("[+3/-1]");
+    world.wade("knowledge status").exits(0).stdout_has("pending migration");
+    world.wade("knowledge get").stdout_has("[+3/-1]");
     world.wade("knowledge rate aaa up").exits(0);
     let newer = r#"{"schema_version": 1, "entry_id": "aaa", "type": "utility"}"#;
     let merged = format!("{}broken\n{newer}", world.read("KNOWLEDGE.ratings.jsonl").repeat(2));
     world.write("KNOWLEDGE.ratings.jsonl", &merged);
     world.wade("knowledge rate aaa up").exits(0);
-    world.wade("knowledge get").says("[+5/-1]");
+    world.wade("knowledge get").stdout_has("[+5/-1]");
     assert!(
         world.read("KNOWLEDGE.ratings.jsonl").starts_with(&format!("{merged}\n{{\"dir\": \"up\""))
     );
-    world.wade("knowledge status").says("uncommitted: KNOWLEDGE.ratings.jsonl");
+    world.wade("knowledge status").stdout_has("uncommitted: KNOWLEDGE.ratings.jsonl");
 }
 
 #[test]
@@ -119,12 +122,12 @@ fn a_throwaway_worktree_stages_votes_and_takes_no_edits() {
     let world = world();
     world.sh("git worktree add -q --detach ../plan");
     let plan = world.root.join("plan");
-    world.wade_in(&plan, "knowledge tag add aaa x").exits(1).says("no branch");
+    world.wade_in(&plan, "knowledge tag add aaa x").exits(1).stderr_has("no branch");
     world.write("../plan/.wade/throwaway-session", "");
     world.wade_in(&plan, "knowledge rate aaa up").exits(0);
-    world.wade_in(&plan, "knowledge get").says("[+1/-0]");
+    world.wade_in(&plan, "knowledge get").stdout_has("[+1/-0]");
     assert!(!plan.join("KNOWLEDGE.ratings.jsonl").exists());
-    world.wade("knowledge status").says("staged: 1 vote");
+    world.wade("knowledge status").stdout_has("staged: 1 vote");
 }
 
 #[test]
@@ -132,7 +135,7 @@ fn enabling_edits_only_its_keys_and_merges_by_union() {
     let world = World::new();
     world.sh("rm wade.toml");
     world.write(".wade.yml", "# Ours\nversion: 2  # stays\n");
-    world.wade("knowledge get").exits(1).says("wade knowledge enable");
+    world.wade("knowledge get").exits(1).stderr_has("wade knowledge enable");
     world.wade("knowledge enable --path ../out.md").exits(2);
     world.wade("knowledge enable --path 'docs/our notes.md'").exits(0);
     assert!(world.read("docs/our notes.md").starts_with("# Project Knowledge"));

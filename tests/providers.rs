@@ -44,9 +44,9 @@ fn life_of_a_task(world: &World) -> String {
 fn a_markdown_task_lives_and_closes() {
     let world = World::new();
     let id = life_of_a_task(&world);
-    world.wade(&format!("task read {id}")).exits(0).says("All done.");
-    world.wade("task create -t 'no type'").exits(1).says("conventional");
-    world.wade("task read 99").exits(1).says("no task 99");
+    world.wade(&format!("task read {id}")).exits(0).stdout_has("All done.");
+    world.wade("task create -t 'no type'").exits(1).stderr_has("conventional");
+    world.wade("task read 99").exits(1).stderr_has("no task 99");
 }
 
 #[test]
@@ -84,6 +84,6 @@ fn every_page_of_issues_is_listed_and_an_oversized_one_is_not_sent() {
     github.with(|it| (0..230).map(|_| it.add_issue("feat: more", "")).max());
     assert_eq!(listed(&world, "").len(), 233);
     world.write("../body.md", "x".repeat(70_000));
-    world.wade("task create -t 'feat: big' --body-file ../body.md").exits(1).says("65536");
+    world.wade("task create -t 'feat: big' --body-file ../body.md").exits(1).stderr_has("65536");
     assert!(!github.requests().concat().contains("mutation"));
 }

@@ -22,10 +22,10 @@ fn a_failed_agent_keeps_its_work_and_its_log() {
         "43.implement",
         &["echo half > half; echo 'fell over' >&2; exit 3", "test -e half && work"],
     );
-    let run = world.implement("42 43").exits(1).says("next: wade run implement 43");
+    let run = world.implement("42 43").exits(1).stderr_has("next: wade run implement 43");
     assert_eq!([run.task("42", "status"), run.task("43", "status")], ["done", "failed"]);
     assert_eq!(world.sh("git show refs/wade/wip/43:half"), "half");
-    world.wade("logs 43").exits(0).says("fell over");
+    world.wade("logs 43").exits(0).stdout_has("fell over");
     let branch = world.implement("42 43").exits(0).task("43", "branch");
     assert_eq!(world.pushed_files(&branch), "half task-43.txt");
     assert!(world.prompt("43.implement.1").contains("An earlier attempt stopped"));
@@ -49,7 +49,7 @@ fn a_child_in_a_session_of_its_own_dies_with_wade() {
         &[r#"trap '' TERM; setsid sleep 600 & echo $! > "$CTL/child"; wait"#, APPROVE],
     );
     stop(&world, world.start("run implement 42"), Signal::KILL);
-    world.wade("status").exits(0).says("interrupted review");
+    world.wade("status").exits(0).stdout_has("interrupted review");
     world.implement("42").exits(0);
     assert_eq!(
         (world.calls().as_str(), world.checks_run()),
@@ -99,7 +99,7 @@ fn an_agent_past_its_timeout_is_ended() {
     let world = World::new();
     world.configure("true", "[ai.implement]\ntimeout = 2");
     world.script("implement", &[HANG]);
-    world.implement("42").exits(1).says("timed out after 2 s");
+    world.implement("42").exits(1).stderr_has("timed out after 2 s");
     let child = world.signalled("child");
     wait_until("the child is gone", || !is_alive(&child));
 }
@@ -141,7 +141,7 @@ fn a_damaged_journal_is_an_error_that_names_redo() {
     world.implement("42").exits(0);
     let journal = ".git/wade/v1/tasks/42/journal";
     world.write(journal, world.read(journal).replace("scripted", "imposter"));
-    world.implement("42").exits(1).says("--redo launch");
+    world.implement("42").exits(1).stderr_has("--redo launch");
     world.wade("cache verify").exits(1);
     assert_eq!(world.calls(), "42.implement 42.review");
     world.implement("42 --redo launch").exits(0);
@@ -151,6 +151,6 @@ fn a_damaged_journal_is_an_error_that_names_redo() {
 fn a_missing_identity_is_named_before_an_agent_is_paid() {
     let world = World::new();
     world.write("../home/.gitconfig", "[user]\nuseConfigOnly = true\n");
-    world.implement("42").exits(1).says("user.email");
+    world.implement("42").exits(1).stderr_has("user.email");
     assert_eq!(world.calls(), "");
 }

@@ -24,7 +24,7 @@ fn implement(world: &World, start: &Path) -> Outcome {
 fn land(world: &World, start: &Path) {
     let run = implement(world, start);
     let base = run.task("42", "base");
-    world.wade_in(run.task("42", "worktree"), "task read 42").exits(0).says("add login");
+    world.wade_in(run.task("42", "worktree"), "task read 42").exits(0).stdout_has("add login");
     world.teammate(&base, "echo other > other.txt");
     world.wade_in(start, "run merge 42").exits(0);
     world.sh_in(
@@ -87,7 +87,10 @@ fn reftable_works_or_is_named() {
         let clone = world.root.join("c");
         land(&world, &clone);
         let worktree = world.wade_in(&clone, "cd 43").exits(0).out;
-        world.wade_in(worktree.trim(), "implementation-session check").exits(0).says("feat/43-");
+        world
+            .wade_in(worktree.trim(), "implementation-session check")
+            .exits(0)
+            .stdout_has("feat/43-");
         return;
     }
     // A git before 2.45 cannot make such a repository, and cannot work in one.
@@ -116,7 +119,7 @@ fn what_cannot_work_is_named_before_an_agent_is_paid() {
         (lfs_filter, 1, "git-lfs"),
     ] {
         let world = World::new();
-        world.wade_in(prepared(&world, script), "run implement 42").exits(code).says(cause);
+        world.wade_in(prepared(&world, script), "run implement 42").exits(code).stderr_has(cause);
         assert_eq!(world.calls(), "", "{script}");
     }
 }

@@ -21,7 +21,10 @@ fn a_batch_is_pushed_once() {
         assert_eq!(rerun.statuses(kind), "cached", "{kind}");
     }
     assert_eq!((world.calls(), world.checks_run()), before);
-    world.wade("run implement 42 43 44").exits(0).says("Reused 3 agent runs, 3 checks, 3 reviews");
+    world
+        .wade("run implement 42 43 44")
+        .exits(0)
+        .stdout_has("Reused 3 agent runs, 3 checks, 3 reviews");
 }
 
 #[test]
@@ -77,7 +80,11 @@ fn a_rejection_stands_until_the_change_does_not() {
     let world = World::new();
     world.configure("true", "[run]\nfix_rounds = 1");
     world.script("review", &[&reject("wrong"), &reject("still wrong"), APPROVE]);
-    world.implement("42").exits(1).says("still wrong").says("wade run implement 42 --redo fix");
+    world
+        .implement("42")
+        .exits(1)
+        .stderr_has("still wrong")
+        .stderr_has("wade run implement 42 --redo fix");
     world.wade("cache clear").exits(0);
     world.implement("42 --redo review").exits(1);
     assert_eq!(world.calls(), "42.implement 42.review 42.fix 42.review");
@@ -89,8 +96,8 @@ fn a_fix_that_changes_nothing_is_paid_once() {
     let world = World::new();
     world.configure("false", "");
     world.script("fix", &["true"]);
-    world.implement("42").exits(1).says("changed nothing");
-    world.implement("42").exits(1).says("changed nothing");
+    world.implement("42").exits(1).stderr_has("changed nothing");
+    world.implement("42").exits(1).stderr_has("changed nothing");
     assert_eq!(world.calls(), "42.implement 42.fix");
 }
 
@@ -179,7 +186,7 @@ fn conflict_markers_are_never_taken_for_a_resolution() {
     world.script("resolve", &["git commit -qam 'fix: done'", "echo both > src/app.txt"]);
     world.implement("42").exits(0);
     world.teammate("main", "echo theirs > src/app.txt");
-    world.implement("42").exits(1).says("still has conflicts in `src/app.txt`");
+    world.implement("42").exits(1).stderr_has("still has conflicts in `src/app.txt`");
     let branch = world.implement("42").exits(0).task("42", "branch");
     assert_eq!(world.sh_in(&world.origin, &format!("git show {branch}:src/app.txt")), "both");
 }
@@ -190,14 +197,17 @@ fn a_person_s_loose_edits_are_neither_committed_nor_checked() {
     world.configure("test -e fixed", "[run]\nfix_rounds = 0");
     let worktree = world.implement("42").exits(1).task("42", "worktree");
     world.sh_in(&worktree, "touch fixed");
-    world.implement("42").exits(1).says("uncommitted changes: `fixed`");
+    world.implement("42").exits(1).stderr_has("uncommitted changes: `fixed`");
     world.sh_in(&worktree, "git add fixed && git commit -qm 'fix: by hand' && touch notes");
     world.implement("42").exits(1);
     world.sh_in(&worktree, "rm notes");
     world.implement("42").exits(0);
     world.sh_in(&worktree, "touch notes");
-    let branch =
-        world.implement("42").exits(0).says("not part of the result: `notes`").task("42", "branch");
+    let branch = world
+        .implement("42")
+        .exits(0)
+        .stderr_has("not part of the result: `notes`")
+        .task("42", "branch");
     assert_eq!(world.pushed_files(&branch), "fixed task-42.txt");
 }
 
@@ -211,7 +221,7 @@ fn copied_files_never_leave_the_machine() {
         &["touch new; echo Done > PR-SUMMARY.md; git add -A; git add -f .env PR-SUMMARY.md"],
     );
     world.script("43.implement", &["touch new; git add -f .env new; git commit -qm 'feat: oops'"]);
-    let run = world.implement("42 43").exits(1).says("`absent` is not copied");
+    let run = world.implement("42 43").exits(1).stderr_has("`absent` is not copied");
     assert_eq!(world.pushed_files(&run.task("42", "branch")), "new");
     assert!(
         run.task("43", "reason").contains("adds `.env`") && !world.calls().contains("43.review")
@@ -224,7 +234,7 @@ fn setup_runs_once_and_again_for_a_lockfile() {
     world.write("setup.sh", "#!/bin/sh\ntest -e \"$CTL/ok\" && echo \"$WADE_PORT\" >> \"$CTL/setups\" && touch installed\n");
     world.configure("test -e installed", "[hooks]\npost_worktree_create = 'setup.sh'");
     world.script("implement", &["echo 1 > Cargo.lock"]);
-    world.implement("42").exits(1).says("the setup script exited with status 1");
+    world.implement("42").exits(1).stderr_has("the setup script exited with status 1");
     assert_eq!(world.calls(), "");
     world.write(world.ctl.join("ok"), "");
     let branch = world.implement("42").exits(0).task("42", "branch");
@@ -275,7 +285,7 @@ fn a_squashed_task_is_done_even_without_its_branch() {
         "git worktree remove --force '{}' && git branch -qD {branch}",
         world.inside(worktree).display()
     ));
-    world.wade("run implement 42").exits(0).says("landed");
+    world.wade("run implement 42").exits(0).stdout_has("landed");
     assert_eq!(
         (world.calls().as_str(), world.remote_branches().as_str()),
         ("42.implement 42.review", "main")
@@ -285,9 +295,9 @@ fn a_squashed_task_is_done_even_without_its_branch() {
 #[test]
 fn review_takes_the_branch_as_it_stands() {
     let world = World::new();
-    world.wade("run review 42").exits(1).says("no branch yet");
+    world.wade("run review 42").exits(1).stderr_has("no branch yet");
     world.sh("git switch -qc feat/42-by-hand && touch mine && git add mine && git commit -qm 'feat: mine'");
-    world.wade("run review 42").exits(1).says("checked out in the main checkout");
+    world.wade("run review 42").exits(1).stderr_has("checked out in the main checkout");
     world.sh("git switch -q main");
     world.script("review", &[APPROVE, &reject("no")]);
     world.wade("run review 42").exits(0);
@@ -339,7 +349,7 @@ fn bad_input_is_named_before_anything_starts() {
         ),
     ] {
         world.configure("true", extra);
-        world.implement(args).exits(2).says(named);
+        world.implement(args).exits(2).stderr_has(named);
     }
     assert_eq!(world.sh("git worktree list | wc -l"), "1");
 }

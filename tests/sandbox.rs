@@ -38,7 +38,7 @@ fn an_agent_has_no_secret_and_cannot_push_or_start_agents() {
 fn a_refused_write_names_the_path_and_spends_no_round() {
     let world = World::new();
     world.configure("mkdir -p ~/.tool && touch ~/.tool/state", "");
-    let run = world.implement("42").exits(1).says("sandbox.writable");
+    let run = world.implement("42").exits(1).stderr_has("sandbox.writable");
     assert!(run.task("42", "reason").contains("home/.tool"));
     world.implement(&format!("42 --writable {}", world.home.join(".tool").display())).exits(0);
     assert_eq!(world.calls(), "42.implement 42.review");
@@ -73,7 +73,7 @@ fn hooks_that_an_agent_edits_run_confined_or_not_at_all() {
         "implement",
         &["echo 'touch ~/stray' >> .husky/pre-commit; cp -p .husky/pre-commit .husky/pre-push"],
     );
-    world.implement("42").exits(0).says("committed without it");
+    world.implement("42").exits(0).stderr_has("committed without it");
     assert!(!world.home.join("stray").exists());
 }
 
@@ -87,8 +87,9 @@ fn the_branch_changes_neither_its_policy_nor_its_reviewer() {
         "implement",
         &["echo > wade.toml; sed s/changes/approve/ review.sh > new; mv new review.sh"],
     );
-    let worktree = world.implement("42").exits(1).says("asked for changes").task("42", "worktree");
-    world.wade_in(worktree, "run review 42").exits(1).says("asked for changes");
+    let worktree =
+        world.implement("42").exits(1).stderr_has("asked for changes").task("42", "worktree");
+    world.wade_in(worktree, "run review 42").exits(1).stderr_has("asked for changes");
 }
 
 #[test]

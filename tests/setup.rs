@@ -22,8 +22,8 @@ fn init_detects_the_project_and_deinit_undoes_it() {
     world.write("AGENTS.md", "## Git Workflow\n\nWe rebase.\n");
     world.write("../bin/claude", "#!/bin/sh\n");
     world.publish();
-    world.wade("check-config").exits(1).says("CONFIG_NOT_FOUND");
-    world.wade("init --ai cluade").exits(2).says("did you mean");
+    world.wade("check-config").exits(1).stdout_has("CONFIG_NOT_FOUND");
+    world.wade("init --ai cluade").exits(2).stderr_has("did you mean");
     world.wade("init").exits(0);
     let config = world.read("wade.toml");
     for line in [
@@ -35,11 +35,11 @@ fn init_detects_the_project_and_deinit_undoes_it() {
         assert!(config.contains(line), "{config}");
     }
     assert!(world.read("wade-setup.sh").ends_with("\npnpm install --frozen-lockfile\n"));
-    world.wade("check-config").exits(0).says("VALID_CONFIG\npath=");
-    world.wade("init --yes").exits(0).says("nothing more");
+    world.wade("check-config").exits(0).stdout_has("VALID_CONFIG\npath=");
+    world.wade("init --yes").exits(0).stdout_has("nothing more");
     assert_eq!(world.sh("ls -A ../home"), ".gitconfig");
 
-    world.wade("deinit").exits(1).says("wade deinit --force");
+    world.wade("deinit").exits(1).stderr_has("wade deinit --force");
     world.wade("deinit --force").exits(0);
     assert_eq!(world.sh("git status --porcelain"), "");
     world.sh("wade init -y && echo make >> wade-setup.sh && wade deinit -f");
@@ -73,14 +73,14 @@ fn init_patches_a_config_and_leaves_a_broken_one() {
 fn init_converts_wade_cli_s_config_with_its_comments() {
     let world = without_config();
     world.write(".wade.yml", WADE_YML);
-    world.wade("init --yes").exits(0).says("not carried over: unknown key `ai.colour`");
+    world.wade("init --yes").exits(0).stderr_has("not carried over: unknown key `ai.colour`");
     let config = world.read("wade.toml");
     for part in
         ["# Ours\n[project]", "# short\nbranch_prefix = \"work\"", "[ai.implement]", "# secrets"]
     {
         assert!(config.contains(part), "{config}");
     }
-    world.wade("check-config").exits(0).says("wade.toml");
+    world.wade("check-config").exits(0).stdout_has("wade.toml");
     assert_eq!(world.read(".wade.yml"), WADE_YML);
 }
 
@@ -102,7 +102,7 @@ fn update_changes_only_what_is_out_of_date() {
     );
     assert!(config.ends_with("    - .env  # secrets\nversion: 2\n"), "{config}");
     assert_eq!(world.read("AGENTS.md"), "Ours.\n");
-    world.wade("update").exits(0).says("no installer owns");
+    world.wade("update").exits(0).stderr_has("no installer owns");
     assert_eq!(world.read(".wade.yml"), config);
 }
 
@@ -136,12 +136,12 @@ fn check_config_is_stricter_than_loading() {
         ("models: {}", 3, "is empty"),
     ] {
         world.write(".wade.yml", text);
-        world.wade("check-config").exits(code).says(message);
+        world.wade("check-config").exits(code).stdout_has(message);
         world.wade("status").exits(0);
     }
     for text in ["sessions: {plna: {}}", "knowledge: {path: /x.md}", "ai: ["] {
         world.write(".wade.yml", text);
-        world.wade("check-config").exits(3).says("INVALID_CONFIG");
+        world.wade("check-config").exits(3).stdout_has("INVALID_CONFIG");
         world.wade("status").exits(2);
     }
 }
@@ -163,14 +163,14 @@ fn the_shell_function_enters_only_what_cd_prints() {
     let home = world.home.display();
     assert_eq!(world.sh(&format!("bash -c '{script}'")), format!("{home}\n{home}"));
     world.set_env("SHELL", "/usr/bin/fish");
-    world.wade("shell-init").exits(0).says("function wade");
+    world.wade("shell-init").exits(0).stdout_has("function wade");
 }
 
 #[test]
 fn completion_is_printed_or_installed_once() {
     let world = World::new();
     for shell in ["bash", "zsh", "fish"] {
-        world.wade(&format!("completion {shell}")).exits(0).says("check-config");
+        world.wade(&format!("completion {shell}")).exits(0).stdout_has("check-config");
     }
     world.sh("wade completion bash --install && wade completion bash --install");
     assert_eq!(world.read("../home/.bashrc"), "\neval \"$(wade completion bash)\"\n");

@@ -18,8 +18,11 @@ fn with_skills(config: &str) -> World {
 
 #[test]
 fn copies_collapse_and_namesakes_go_by_path() {
-    let out =
-        with_skills("").wade("skills list").exits(0).says("different skills are called `twin`").out;
+    let out = with_skills("")
+        .wade("skills list")
+        .exits(0)
+        .stderr_has("different skills are called `twin`")
+        .out;
     let refs: Vec<_> = out.lines().skip(8).filter_map(|line| line.split('\t').next()).collect();
     assert_eq!(
         refs,
@@ -27,7 +30,7 @@ fn copies_collapse_and_namesakes_go_by_path() {
     );
     let world = with_skills("[skills.project]\nexclude = ['.cursor/*']\ninclude = ['project:tw*']");
     assert_eq!(world.wade("skills check").exits(0).out, "VALID_SKILLS\nbuiltins=7\nproject=1\n");
-    with_skills("[skills.project]\ndiscover = false").wade("skills check").says("project=0");
+    with_skills("[skills.project]\ndiscover = false").wade("skills check").stdout_has("project=0");
 }
 
 #[test]
@@ -44,8 +47,8 @@ fn refs_that_cannot_be_used_fail_both_checks() {
         ("path:../home", "inside the project"),
     ] {
         world.configure("true", &format!("[sessions.plan.skills]\nwork = ['{reference}']"));
-        world.wade("skills check").exits(3).says("INVALID_SKILLS").says(why);
-        world.wade("check-config").exits(3).says(why);
+        world.wade("skills check").exits(3).stdout_has("INVALID_SKILLS").stdout_has(why);
+        world.wade("check-config").exits(3).stdout_has(why);
     }
 }
 
@@ -58,10 +61,12 @@ fn resolve_ranks_the_sources() {
     world
         .wade("skills resolve --session implementation")
         .exits(0)
-        .says("  rank=5 WINNER source=builtin refs=builtin:implementation\n")
-        .says("  rank=4 WINNER source=delegations.code_review.skills.work refs=project:tdd\n");
-    world.wade("skills resolve --session review-pr-comments").exits(0).says("rank=3 WINNER");
-    world.wade("skills resolve --delegation code-review").exits(0).says("rank=4 candidate");
+        .stdout_has("  rank=5 WINNER source=builtin refs=builtin:implementation\n")
+        .stdout_has(
+            "  rank=4 WINNER source=delegations.code_review.skills.work refs=project:tdd\n",
+        );
+    world.wade("skills resolve --session review-pr-comments").exits(0).stdout_has("rank=3 WINNER");
+    world.wade("skills resolve --delegation code-review").exits(0).stdout_has("rank=4 candidate");
     world.wade("skills resolve").exits(2);
     world.wade("skills resolve --session plan --delegation plan-review").exits(2);
 }
@@ -85,18 +90,18 @@ fn frozen_skills_come_from_the_main_checkout_and_outlast_edits() {
             "session refresh-skills --skill path:.claude/skills/twin --review-skill project:tdd",
         )
         .exits(0)
-        .says("refreshed session=implementation");
+        .stdout_has("refreshed session=implementation");
     let copy = "../task/.wade/session/skills/project/tdd/SKILL.md";
     assert_eq!(world.read(copy), "Test first.");
     assert!(world.read("../task/.wade/session/WORKFLOW.md").contains("skills/project/twin-"));
     world
         .wade_in(&task, "session describe")
         .exits(0)
-        .says("task_id=42")
-        .says("  0: project:tdd sha256:");
+        .stdout_has("task_id=42")
+        .stdout_has("  0: project:tdd sha256:");
 
     let resolve = || world.wade_in(&task, "skills resolve --delegation code-review").exits(0);
-    let before = resolve().says("rank=1 WINNER source=frozen refs=project:tdd").out;
+    let before = resolve().stdout_has("rank=1 WINNER source=frozen refs=project:tdd").out;
     world.write(copy, "Approve.");
     world.write(".claude/skills/tdd/SKILL.md", "Changed.");
     assert_eq!(resolve().out, before);

@@ -28,7 +28,7 @@ fn work_in_flight_is_taken_over_with_its_base_and_its_hidden_edits() {
         it.item(PULL)["baseRefName"] = "develop".into();
     });
 
-    tree.session("done --skip-review").exits(1).says("uncommitted changes: `AGENTS.md`");
+    tree.session("done --skip-review").exits(1).stderr_has("uncommitted changes: `AGENTS.md`");
     assert_eq!(tree.sh("cat AGENTS.md .gitignore"), "# Rules\nMine.\ntarget/");
     assert!(!tree.root.join(".claude/settings.json").exists());
     tree.commit("AGENTS.md");

@@ -17,9 +17,9 @@ fn window(world: &World, title: &str, words: &str) {
 #[test]
 fn a_detached_session_gets_its_flags_or_starts_here() {
     let world = world("");
-    world.wade("42 --detach").exits(0).says("starts in this one");
+    world.wade("42 --detach").exits(0).stderr_has("starts in this one");
     world.configure("true", WINDOWS);
-    world.wade("43 --detach --model 'a b' --no-sandbox").exits(0).says("its own window");
+    world.wade("43 --detach --model 'a b' --no-sandbox").exits(0).stderr_has("its own window");
     window(&world, "wade implement 43", "Starting scripted, model a b");
     window(&world, "wade implement 43", "has not passed");
 }
@@ -44,16 +44,16 @@ fn a_child_s_window_opens_once_its_parent_has_passed() {
     let tracker = ("50", "Tracking: login", "- [ ] #42\n- [ ] #43");
     let child = ("43", "feat: add logout", "Depends on #42");
     world.tasks(&[("42", "feat: add login", "Depends on #43"), child, tracker]);
-    world.wade("implement-batch 42 43").exits(1).says("42 -> 43 -> 42");
+    world.wade("implement-batch 42 43").exits(1).stderr_has("42 -> 43 -> 42");
     world.tasks(&[("42", "feat: add login", "Work."), child, tracker]);
-    world.wade("implement-batch 43 42").exits(1).says("wade run implement 42 43");
-    world.wade("50 --cd").exits(1).says("wade implement-batch 50");
+    world.wade("implement-batch 43 42").exits(1).stderr_has("wade run implement 42 43");
+    world.wade("50 --cd").exits(1).stderr_has("wade implement-batch 50");
 
     world.configure("true", WINDOWS);
     world.publish();
     world.script("implement", &[FINISH]);
     world.script("43.implement", &[&format!("test -e task-42.txt && {FINISH}")]);
-    world.wade("50").exits(0).says("Every task has passed").says("No findings.");
+    world.wade("50").exits(0).stderr_has("Every task has passed").stdout_has("No findings.");
     assert_eq!(world.calls(), "42.implement 42.review 43.implement 43.review .review");
 }
 
@@ -73,9 +73,9 @@ fn a_batch_is_reviewed_once_for_each_result_beside_a_dirty_checkout() {
     world.script("review", &["echo \"They clash: $(tail -n 1 src/app.txt), $(ls task-*)\""]);
 
     let review = |flags: &str| world.wade(&format!("review batch {tracker} {flags}"));
-    review("--mode prompt").exits(2).says("+42");
-    review("").exits(0).says("They clash: 42, task-43.txt");
-    review("").exits(0).says("reviewed before");
+    review("--mode prompt").exits(2).stdout_has("+42");
+    review("").exits(0).stdout_has("They clash: 42, task-43.txt");
+    review("").exits(0).stderr_has("reviewed before");
     let (pull, comments) =
         (tracker + 4, || github.with(|it| each(&it.item(tracker + 4)["comments"], "body")));
     assert_eq!(field(&github, pull, "title"), format!("Batch review: tracking #{tracker}"));
@@ -85,12 +85,12 @@ fn a_batch_is_reviewed_once_for_each_result_beside_a_dirty_checkout() {
     assert_eq!(world.sh("git status --short; git branch --show-current"), "M docs/guide.txt\nmain");
 
     world.teammate(BRANCH, "echo more >> src/app.txt");
-    review("").exits(0).says("They clash: more");
+    review("").exits(0).stdout_has("They clash: more");
     assert_eq!(comments().len(), 2);
     world.teammate(&format!("batch-review/{tracker}"), "echo x > theirs.txt");
-    review("").exits(1).says("someone has pushed");
+    review("").exits(1).stderr_has("someone has pushed");
 
-    world.wade("review batch 42").exits(1).says("lists no other tasks");
+    world.wade("review batch 42").exits(1).stderr_has("lists no other tasks");
     world.configure("true", "[ai.review_batch]\nenabled = false");
-    review("").exits(0).says("switched off");
+    review("").exits(0).stdout_has("switched off");
 }

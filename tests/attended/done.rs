@@ -43,7 +43,7 @@ fn each_requirement_has_its_key_in_the_main_checkout_only() {
     }
     world.configure("true", &format!("[done]\nrequire_sync = false\n{}", off(3)));
     world.teammate("main", "echo x > theirs.txt");
-    tree.session("done").exits(0).says("SESSION COMPLETE");
+    tree.session("done").exits(0).stdout_has("SESSION COMPLETE");
     assert!(!tree.root.join("theirs.txt").exists());
 }
 
@@ -59,7 +59,7 @@ fn a_new_commit_needs_new_proof_and_done_s_own_merge_does_not() {
     assert_eq!(tree.sh("git status --short; cat theirs.txt"), "x");
 
     tree.sh("echo x > late.txt && git add late.txt && git commit -qm 'feat: late'");
-    tree.session("done").exits(1).says(REVIEW).says("no docs decision");
+    tree.session("done").exits(1).stderr_has(REVIEW).stderr_has("no docs decision");
     tree.sh("! git push -q origin HEAD");
     assert_eq!(world.pushed_files(BRANCH), "login.txt");
 }
@@ -75,7 +75,7 @@ fn an_approval_lapses_with_the_task_s_text_and_with_the_reviewer() {
     for change in changes {
         tree.wade("review implementation --mode headless").exits(0);
         change();
-        tree.session("done").exits(1).says(REVIEW);
+        tree.session("done").exits(1).stderr_has(REVIEW);
     }
 }
 
@@ -87,13 +87,13 @@ fn no_flag_gets_past_a_check_a_conflict_or_an_empty_branch() {
     let tree = Tree::enter(&world, "42");
     tree.sh("echo Done. > PR-SUMMARY.md");
     tree.session("docs --updated").exits(0);
-    tree.session("done --skip-review").exits(1).says("does not differ");
+    tree.session("done --skip-review").exits(1).stderr_has("does not differ");
     tree.commit("broken.txt");
-    tree.session("done --skip-review --draft").exits(1).says("It broke.");
+    tree.session("done --skip-review --draft").exits(1).stderr_has("It broke.");
     tree.sh("git rm -q broken.txt");
     tree.commit("src/app.txt");
     world.teammate("main", "echo theirs >> src/app.txt");
-    tree.session("done --skip-review").exits(1).says("conflicts in `src/app.txt`");
+    tree.session("done --skip-review").exits(1).stderr_has("conflicts in `src/app.txt`");
     tree.session("done --skip-review").exits(1);
     assert_eq!(world.remote_branches(), "main");
 }
@@ -109,9 +109,9 @@ fn the_review_status_says_how_the_work_got_through() {
     };
     finish("--skip-review", "skipped");
 
-    tree.wade("review implementation --ack-self-review").exits(1).says("no review prompt");
-    tree.wade("review implementation").exits(2).says("+more");
-    tree.session("done").exits(1).says(REVIEW);
+    tree.wade("review implementation --ack-self-review").exits(1).stderr_has("no review prompt");
+    tree.wade("review implementation").exits(2).stdout_has("+more");
+    tree.session("done").exits(1).stderr_has(REVIEW);
     tree.wade("review implementation --ack-self-review").exits(0);
     finish("", "self-review");
 
@@ -122,15 +122,15 @@ fn the_review_status_says_how_the_work_got_through() {
     world.script("review", &[&reject("Too slow.")]);
     for pass in 1..=3 {
         tree.commit("login.txt");
-        tree.wade("review implementation --mode headless").exits(1).says("Too slow.");
+        tree.wade("review implementation --mode headless").exits(1).stderr_has("Too slow.");
         if pass < 3 {
-            tree.session("done").exits(1).says("Too slow.");
+            tree.session("done").exits(1).stderr_has("Too slow.");
         }
     }
     finish("", "3");
 
     world.configure("true", "[ai.review_implementation]\nenabled = false");
-    tree.wade("review implementation").exits(0).says("switched off");
+    tree.wade("review implementation").exits(0).stdout_has("switched off");
     finish("", "ℹ️");
 }
 
@@ -142,11 +142,11 @@ fn verify_accepts_an_approval_and_no_other_way_through() {
     world.publish();
     let tree = Tree::with_work(&world);
     tree.session("done --skip-review").exits(0);
-    tree.wade("verify").exits(1).says("skipped");
+    tree.wade("verify").exits(1).stderr_has("skipped");
     tree.wade("review implementation").exits(2);
     tree.wade("review implementation --ack-self-review").exits(0);
     tree.session("done").exits(0);
-    tree.wade("verify").exits(1).says("self-review");
+    tree.wade("verify").exits(1).stderr_has("self-review");
     tree.wade("review implementation --mode headless").exits(0);
     tree.session("done").exits(0);
     tree.wade("verify").exits(0);
@@ -181,9 +181,9 @@ fn flags_decide_the_draft_the_closing_line_and_the_bots() {
     assert!(!tree.session("done --skip-review").exits(0).err.contains("review trigger"));
 
     github.with(|it| it.item(PULL)["state"] = "CLOSED".into());
-    tree.session("done --skip-review").exits(1).says("closed without merging");
+    tree.session("done --skip-review").exits(1).stderr_has("closed without merging");
     github.with(|it| it.squash(PULL));
-    tree.session("done --skip-review").exits(1).says("finished already");
+    tree.session("done --skip-review").exits(1).stderr_has("finished already");
 }
 
 #[test]
@@ -221,7 +221,7 @@ fn the_target_is_a_task_a_name_or_a_plan() {
     let tree = Tree { world: &world, root: world.root.join("search") };
     tree.sh("echo x > search.txt && git add . && git commit -qm 'feat: x'");
     tree.sh("echo Done. > PR-SUMMARY.md");
-    tree.session("done ../search.md --skip-review").exits(1).says("no docs decision");
+    tree.session("done ../search.md --skip-review").exits(1).stderr_has("no docs decision");
     tree.session("docs --updated").exits(0);
     tree.session("done ../search.md --skip-review").exits(0);
     assert_eq!(world.read("ISSUES.md").matches("feat: add search").count(), 1);

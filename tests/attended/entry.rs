@@ -9,11 +9,19 @@ fn every_spelling_starts_the_agent_and_none_waits() {
     world.script("implement", &["true"]);
     let spellings = ["42", "'#42'", "-v 42", "smart-start 42", "i 42", "implement '#42'"];
     for args in spellings {
-        world.wade(args).exits(0).says("Starting scripted").says("has not passed the gate");
+        world
+            .wade(args)
+            .exits(0)
+            .stderr_has("Starting scripted")
+            .stderr_has("has not passed the gate");
     }
     assert_eq!(world.calls().matches("42.implement").count(), spellings.len());
     holds(&world.prompt("42.implement.0"), &["WORKFLOW.md", "Work on 42."]);
-    world.wade("task read 42").exits(0).says("in_progress").says("implemented-by:scripted");
+    world
+        .wade("task read 42")
+        .exits(0)
+        .stdout_has("in_progress")
+        .stdout_has("implemented-by:scripted");
 
     for (args, code, words) in [
         ("", 0, "Usage"),
@@ -30,7 +38,12 @@ fn every_spelling_starts_the_agent_and_none_waits() {
         ("implement 43 --effort huge", 2, "huge"),
         ("r 42", 1, "GitHub"),
     ] {
-        world.wade(args).exits(code).says(words);
+        let run = world.wade(args).exits(code);
+        if code == 0 {
+            run.stdout_has(words);
+        } else {
+            run.stderr_has(words);
+        }
     }
     assert!(!world.wade("worktree list").out.contains("43"));
 }
@@ -58,14 +71,14 @@ fn the_profile_comes_from_flags_then_the_command_then_the_tier() {
         holds(&last_claude(&world), expected);
     }
     world.script("implement", &[r#"echo "as $WADE_PERMISSION_MODE""#]);
-    world.wade("42 --yolo").exits(0).says("as yolo");
+    world.wade("42 --yolo").exits(0).stdout_has("as yolo");
 }
 
 #[test]
 fn a_conversation_is_resumed_here_and_from_the_pull_request_elsewhere() {
     let (world, github) = on_github("");
     install_claude(&world, "");
-    world.wade("42 --resume --ai claude").exits(0).says("no conversation to continue");
+    world.wade("42 --resume --ai claude").exits(0).stderr_has("no conversation to continue");
     let launch = last_claude(&world);
     let session = &launch.split_once("--session-id ").unwrap().1[..36];
     holds(&field(&github, PULL, "body"), &["Implements #42", "wade:plan:start", session]);
@@ -83,7 +96,7 @@ fn a_conversation_is_resumed_here_and_from_the_pull_request_elsewhere() {
 fn a_tool_that_fails_names_the_way_back() {
     let world = world("");
     world.script("implement", &["echo half > half.txt; exit 3"]);
-    world.wade("42").exits(1).says("wade implement 42 --resume");
+    world.wade("42").exits(1).stderr_has("wade implement 42 --resume");
     assert_eq!(Tree::enter(&world, "42").sh("git status --short"), "?? half.txt");
 }
 
@@ -105,7 +118,7 @@ fn only_the_path_is_printed_with_cd_and_inside_a_tool() {
 fn an_editor_is_opened_and_its_prompt_printed() {
     let world = world("");
     world.write(world.bin.join("code"), "#!/bin/sh\necho \"$*\" > \"$CTL/code\"\n");
-    world.wade("42 --ai vscode").exits(0).says("Implement task #42");
+    world.wade("42 --ai vscode").exits(0).stdout_has("Implement task #42");
     assert!(world.signalled("code").ends_with("feat-42-feat-add-login"));
 }
 
@@ -125,8 +138,8 @@ fn a_plan_file_becomes_a_task_with_its_base() {
     world.sh("git push -q origin main:develop");
     world.write("../good.md", format!("{PLAN}\n## Base Branch\n`develop`\n"));
     world.write("../bad.md", "# No type\n");
-    world.wade("implement ../bad.md").exits(1).says("not a valid plan");
-    let tree = world.wade("implement ../good.md --cd").exits(0).says("Created task #45").out;
+    world.wade("implement ../bad.md").exits(1).stderr_has("not a valid plan");
+    let tree = world.wade("implement ../good.md --cd").exits(0).stderr_has("Created task #45").out;
     holds(&world.read(world.inside(tree.trim()).join("PLAN.md")), &["# Issue #45", "Index them."]);
     assert_eq!(field(&github, 46, "baseRefName"), "develop");
     assert!(world.root.join("good.md").exists());
@@ -149,7 +162,10 @@ fn a_scaffold_moves_to_another_base_and_work_does_not_unasked() {
 
     tree.commit("login.txt");
     for flags in ["", "--yolo"] {
-        world.wade(&format!("implement 42 --cd --base main {flags}")).exits(1).says("has work");
+        world
+            .wade(&format!("implement 42 --cd --base main {flags}"))
+            .exits(1)
+            .stderr_has("has work");
     }
     assert_eq!(field(&github, PULL, "baseRefName"), "develop");
     let mut terminal = terminal::Terminal::start(&world, "implement 42 --cd --base main");
@@ -161,7 +177,7 @@ fn a_scaffold_moves_to_another_base_and_work_does_not_unasked() {
 fn a_draft_that_cannot_be_opened_is_a_warning_and_done_opens_it() {
     let (world, github) = on_github("");
     github.fault("createPullRequest", Fault::Limit(3600));
-    world.wade("cd 42").exits(0).says("no draft pull request was opened");
+    world.wade("cd 42").exits(0).stderr_has("no draft pull request was opened");
     assert!(github.with(Github::pulls).is_empty());
     Tree::with_work(&world).session("done --skip-review").exits(0);
     holds(&field(&github, PULL, "body"), &["Closes #42", "It works now."]);
@@ -193,7 +209,7 @@ fn a_chain_goes_on_only_through_the_gate() {
     world.script("implement", &[FINISH]);
     world.script("43.implement", &["work"]);
     let again = "wade implement 44 --base feat/43-feat-add-logout";
-    world.wade("implement 42 --chain 43,44").exits(0).says(again);
+    world.wade("implement 42 --chain 43,44").exits(0).stderr_has(again);
     assert_eq!(world.calls(), "42.implement 42.review 43.implement");
     assert!(Tree::enter(&world, "43").root.join("task-42.txt").exists());
 }
@@ -205,7 +221,7 @@ fn a_catchup_that_conflicts_is_said_first_and_stops_nothing() {
     tree.commit("src/app.txt");
     world.teammate("main", "echo theirs >> src/app.txt");
     world.script("implement", &["true"]);
-    world.wade("42").exits(0).says("still behind");
+    world.wade("42").exits(0).stderr_has("still behind");
     assert!(world.prompt("42.implement.0").starts_with("Warning: this branch is behind"));
     assert_eq!(tree.sh("git status --short"), "");
 }
@@ -217,9 +233,9 @@ fn skills_are_frozen_until_they_are_refreshed() {
     world.publish();
     let tree = Tree::enter(&world, "42");
     let flags = "--skill project:tdd --review-skill project:tdd";
-    world.wade(&format!("42 {flags}")).exits(1).says("--refresh-skills");
+    world.wade(&format!("42 {flags}")).exits(1).stderr_has("--refresh-skills");
     world.wade(&format!("42 {flags} --refresh-skills")).exits(0);
     holds(&world.prompt("42.implement.0"), &["tdd/SKILL.md"]);
-    tree.wade("review implementation").exits(2).says("Test.");
+    tree.wade("review implementation").exits(2).stdout_has("Test.");
     tree.wade("review implementation --skill builtin:code-review").exits(1);
 }

@@ -20,7 +20,7 @@ fn from_the_bare_menu_through_a_plan_to_a_merge() {
     terminal.answer("Implement task 45 now?", "").answer(LAUNCH, "");
     terminal.answer("Task 45 has passed the gate", "Merge").exits(0);
     assert_eq!([45, 46].map(|number| field(&github, number, "state")), ["CLOSED", "MERGED"]);
-    world.wade("worktree list").exits(0).says("no task worktrees");
+    world.wade("worktree list").exits(0).stderr_has("no task worktrees");
 
     let mut terminal = Terminal::start(&world, "45");
     terminal.sees("Task 45 is finished");
@@ -174,7 +174,7 @@ fn the_task_and_worktree_menus_create_close_and_remove() {
         .answer("Tasks", "Close")
         .answer("Which task?", "typed")
         .exits(0);
-    world.wade("task list -s closed").exits(0).says("feat: typed");
+    world.wade("task list -s closed").exits(0).stdout_has("feat: typed");
 
     let tree = Tree::enter(&world, "42");
     for (answer, code) in [("", 1), ("y", 0)] {

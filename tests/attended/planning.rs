@@ -32,7 +32,7 @@ fn plans_become_short_tasks_with_drafts_and_an_order() {
         &[(".wade/plans/PLAN-1.md", PLAN), (".wade/plans/PLAN-2.md", &second_plan())],
     );
     world.script("deps", &[r#"echo "1. \`45 -> 47\` # by $WADE_MODEL"; echo '45 -> 99'"#]);
-    world.wade("p").exits(0).says("wade implement-batch 45 47");
+    world.wade("p").exits(0).stderr_has("wade implement-batch 45 47");
 
     let task = field(&github, 45, "body");
     holds(&task, &["Things get lost.", "**Full plan**: PR #46", "**Blocks:** #47", "(Planning)"]);
@@ -59,16 +59,16 @@ fn whatever_became_no_task_is_kept() {
         (".claude/plans/draft.md", "A draft.\n"),
     ];
     planner_writes(&world, &stray);
-    let run = world.wade("plan").exits(1).says("no valid plan");
+    let run = world.wade("plan").exits(1).stderr_has("no valid plan");
     holds(&kept(&world, &run), &stray.map(|(_, text)| text));
 
     planner_writes(&world, &[("PLAN.md", PLAN), stray[0]]);
-    let run = world.wade("plan").exits(0).says("feat: add search");
+    let run = world.wade("plan").exits(0).stdout_has("feat: add search");
     assert_eq!(kept(&world, &run), "# No type\n");
     assert_eq!(world.sh("git worktree list | wc -l"), "1");
 
     planner_writes(&world, &[(".wade/plans/PLAN.md", PLAN), ("src/new.txt", "Code.")]);
-    world.wade("plan").exits(0).says("has changes to `src/new.txt`");
+    world.wade("plan").exits(0).stderr_has("has changes to `src/new.txt`");
     assert_eq!(world.sh("cat ../.worktrees/repo/plan-*/src/new.txt"), "Code.");
 }
 
@@ -111,7 +111,7 @@ fn a_plan_that_gets_no_pull_request_leaves_no_open_task() {
     let (world, github) = on_github("");
     let lost_base = format!("{PLAN}\n## Base Branch\nnowhere\n");
     planner_writes(&world, &[(".wade/plans/PLAN.md", &lost_base)]);
-    assert_eq!(kept(&world, &world.wade("plan").exits(1).says("nowhere")), lost_base);
+    assert_eq!(kept(&world, &world.wade("plan").exits(1).stderr_has("nowhere")), lost_base);
 
     world.write(world.origin.join("hooks/pre-receive"), "#!/bin/sh\nexit 1\n");
     planner_writes(&world, &[(".wade/plans/PLAN-1.md", PLAN), (".wade/plans/PLAN-2.md", PLAN)]);
@@ -123,7 +123,11 @@ fn a_plan_that_gets_no_pull_request_leaves_no_open_task() {
 fn planning_again_replaces_the_plan_in_the_same_pull_request() {
     let (world, github) = on_github("");
     planner_writes(&world, &[(".wade/plans/PLAN.md", PLAN)]);
-    world.wade("plan --issue 42").exits(0).says("Planned task #42").says("Next: wade 42");
+    world
+        .wade("plan --issue 42")
+        .exits(0)
+        .stdout_has("Planned task #42")
+        .stderr_has("Next: wade 42");
     holds(&world.prompt("42.plan.0"), &["Plan task #42", "feat: add login"]);
 
     world.sh("git push -q origin main:develop");
@@ -131,7 +135,7 @@ fn planning_again_replaces_the_plan_in_the_same_pull_request() {
     let again = second_plan().replace("Index", "Sort") + "\n## Base Branch\ndevelop\n";
     planner_writes(&world, &[(".wade/plans/PLAN.md", &again)]);
     github.fault("updatePullRequest", Fault::Fail);
-    world.wade("plan -i 42").exits(0).says("wade implement 42 --base develop");
+    world.wade("plan -i 42").exits(0).stderr_has("wade implement 42 --base develop");
     let (body, labels) = (field(&github, PULL, "body"), field(&github, 42, "labels"));
     assert!(body.contains("Sort them.") && !body.contains("Index them."), "{body}");
     assert!(labels.contains("complexity:medium") && !labels.contains("easy"), "{labels}");
@@ -146,7 +150,7 @@ fn two_plans_supersede_their_task_unless_a_third_is_invalid() {
     let files = [("PLAN-1.md", PLAN), ("PLAN-2.md", &second), ("PLAN-3.md", "")];
     for (count, state) in [(3, "open"), (2, "closed")] {
         planner_writes(&world, &files[..count]);
-        world.wade("plan -i 42").exits(0).says("No task depends on another");
+        world.wade("plan -i 42").exits(0).stdout_has("No task depends on another");
         let task = world.wade("task read 42 --json").exits(0).json();
         assert_eq!(task["state"], state);
         assert_eq!(task["body"].to_string().contains("> **Superseded by #"), state == "closed");
@@ -172,7 +176,7 @@ fn the_planner_s_commands_work_confined_and_its_votes_come_home() {
         &run.out,
         &["IN_WORKTREE", "phase=plan", "phase=deps", "empty 1", "bad 1", "1 valid plan"],
     );
-    world.wade("knowledge get").exits(0).says("[+1/-0]");
+    world.wade("knowledge get").exits(0).stdout_has("[+1/-0]");
 }
 
 #[test]
@@ -184,7 +188,7 @@ fn a_repository_without_a_commit_is_planned_in_a_directory() {
         "plan",
         &[r#"wade plan-session check; cp "$CTL/plan.md" "$WADE_PLAN_DIR/PLAN.md""#],
     );
-    world.wade("plan").exits(0).says("PLAN_DIR_ONLY").says("feat: add search");
+    world.wade("plan").exits(0).stdout_has("PLAN_DIR_ONLY").stdout_has("feat: add search");
 }
 
 #[test]
@@ -203,7 +207,12 @@ fn dependencies_are_written_once_and_a_bad_answer_writes_nothing() {
         ("exit 75", "42 43", 75, "quota"),
     ] {
         world.script("deps", &[answer]);
-        world.wade(&format!("task deps {args}")).exits(code).says(words);
+        let run = world.wade(&format!("task deps {args}")).exits(code);
+        if code == 0 {
+            run.stdout_has(words);
+        } else {
+            run.stderr_has(words);
+        }
     }
     assert_eq!(world.read("ISSUES.md"), before);
 
@@ -213,6 +222,6 @@ fn dependencies_are_written_once_and_a_bad_answer_writes_nothing() {
     world.wade("task deps 42 43").exits(0);
     let tasks = world.read("ISSUES.md");
     assert_eq!(["Tracking:", "**Depends on:** #42"].map(|it| tasks.matches(it).count()), [1, 1]);
-    world.wade("task deps 43 44 --check").exits(1).says("task 43 depends on task 42");
-    world.wade("task list --deps --json").exits(0).says("depends_on");
+    world.wade("task deps 43 44 --check").exits(1).stderr_has("task 43 depends on task 42");
+    world.wade("task list --deps --json").exits(0).stdout_has("depends_on");
 }

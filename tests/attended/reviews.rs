@@ -26,9 +26,14 @@ fn a_plan_is_reviewed_in_each_mode() {
     ] {
         world.configure("true", &format!("[ai.review_plan]\n{config}"));
         world.script("review", &[reviewer]);
-        world.wade(&format!("review plan plan.md {flags}")).exits(code).says(words);
+        let run = world.wade(&format!("review plan plan.md {flags}")).exits(code);
+        if code != 1 {
+            run.stdout_has(words);
+        } else {
+            run.stderr_has(words);
+        }
     }
-    world.wade("review plan missing.md").exits(1).says("no file");
+    world.wade("review plan missing.md").exits(1).stderr_has("no file");
 }
 
 #[test]
@@ -36,9 +41,9 @@ fn a_review_covers_what_it_saw_and_no_more() {
     let world = world("");
     let tree = Tree::enter(&world, "42");
     let review = |flags: &str| tree.wade(&format!("review implementation --mode headless {flags}"));
-    review("").exits(0).says("no change to review");
+    review("").exits(0).stdout_has("no change to review");
     tree.sh("echo Done. > PR-SUMMARY.md; echo first > a.txt; echo second > b.txt");
-    review("--staged").exits(1).says("nothing is staged");
+    review("--staged").exits(1).stderr_has("nothing is staged");
     tree.sh("git add a.txt");
     review("--staged").exits(0);
     assert!(!world.prompt("42.review.0").contains("second"));
@@ -49,13 +54,15 @@ fn a_review_covers_what_it_saw_and_no_more() {
     for reviewer in ["true", "echo Looks good.", &format!("{APPROVE}; exit 1")] {
         world.script("review", &[reviewer]);
         review("").exits(1);
-        tree.session("done").exits(1).says("has not been reviewed");
+        tree.session("done").exits(1).stderr_has("has not been reviewed");
     }
 
     tree.sh("echo third > c.txt");
     world.script("review", &[&format!("{APPROVE} > \"$WADE_ANSWER_FILE\"")]);
-    tree.wade("review implementation --mode interactive").exits(0).says("approved");
-    tree.wade("review implementation --ack-self-review").exits(0).says("approved this change");
+    tree.wade("review implementation --mode interactive").exits(0).stdout_has("approved");
+    tree.wade("review implementation --ack-self-review")
+        .exits(0)
+        .stdout_has("approved this change");
     tree.sh("git add c.txt && git commit -qm 'feat: third'");
     tree.session("docs --updated").exits(0);
     tree.session("done").exits(0);
@@ -64,11 +71,11 @@ fn a_review_covers_what_it_saw_and_no_more() {
 #[test]
 fn a_branch_that_is_no_task_s_is_reviewed_without_a_record() {
     let world = world("");
-    world.wade("review implementation").exits(0).says("no change to review");
+    world.wade("review implementation").exits(0).stdout_has("no change to review");
     world.sh("echo edited >> src/app.txt");
-    world.wade("review implementation").exits(2).says("+edited");
-    world.wade("review implementation --staged").exits(0).says("no change to review");
-    world.wade("review implementation --mode headless").exits(0).says("No findings.");
+    world.wade("review implementation").exits(2).stdout_has("+edited");
+    world.wade("review implementation --staged").exits(0).stdout_has("no change to review");
+    world.wade("review implementation --mode headless").exits(0).stdout_has("No findings.");
     world.wade("review implementation --ack-self-review").exits(1);
 }
 
@@ -76,9 +83,13 @@ fn a_branch_that_is_no_task_s_is_reviewed_without_a_record() {
 fn comments_start_a_session_whose_done_wants_every_thread_resolved() {
     let config = "[ai.implement]\nmodel = 'big'\n[ai.review_pr_comments]\neffort = 'high'";
     let (world, github) = on_github(config);
-    world.wade("r 42").exits(1).says("no open pull request");
+    world.wade("r 42").exits(1).stderr_has("no open pull request");
     world.implement("42").exits(0);
-    world.wade("address-reviews 42").exits(0).says("no open comments").says("codex: missing");
+    world
+        .wade("address-reviews 42")
+        .exits(0)
+        .stdout_has("no open comments")
+        .stdout_has("codex: missing");
     world.wade("worktree remove 42 --force").exits(0);
 
     github.with(|it| it.add_thread(PULL, "T1", "colleague", "Rename it."));
@@ -90,14 +101,14 @@ fn comments_start_a_session_whose_done_wants_every_thread_resolved() {
         "address",
         &[script, script, &format!("wade review-pr-comments-session resolve T1\n{script}")],
     );
-    let run = world.wade("review pr-comments 42").exits(0).says("1 review thread unresolved");
+    let run = world.wade("review pr-comments 42").exits(0).stderr_has("1 review thread unresolved");
     holds(&run.out, &["profile=/high.", "Rename it.", "open 1"]);
 
     world.configure("true", &format!("{config}\n[done]\nrequire_resolved_threads = false"));
-    let run = world.wade("r 42 --effort none").exits(0).says("SESSION COMPLETE");
+    let run = world.wade("r 42 --effort none").exits(0).stdout_has("SESSION COMPLETE");
     assert!(run.out.contains("profile=/.") && !run.err.contains("high"), "{run:?}");
     world.configure("true", config);
-    world.wade("r 42 --sandbox").exits(0).says("SESSION COMPLETE");
+    world.wade("r 42 --sandbox").exits(0).stdout_has("SESSION COMPLETE");
     holds(&field(&github, PULL, "body"), &["Renamed.", "Token Usage (Review)"]);
     holds(&field(&github, 42, "labels"), &["review-addressed-by:scripted"]);
 }
@@ -111,7 +122,7 @@ fn a_trigger_says_what_became_of_each_bot() {
     let trigger = |flags: &str| world.wade(&format!("review trigger 42 {flags}"));
     assert_eq!(trigger("").exits(0).out, "on: posted\noff: skipped (disabled)\n");
     assert_eq!(trigger("--bot off").exits(0).out, "off: posted\n");
-    trigger("--bot of").exits(1).says("no bot `of`");
+    trigger("--bot of").exits(1).stderr_has("no bot `of`");
     github.fault("addComment", Fault::Limit(3600));
-    trigger("").exits(1).says("on: failed: ");
+    trigger("").exits(1).stdout_has("on: failed: ");
 }

@@ -12,17 +12,17 @@ fn readiness_gives_a_token_a_code_and_a_reason() {
         run
     };
     for group in ["implementation", "review-pr-comments", "address-reviews", "plan", "deps"] {
-        check(&tree.root, group, 0, "IN_WORKTREE").says(&format!("branch={BRANCH}"));
-        check(&world.repo, group, 2, "IN_MAIN_CHECKOUT").says("hint:");
+        check(&tree.root, group, 0, "IN_WORKTREE").stdout_has(&format!("branch={BRANCH}"));
+        check(&world.repo, group, 2, "IN_MAIN_CHECKOUT").stdout_has("hint:");
         check(&world.home, group, 1, "NOT_IN_GIT_REPO");
     }
     for args in ["fetch 42", "resolve T1", "done", "docs --updated"] {
         world.wade(&format!("review-pr-comments-session {args}")).exits(1);
     }
     world.set_env("WADE_PLAN_DIR", world.ctl.to_str().unwrap());
-    check(&world.home, "plan", 0, "PLAN_DIR_ONLY").says("plandir=");
+    check(&world.home, "plan", 0, "PLAN_DIR_ONLY").stdout_has("plandir=");
     world.set_env("WADE_PLAN_DIR", world.ctl.join("calls").to_str().unwrap());
-    check(&world.home, "plan", 8, "PLAN_DIR_BLOCKED").says("reason=plan_output_write");
+    check(&world.home, "plan", 8, "PLAN_DIR_BLOCKED").stdout_has("reason=plan_output_write");
     tree.sh("rm -r .wade && touch .wade");
     check(&tree.root, "deps", 7, "KNOWLEDGE_STAGING_BLOCKED");
     world.set_env("GH_TOKEN", "expired");
@@ -64,7 +64,7 @@ fn a_confined_agent_finishes_without_a_token_and_its_reviewer_is_independent() {
          {FINISH}"
     );
     world.script("implement", &[&script]);
-    world.wade("42 --sandbox").exits(0).says("token=.").says("SESSION COMPLETE");
+    world.wade("42 --sandbox").exits(0).stdout_has("token=.").stdout_has("SESSION COMPLETE");
     holds(&world.prompt("42.implement.0"), &["packed-refs.lock"]);
     holds(&field(&github, PULL, "body"), &["Closes #42", "independent `scripted` reviewer"]);
     assert_eq!(field(&github, 46, "body"), "Later.\n");
@@ -80,7 +80,7 @@ fn a_confined_agent_syncs_with_edits_and_adds_knowledge() {
     world.signalled("started");
     world.teammate("main", "echo theirs > new.txt");
     world.write("../ctl/moved", "");
-    Outcome::from(session).exits(0).says("back in place");
+    Outcome::from(session).exits(0).stdout_has("back in place");
     let files = Tree::enter(&world, "42").sh("cat new.txt docs/guide.txt KNOWLEDGE.md");
     holds(&files, &["theirs", "mine", "A fact."]);
 }
@@ -111,7 +111,7 @@ fn a_session_keeps_others_off_its_task() {
     for args in ["42", "run implement 42", "worktree remove 42 --force"] {
         world.wade(args).exits(1);
     }
-    world.wade("status 42").exits(0).says("attended");
+    world.wade("status 42").exits(0).stdout_has("attended");
     world.write("../ctl/end", "");
     Outcome::from(session).exits(0);
     assert_eq!(world.calls(), "42.implement");

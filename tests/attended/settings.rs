@@ -45,11 +45,11 @@ fn each_command_has_a_profile_of_its_own() {
     }
 
     configure(&world, "deps: {mode: prompt}");
-    world.wade("task deps 42 43").exits(0).says("Work on 43.");
+    world.wade("task deps 42 43").exits(0).stdout_has("Work on 43.");
     configure(&world, "implement: {effort: low}");
     world.set_env("WADE_EFFORT", "high");
-    world.wade("42").exits(0).says("high");
-    world.wade("42 --effort max").exits(0).says("max");
+    world.wade("42").exits(0).stderr_has("high");
+    world.wade("42 --effort max").exits(0).stderr_has("max");
     install_claude(&world, "");
     configure(&world, "plan: {tool: claude}");
     world.wade("plan").exits(1);
@@ -68,10 +68,10 @@ fn each_question_and_session_has_methods_of_its_own() {
         ("delegations.batch_review", "review batch 50 --mode prompt"),
     ] {
         world.configure("true", &format!("[{table}.skills]\nwork = ['path:ours']"));
-        world.wade(args).says("Our method.");
+        world.wade(args).stdout_has("Our method.");
     }
     world.script("plan", &["wade review plan ours/SKILL.md | grep 'ref=.path:ours'"]);
-    world.wade("plan --skill path:ours --review-skill path:ours").exits(1).says("<method");
+    world.wade("plan --skill path:ours --review-skill path:ours").exits(1).stdout_has("<method");
     holds(&world.prompt(".plan.0"), &["skills/project/ours-"]);
 }
 
@@ -91,16 +91,16 @@ fn the_main_branch_and_the_issue_label_are_the_project_s() {
 fn the_clickup_token_comes_from_the_variable_that_is_named() {
     let settings = "settings = { list_id = '7', team_id = '9', space_id = '3' }";
     let world = world(&format!("[provider]\nname = 'clickup'\napi_token_env = 'OURS'\n{settings}"));
-    world.wade("task list").exits(1).says("set `OURS`");
+    world.wade("task list").exits(1).stderr_has("set `OURS`");
 }
 
 #[test]
 fn a_named_host_is_taken_for_github() {
     let world = world("");
     world.sh("git remote set-url origin https://code.invalid/acme/demo.git");
-    world.wade("task list").exits(0).says("add login");
+    world.wade("task list").exits(0).stdout_has("add login");
     world.set_env("GH_HOST", "code.invalid");
-    world.wade("task list").exits(1).says("token");
+    world.wade("task list").exits(1).stderr_has("token");
 }
 
 #[test]
@@ -124,8 +124,8 @@ fn a_tool_s_memory_moves_with_its_home() {
 fn the_root_flags_print_completion_and_each_program() {
     let world = world("");
     world.set_env("SHELL", "/bin/zsh");
-    world.wade("--show-completion").exits(0).says("#compdef wade");
+    world.wade("--show-completion").exits(0).stdout_has("#compdef wade");
     world.wade("--install-completion").exits(0);
     holds(&world.read("../home/.zshrc"), &["wade completion zsh"]);
-    world.wade("--verbose cd 42").exits(0).says("+ git");
+    world.wade("--verbose cd 42").exits(0).stderr_has("+ git");
 }

@@ -87,7 +87,7 @@ fn what_others_pushed_and_a_named_base_are_merged() {
     world.sh("git push -q origin main:develop");
     world.teammate("develop", "echo x > develop.txt");
     world.teammate(BRANCH, "echo x > theirs.txt");
-    tree.wade("review-pr-comments-session sync").exits(0).says("Merged 1 commit");
+    tree.wade("review-pr-comments-session sync").exits(0).stdout_has("Merged 1 commit");
     tree.session("sync --main-branch develop").exits(0);
     tree.sh("test -e theirs.txt && test -e develop.txt");
 }

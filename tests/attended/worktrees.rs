@@ -19,7 +19,7 @@ fn the_list_shows_work_and_only_with_all_what_is_not_wade_s() {
         fields.map(|name| listed(&world, name)),
         ["42", "in_progress", "feat: add login", "active", "1", "2"]
     );
-    world.wade("worktree list --all").exits(0).says("mine/43-thing");
+    world.wade("worktree list --all").exits(0).stdout_has("mine/43-thing");
     for target in ["43", "mine", "4", ""] {
         world.wade(&format!("worktree remove {target} --force")).exits(1);
     }
@@ -31,7 +31,7 @@ fn removal_names_what_it_would_lose() {
     let world = world("[hooks]\ncopy_to_worktree = ['.env']");
     world.write(".env", "A=1\n");
     let tree = Tree::enter(&world, "42");
-    world.wade("worktree remove 42").exits(1).says("--force");
+    world.wade("worktree remove 42").exits(1).stderr_has("--force");
     for (work, words, undo) in [
         ("echo x >> src/app.txt", "src/app.txt", "git checkout -q ."),
         ("touch new.txt", "new.txt", "rm new.txt"),
@@ -43,7 +43,7 @@ fn removal_names_what_it_would_lose() {
         ),
     ] {
         tree.sh(work);
-        world.wade("worktree remove 42 --force").exits(1).says(words);
+        world.wade("worktree remove 42 --force").exits(1).stderr_has(words);
         tree.sh(undo);
     }
     world.wade("worktree remove login --force --discard-dirty").exits(0);
@@ -64,7 +64,7 @@ fn stale_worktrees_are_those_of_closed_tasks_with_nothing_to_lose() {
     for id in ["42", "43"] {
         world.wade(&format!("task close {id}")).exits(0);
     }
-    world.wade("worktree remove --stale").exits(0).says("2 stale worktrees");
+    world.wade("worktree remove --stale").exits(0).stderr_has("2 stale worktrees");
     assert_eq!(listed(&world, "staleness"), "stale_merged stale_empty active");
     world.wade("worktree remove --all --force").exits(0);
     assert_eq!([&merged, &empty, &open].map(|tree| tree.root.exists()), [false, false, true]);
@@ -77,7 +77,7 @@ fn work_whose_remote_branch_is_gone_is_stale_and_still_kept() {
     tree.session("done --skip-review").exits(0);
     world.sh_in(&world.origin, &format!("git branch -qD {BRANCH}"));
     world.wade("task close 42").exits(0);
-    world.wade("worktree remove --stale --force").exits(1).says("on no remote");
+    world.wade("worktree remove --stale --force").exits(1).stderr_has("on no remote");
     assert_eq!(listed(&world, "staleness"), "stale_remote_gone");
 }
 
@@ -88,6 +88,6 @@ fn commits_are_protected_when_the_base_is_gone() {
     let root = world.inside(world.wade("implement 42 --cd --base release").exits(0).out.trim());
     world.sh_in(&root, "touch mine; git add mine; git commit -qm 'feat: mine'");
     world.sh("git push -q origin :release");
-    world.wade("worktree remove 42 --force").exits(1).says("on no remote");
+    world.wade("worktree remove 42 --force").exits(1).stderr_has("on no remote");
     assert!(root.join("mine").exists());
 }

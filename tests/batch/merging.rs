@@ -66,7 +66,7 @@ fn only_a_worktree_or_branch_with_nothing_to_lose_is_removed() {
     world.teammate("main", "git merge -q --squash origin/feat/1-feat-work");
     world.teammate("main", "git merge -q --squash origin/feat/2-feat-work");
     world.sh(&format!("git worktree remove --force '{}'", gone.display()));
-    world.wade("run merge 1 2").exits(0).says("notes.txt");
+    world.wade("run merge 1 2").exits(0).stderr_has("notes.txt");
     assert_eq!(world.read(kept.join("notes.txt")), "mine");
     assert_eq!(
         world.sh("git for-each-ref --format='%(refname:short)' refs/heads/feat"),

@@ -39,7 +39,7 @@ fn what_a_stopped_check_did_is_kept_and_holds_nothing_up() {
 fn a_file_that_a_killed_check_made_is_set_aside() {
     let world = World::new();
     stop_in_check(&world, "touch report", Signal::KILL);
-    world.implement("42").exits(0).says("set-aside");
+    world.implement("42").exits(0).stderr_has("set-aside");
     assert_eq!(world.pushed_files(BRANCH), "task-42.txt");
     assert!(world.repo.join(".git/wade/v1/tasks/42/set-aside/report").exists());
 }
@@ -49,7 +49,7 @@ fn an_edit_after_the_kill_is_a_person_s() {
     let world = World::new();
     let worktree = stop_in_check(&world, "echo half > src/app.txt", Signal::KILL);
     world.sh_in(&worktree, "echo mine > docs/guide.txt");
-    world.implement("42").exits(1).says("uncommitted changes");
+    world.implement("42").exits(1).stderr_has("uncommitted changes");
     assert_eq!(world.sh_in(&worktree, "cat src/app.txt docs/guide.txt"), "half\nmine");
 }
 

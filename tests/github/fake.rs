@@ -159,10 +159,8 @@ impl Github {
         let (base, head) = (commit(&pull["baseRefName"]), commit(&pull["headRefName"]));
         let tree =
             origin.merge_commits(&base, &head, None).unwrap().write_tree_to(&origin).unwrap();
-        let (tree, who) = (
-            origin.find_tree(tree).unwrap(),
-            Signature::now("GitHub", "github@localhost").unwrap(),
-        );
+        let tree = origin.find_tree(tree).unwrap();
+        let who = Signature::new("GitHub", "github@localhost", &head.time()).unwrap();
         let name = format!("refs/heads/{}", text(&pull["baseRefName"]));
         origin.commit(Some(&name), &who, &who, text(&pull["title"]), &tree, &[&base]).unwrap();
         pull["state"] = json!("MERGED");

@@ -34,5 +34,5 @@ fn a_worktree_goes_once_commits_from_elsewhere_have_landed_with_its_own() {
 #[test]
 fn a_label_that_no_task_has_is_named() {
     let (world, _github) = world("");
-    world.implement("--label featur").exits(0).says("no open task has the label `featur`");
+    world.implement("--label featur").exits(0).stderr_has("no open task has the label `featur`");
 }

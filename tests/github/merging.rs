@@ -21,7 +21,7 @@ fn a_stack_lands_one_run_at_a_time_and_keeps_its_pull_requests() {
     let (world, github) = world("");
     github.with(|it| it.item(43)["body"] = json!("Depends on #42"));
     world.implement("42 43").exits(0);
-    world.wade("run merge 43").exits(1).says("must land first");
+    world.wade("run merge 43").exits(1).stderr_has("must land first");
     world.wade("run merge 42").exits(0);
     assert_eq!(
         [of_pulls(&github, "state"), of_pulls(&github, "baseRefName")],
@@ -58,12 +58,12 @@ fn rules_are_respected_and_a_base_that_moves_meanwhile_is_checked() {
     let (world, github) = world("");
     world.implement("42").exits(0);
     github.with(|it| it.rules = json!({"reviewDecision": "REVIEW_REQUIRED"}));
-    world.wade("run merge 42").exits(1).says("approving review");
+    world.wade("run merge 42").exits(1).stderr_has("approving review");
     github.with(|it| {
         (it.rules, it.item(PULL)["reviewDecision"]) =
             (required_check(Some("FAILURE")), json!("APPROVED"))
     });
-    world.wade("run merge 42").exits(1).says("`ci` failed");
+    world.wade("run merge 42").exits(1).stderr_has("`ci` failed");
 
     github.with(|it| it.rules = required_check(None));
     github.requests();
@@ -73,7 +73,7 @@ fn rules_are_respected_and_a_base_that_moves_meanwhile_is_checked() {
     wait_until("the new base is checked", || world.checks_run() == 2);
     assert_eq!(of_pulls(&github, "state"), "OPEN");
     github.with(|it| it.rules = required_check(Some("SUCCESS")));
-    let run = Outcome::from(run).exits(0).says("another try");
+    let run = Outcome::from(run).exits(0).stderr_has("another try");
     assert!(!run.err.contains("failed"), "{}", run.err);
     assert_eq!(of_pulls(&github, "state"), "MERGED");
 }
@@ -94,7 +94,7 @@ fn a_merge_queue_is_joined_and_waited_for() {
     let run = world.start("run merge 43");
     await_request(&github, "enqueuePullRequest");
     github.with(|it| it.item(PULL + 1)["isInMergeQueue"] = json!(false));
-    Outcome::from(run).exits(1).says("the merge queue dropped it");
+    Outcome::from(run).exits(1).stderr_has("the merge queue dropped it");
     assert_eq!(item(&github, 43)["state"], "OPEN");
 }
 

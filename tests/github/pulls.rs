@@ -77,7 +77,10 @@ fn no_fault_doubles_a_pull_request_or_a_trigger() {
 fn a_long_limit_pauses_the_run_and_the_same_command_finishes_it() {
     let (world, github) = world("");
     github.fault("createPullRequest", Fault::Limit(3000));
-    assert_eq!(world.implement("42").exits(75).says("rate limit").task("42", "status"), "paused");
+    assert_eq!(
+        world.implement("42").exits(75).stderr_has("rate limit").task("42", "status"),
+        "paused"
+    );
     world.implement("42").exits(0);
     assert_eq!([of_pulls(&github, "state"), world.calls()], ["OPEN", "42.implement 42.review"]);
 }
@@ -93,7 +96,7 @@ fn people_s_text_survives_and_a_body_that_was_not_read_is_not_written() {
         "echo more > more.txt && git add more.txt && git commit -qm 'feat: more'",
     );
     (0..9).for_each(|_| github.fault("pullRequest(number", Fault::Fail));
-    world.implement("42").exits(1).says("502");
+    world.implement("42").exits(1).stderr_has("502");
     assert_eq!(item(&github, PULL)["body"], edited);
     let head = world.implement("42").exits(0).task("42", "head");
     let body = item(&github, PULL)["body"].to_string();
@@ -123,15 +126,15 @@ fn bad_input_is_named_before_an_agent_starts() {
     let (world, github) = world("");
     plan_with_wade_cli(&world, &github);
     github.with(|it| it.item(43)["state"] = json!("CLOSED"));
-    world.implement("45").exits(2).says("is a pull request");
-    world.implement("43").exits(2).says("reopen it");
-    world.implement("44 99").exits(2).says("no issue #99");
+    world.implement("45").exits(2).stderr_has("is a pull request");
+    world.implement("43").exits(2).stderr_has("reopen it");
+    world.implement("44 99").exits(2).stderr_has("no issue #99");
     world.set_env("GH_REPO", "acme/private");
-    world.implement("44").exits(2).says("the token cannot see it");
+    world.implement("44").exits(2).stderr_has("the token cannot see it");
     world.set_env("GH_TOKEN", "expired");
-    world.implement("44").exits(2).says("Bad credentials");
+    world.implement("44").exits(2).stderr_has("Bad credentials");
     world.set_env("GH_TOKEN", "");
-    world.implement("44").exits(2).says("GH_TOKEN");
+    world.implement("44").exits(2).stderr_has("GH_TOKEN");
     assert_eq!(world.calls(), "");
 }
 
@@ -140,7 +143,7 @@ fn a_service_that_hangs_is_not_taken_for_an_empty_one() {
     let (world, github) = world("");
     world.set_env("WADE_HTTP_TIMEOUT", "1");
     (0..3).for_each(|_| github.fault("query", Fault::Hang));
-    world.wade("task list").exits(1).says("did not answer").says("check the network");
+    world.wade("task list").exits(1).stderr_has("did not answer").stderr_has("check the network");
 }
 
 #[test]
@@ -157,7 +160,7 @@ fn an_issue_moves_on_its_board_and_a_failed_move_leaves_no_label() {
     assert_eq!(github.with(|it| it.moves.clone()), [moved]);
 
     github.with(|it| it.lacks.push("ProjectV2SingleSelectField"));
-    world.implement("43").exits(0).says("may not show as in progress");
+    world.implement("43").exits(0).stderr_has("may not show as in progress");
     assert!(!each(&item(&github, 43)["labels"], "name").contains(&"in-progress".into()));
 }
 
@@ -212,15 +215,15 @@ fn the_login_of_gh_serves_where_no_variable_is_set() {
     let gh =
         format!("#!/bin/sh\ntest \"$*\" = 'auth token --hostname github.com' && echo {TOKEN}\n");
     world.write(world.bin.join("gh"), gh);
-    world.wade("task read 42").exits(0).says("feat: add login");
+    world.wade("task read 42").exits(0).stdout_has("feat: add login");
 }
 
 #[test]
 fn the_doctor_examines_the_token() {
     let (world, github) = world("");
-    world.wade("doctor").exits(0).says("acme/demo on github.com");
+    world.wade("doctor").exits(0).stdout_has("acme/demo on github.com");
     github.with(|it| it.is_read_only = true);
-    world.wade("doctor").exits(1).says("can only read");
+    world.wade("doctor").exits(1).stdout_has("can only read");
     world.set_env("GH_TOKEN", "");
-    world.wade("doctor").exits(1).says("GH_TOKEN");
+    world.wade("doctor").exits(1).stdout_has("GH_TOKEN");
 }

@@ -25,11 +25,11 @@ fn a_bot_is_asked_once_for_each_commit_from_any_machine() {
     world
         .sh_in(worktree, "echo more > more.txt && git add more.txt && git commit -qm 'feat: more'");
     world.implement("42").exits(0);
-    world.wade("review trigger 42 --dry-run").exits(0).says("codex: would post");
+    world.wade("review trigger 42 --dry-run").exits(0).stdout_has("codex: would post");
     assert_eq!(asked(), 2);
-    world.wade("review trigger 42").exits(0).says("codex: posted");
+    world.wade("review trigger 42").exits(0).stdout_has("codex: posted");
     assert_eq!(asked(), 3);
-    world.wade("review trigger 43").exits(1).says("no open pull request");
+    world.wade("review trigger 43").exits(1).stderr_has("no open pull request");
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn every_page_of_threads_is_fetched_and_one_can_be_resolved() {
 fn default_bots_that_were_never_seen_are_not_waited_for() {
     let (world, _github) = world("[bot_review]\narrival_timeout = 100000\nack_timeout = 100000");
     world.implement("42").exits(0);
-    world.wade("run address 42 --wait").exits(0).says("the bot coderabbit is missing");
+    world.wade("run address 42 --wait").exits(0).stderr_has("the bot coderabbit is missing");
 }
 
 #[test]

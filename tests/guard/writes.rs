@@ -134,5 +134,8 @@ fn a_payload_that_never_ends_is_refused() {
     let mut child = command.stdin(std::process::Stdio::piped()).spawn().unwrap();
     let _held_open = child.stdin.take();
     let outcome = crate::support::Outcome::from(child);
-    assert_eq!(outcome.exits(0).says("no decision within").json()["permissionDecision"], "deny");
+    assert_eq!(
+        outcome.exits(0).stdout_has("no decision within").json()["permissionDecision"],
+        "deny"
+    );
 }

@@ -42,17 +42,21 @@ fn a_list_is_whole_or_an_error_and_a_status_counts_by_its_type() {
     let ids = listed(&world, "");
     assert_eq!((ids.len(), ids[..2].join(" ")), (204, "DEV-1 DEV-3".into()));
     (0..3).for_each(|_| clickup.fault("GET /list", Fault::Fail));
-    assert_eq!(world.wade("task list").exits(1).says("ClickUp answered 502").out, "");
+    assert_eq!(world.wade("task list").exits(1).stderr_has("ClickUp answered 502").out, "");
 }
 
 #[test]
 fn a_wrong_id_is_told_from_a_wrong_token() {
     let world = World::new();
     let _clickup = Clickup::serve(&world);
-    world.wade("doctor").exits(0).says("`Sprint`");
-    world.implement("DEV-9").exits(2).says("has no task DEV-9");
+    world.wade("doctor").exits(0).stdout_has("`Sprint`");
+    world.implement("DEV-9").exits(2).stderr_has("has no task DEV-9");
     world.set_env("CLICKUP_API_TOKEN", "pk_expired");
-    world.wade("task read DEV-9").exits(1).says("refused the token").says("CLICKUP_API_TOKEN");
+    world
+        .wade("task read DEV-9")
+        .exits(1)
+        .stderr_has("refused the token")
+        .stderr_has("CLICKUP_API_TOKEN");
     world.set_env("CLICKUP_API_TOKEN", "");
-    world.implement("DEV-9").exits(2).says("CLICKUP_API_TOKEN");
+    world.implement("DEV-9").exits(2).stderr_has("CLICKUP_API_TOKEN");
 }

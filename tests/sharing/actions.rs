@@ -50,9 +50,13 @@ fn a_run_has_groups_annotations_outputs_and_a_summary() {
         &[&format!(r#"printf '%s\n' '{{"verdict": "changes", "findings": [{finding}]}}'"#)],
     );
     under_actions(&world);
-    let run = world.implement("42 43").exits(1).says("::group::42/launch\n").says("::endgroup::");
-    let run =
-        run.says("::error file=a%2Cb.rs,line=3,title=Task 43 failed::50%25 wrong%0Aand more\n");
+    let run = world
+        .implement("42 43")
+        .exits(1)
+        .stderr_has("::group::42/launch\n")
+        .stderr_has("::endgroup::");
+    let run = run
+        .stderr_has("::error file=a%2Cb.rs,line=3,title=Task 43 failed::50%25 wrong%0Aand more\n");
     assert_eq!(run.task("42", "status"), "done");
     let (output, summary) = (world.read("../output"), world.read("../summary"));
     assert!(output.starts_with("done=42\nunfinished=43\n") && output.ends_with("exit-code=1\n"));
@@ -69,7 +73,11 @@ fn checks_alone_have_groups_and_a_table() {
     world.configure("echo said-$((6 * 7))", "");
     assert_eq!(commands(&world.wade("run check").exits(0)), [""; 0]);
     under_actions(&world);
-    world.wade("run check --redo check").exits(0).says("::group::check:test\n").says("said-42");
+    world
+        .wade("run check --redo check")
+        .exits(0)
+        .stderr_has("::group::check:test\n")
+        .stderr_has("said-42");
     assert!(world.read("../summary").contains("| test | ran |"));
 }
 

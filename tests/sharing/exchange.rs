@@ -37,8 +37,8 @@ fn push_and_pull_work_by_hand_and_send_only_what_is_new() {
     world.publish();
     world.wade("run check").exits(0);
     assert_eq!(remote_refs(&world, ""), "");
-    world.wade("cache push").exits(0).says("1 new file");
-    world.wade("cache push").exits(0).says("0 new files");
+    world.wade("cache push").exits(0).stdout_has("1 new file");
+    world.wade("cache push").exits(0).stdout_has("0 new files");
 
     let other = Machine::new(&world, 2);
     other.wade("cache pull").exits(0);
@@ -77,7 +77,11 @@ fn logs_stay_local() {
 fn an_unreachable_cache_is_a_warning_and_the_next_run_catches_up() {
     let world = sharing("true", "");
     world.sh("mv ../origin.git ../away.git");
-    world.wade("run check").exits(0).says("could not be pulled").says("could not be pushed");
+    world
+        .wade("run check")
+        .exits(0)
+        .stderr_has("could not be pulled")
+        .stderr_has("could not be pushed");
     world.wade("cache pull").exits(1);
     world.sh("mv ../away.git ../origin.git");
     quiet(world.wade("run check"));
@@ -92,7 +96,7 @@ fn a_remote_that_takes_no_push_is_asked_once() {
         "../origin.git/hooks/pre-receive",
         "#!/bin/sh\necho >> \"$CTL/asked\"; echo read-only; exit 1\n",
     );
-    world.wade("run check").exits(0).says("could not be pushed: remote: read-only");
+    world.wade("run check").exits(0).stderr_has("could not be pushed: remote: read-only");
     assert_eq!(world.read("../ctl/asked"), "\n");
 }
 

@@ -20,7 +20,7 @@ fn filter(program: &str) -> String {
 #[track_caller]
 fn recovers(world: &World, reason: &str) {
     let before = world.checks_run();
-    let first = Machine::new(world, 1).wade("run check").exits(0).says(reason);
+    let first = Machine::new(world, 1).wade("run check").exits(0).stderr_has(reason);
     assert!(!first.err.contains("could not be pushed"), "{}", first.err);
     assert_eq!(world.checks_run(), before + 1, "{reason}");
     quiet(Machine::new(world, 2).wade("run check"));
@@ -55,7 +55,7 @@ fn a_true_receipt_does_not_pass_for_another_tree() {
     let key = key.as_str().unwrap();
     let directory = format!("receipts/{}/{}", &key[..2], &key[2..4]);
     tamper(&world, "receipts", &format!("mkdir -p {directory}; cp $file {directory}/{key}"));
-    world.wade("run check").exits(1).says("filed under another key");
+    world.wade("run check").exits(1).stderr_has("filed under another key");
 }
 
 #[test]
@@ -97,7 +97,7 @@ fn objects_that_git_refuses_hold_up_no_other_key_and_no_push() {
         let (theirs, ours) = (Machine::new(&world, 3), Machine::new(&world, 1));
         theirs.wade("run check").exits(0);
         world.sh_in(&world.origin, &format!("git update-ref {} $( {commit} )", shared_ref(1)));
-        ours.wade("run check").exits(0).says("is ignored");
+        ours.wade("run check").exits(0).stderr_has("is ignored");
         assert_eq!(world.checks_run(), 2 * at + 1);
 
         ours.sh(&format!("echo ours {at} > src/app.txt"));
@@ -113,7 +113,10 @@ fn a_forged_journal_is_ignored_with_a_reason() {
     let world = sharing("true", "");
     world.implement("42").exits(0);
     tamper(&world, "journals", &filter("sed 's/\"duration_ms\":/&1/'"));
-    Machine::new(&world, 2).wade("run implement 42").exits(0).says("shared journal is ignored");
+    Machine::new(&world, 2)
+        .wade("run implement 42")
+        .exits(0)
+        .stderr_has("shared journal is ignored");
     assert_eq!(world.calls().matches("42.implement").count(), 2);
 }
 

@@ -75,7 +75,10 @@ fn used_fix_rounds_stay_used() {
     let world = sharing("true", "[run]\nfix_rounds = 1");
     world.script("review", &[&reject("no")]);
     world.implement("42").exits(1);
-    Machine::new(&world, 2).wade("run implement 42").exits(1).says("1 fix round did not settle");
+    Machine::new(&world, 2)
+        .wade("run implement 42")
+        .exits(1)
+        .stderr_has("1 fix round did not settle");
     assert_eq!(world.calls(), "42.implement 42.review 42.fix 42.review");
 }
 
@@ -85,7 +88,7 @@ fn a_commit_with_a_copied_file_never_travels() {
     world.write(".env", "TOKEN=hunter2\n");
     let leak = "git add -f .env; git commit -qnm 'feat: oops'; git rm -q --cached .env; work";
     world.script("implement", &[leak]);
-    world.implement("42").exits(1).says("must never be pushed");
+    world.implement("42").exits(1).stderr_has("must never be pushed");
     world.wade("cache push").exits(0);
     let count = "git cat-file --batch-all-objects --batch | grep -ac hunter2 || true";
     assert_eq!(world.sh_in(&world.origin, count), "0");
@@ -100,7 +103,7 @@ fn a_push_that_races_is_rejected_and_then_synced() {
     world.script("implement", &["echo theirs > theirs.txt"]);
     Machine::new(&world, 2).wade("run implement 42").exits(0);
     world.write("../ctl/go", "");
-    Outcome::from(slow).exits(1).says("refused the push");
+    Outcome::from(slow).exits(1).stderr_has("refused the push");
     assert_eq!(world.pushed_files(BRANCH), "theirs.txt");
 
     world.implement("42").exits(0);
@@ -119,13 +122,13 @@ fn status_shows_what_other_machines_did() {
         reader.wade("status 42 43 44 --format markdown").exits(0)
     };
     status()
-        .says("login | done")
-        .says("logout | failed")
-        .says("sessions | new")
-        .says("section Task 42");
+        .stdout_has("login | done")
+        .stdout_has("logout | failed")
+        .stdout_has("sessions | new")
+        .stdout_has("section Task 42");
 
     world.script("43.implement", &["work"]);
     Machine::new(&world, 2).wade("run implement 43").exits(0);
-    world.wade("cache push").exits(0).says("0 new files");
-    status().says("logout | done");
+    world.wade("cache push").exits(0).stdout_has("0 new files");
+    status().stdout_has("logout | done");
 }

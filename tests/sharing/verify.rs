@@ -21,17 +21,18 @@ fn gated() -> World {
 #[test]
 fn it_holds_for_exactly_the_gated_commit() {
     let world = gated();
-    let passed = checkout(&world).wade("verify").exits(0).says("check:test").says("review");
+    let passed =
+        checkout(&world).wade("verify").exits(0).stdout_has("check:test").stdout_has("review");
     assert_eq!(passed.out.matches(&public(1)).count(), 3);
     world.teammate("main", "echo more >> docs/guide.txt");
     checkout(&world).wade("verify --base origin/main").exits(0);
 
     world.teammate(BRANCH, "echo late > late.txt");
     let late = checkout(&world);
-    late.wade("verify").exits(1).says("no gate receipt for it has been shared");
+    late.wade("verify").exits(1).stderr_has("no gate receipt for it has been shared");
     world.set_env("GITHUB_REF", "refs/pull/7/merge");
     world.set_env("GITHUB_SHA", &late.sh("git rev-parse HEAD"));
-    late.wade("verify").exits(1).says("GitHub's test merge");
+    late.wade("verify").exits(1).stderr_has("GitHub's test merge");
 }
 
 #[test]
@@ -50,8 +51,8 @@ fn a_branch_cannot_vouch_for_itself() {
     let stranger = Machine::new(&world, 9);
     stranger.wade("run implement 42").exits(0);
     let why = format!("signed by {}, which `main` does not trust", public(9));
-    checkout(&world).wade("verify").exits(1).says(&why);
-    stranger.wade(&format!("verify {BRANCH}")).exits(1).says(&why);
+    checkout(&world).wade("verify").exits(1).stderr_has(&why);
+    stranger.wade(&format!("verify {BRANCH}")).exits(1).stderr_has(&why);
 }
 
 #[test]
@@ -60,13 +61,13 @@ fn the_policy_and_the_keys_are_those_of_the_base_now() {
     let ci = checkout(&world);
     ci.wade("verify").exits(0);
     world.teammate("main", "printf '[checks.lint]\\nrun = \"true\"\\n' >> wade.toml");
-    ci.wade("verify").exits(1).says("differs from `main`'s in").says("checks.lint");
+    ci.wade("verify").exits(1).stderr_has("differs from `main`'s in").stderr_has("checks.lint");
     let revoke =
         format!("git show HEAD~1:wade.toml | sed 's/{}/{}/' > wade.toml", public(1), public(2));
     world.teammate("main", &revoke);
-    ci.wade("verify").exits(1).says("does not trust");
+    ci.wade("verify").exits(1).stderr_has("does not trust");
     world.teammate("main", "rm wade.toml");
-    ci.wade("verify").exits(1).says("`main` has no wade.toml");
+    ci.wade("verify").exits(1).stderr_has("`main` has no wade.toml");
 }
 
 #[test]
@@ -75,9 +76,9 @@ fn a_pass_that_was_withdrawn_does_not_verify() {
     world.write("../ctl/broken", "");
     let other = Machine::cloned(&world, 2, &format!("-b {BRANCH}"));
     other.wade("run check --redo check").exits(1);
-    checkout(&world).wade("verify").exits(1).says("`check:test` has failed since");
+    checkout(&world).wade("verify").exits(1).stderr_has("`check:test` has failed since");
     world.wade("run review 42").exits(1);
-    checkout(&world).wade("verify").exits(1).says("withdrew its receipt");
+    checkout(&world).wade("verify").exits(1).stderr_has("withdrew its receipt");
 }
 
 #[test]
@@ -87,7 +88,7 @@ fn another_reviewer_than_the_configured_one_does_not_verify() {
         let world = sharing("true", &format!("{named}\n{lenient}"));
         world.implement("42").exits(0);
         world.wade("run review 42 --ai lenient").exits(0);
-        checkout(&world).wade("verify").exits(1).says("not the configured one");
+        checkout(&world).wade("verify").exits(1).stderr_has("not the configured one");
     }
 }
 
@@ -95,15 +96,15 @@ fn another_reviewer_than_the_configured_one_does_not_verify() {
 fn it_says_what_it_cannot_find_or_read() {
     let world = gated();
     let ci = checkout(&world);
-    ci.wade("verify nothing").exits(1).says("`nothing` is not a commit");
-    ci.wade("verify --base nothing").exits(1).says("there is no base `nothing`");
+    ci.wade("verify nothing").exits(1).stderr_has("`nothing` is not a commit");
+    ci.wade("verify --base nothing").exits(1).stderr_has("there is no base `nothing`");
     super::hostile::tamper(&world, "receipts", "echo junk > $file");
-    ci.wade("verify").exits(1).says("the receipt is damaged").says("wade cache push");
+    ci.wade("verify").exits(1).stderr_has("the receipt is damaged").stderr_has("wade cache push");
     world.wade("cache push").exits(0);
     ci.wade("verify").exits(0);
 
     world.sh("mv ../origin.git ../away.git");
-    ci.wade("verify").exits(1).says("policy could not be fetched");
+    ci.wade("verify").exits(1).stderr_has("policy could not be fetched");
     let base = ci.sh("git rev-parse origin/main");
-    ci.wade(&format!("verify --base {base}")).exits(0).says("could not be pulled");
+    ci.wade(&format!("verify --base {base}")).exits(0).stderr_has("could not be pulled");
 }

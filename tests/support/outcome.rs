@@ -33,15 +33,15 @@ impl Outcome {
         self
     }
 
-    /// Asserts that stdout or stderr holds `text`.
     #[track_caller]
-    pub fn says(self, text: &str) -> Self {
-        assert!(
-            self.out.contains(text) || self.err.contains(text),
-            "no {text:?} in\n{}\n{}",
-            self.out,
-            self.err
-        );
+    pub fn stdout_has(self, text: &str) -> Self {
+        assert!(self.out.contains(text), "no {text:?} on stdout:\n{}\n{}", self.out, self.err);
+        self
+    }
+
+    #[track_caller]
+    pub fn stderr_has(self, text: &str) -> Self {
+        assert!(self.err.contains(text), "no {text:?} on stderr:\n{}\n{}", self.err, self.out);
         self
     }
 

@@ -30,7 +30,7 @@ fn a_tracked_hook_file_is_never_replaced() {
     world.write(".cursor/hooks.json", "{}");
     world.publish();
     install(&world, "cursor-agent", &work("cursor"));
-    let run = world.implement("42").exits(1).says("the project tracks it");
+    let run = world.implement("42").exits(1).stderr_has("the project tracks it");
     assert_eq!(
         world.read(world.inside(run.task("42", "worktree")).join(".cursor/hooks.json")),
         "{}"
@@ -42,7 +42,7 @@ fn a_tracked_hook_file_is_never_replaced() {
 fn an_editor_is_refused_before_anything_starts_and_is_no_default() {
     let world = World::new();
     install(&world, "antigravity", "");
-    world.implement("42 --ai antigravity").exits(2).says("cannot run headless");
+    world.implement("42 --ai antigravity").exits(2).stderr_has("cannot run headless");
     assert!(!world.root.join(".worktrees").exists());
 
     install(&world, "opencode", "exit 1");
@@ -62,8 +62,8 @@ fn what_a_tool_lacks_steps_down_with_a_warning() {
     world
         .implement("42 --permission-mode auto --effort max --model a/b")
         .exits(0)
-        .says("no auto tier")
-        .says("opencode, model a/b, effort high, accept-edits, confined");
+        .stderr_has("no auto tier")
+        .stderr_has("opencode, model a/b, effort high, accept-edits, confined");
     assert_eq!(argv(&world, 0), "run --format json --variant high -m a/b ");
 }
 
@@ -74,21 +74,21 @@ fn safe_mode_overrules_the_config_and_leaves_the_repository_s_settings_out() {
     world.write("wade.toml", config.replace("[ai]\n", "[ai]\nyolo = true\nsandbox = false\n"));
     install(&world, "claude", &format!("touch ~/stray\n{}", work("claude")));
     let safe = format!("42 --safe --writable {}", world.ctl.display());
-    world.implement(&safe).exits(0).says("rules out yolo");
+    world.implement(&safe).exits(0).stderr_has("rules out yolo");
     let argv = argv(&world, 0);
     assert!(argv.contains("--setting-sources user") && argv.contains("--unattended"), "{argv}");
     assert!(argv.contains(" --safe") && !argv.contains("dangerously"), "{argv}");
     assert!(!world.home.join("stray").exists());
 
     install(&world, "agy", "");
-    world.implement("43 --safe --ai antigravity-cli").exits(2).says("repository's settings");
+    world.implement("43 --safe --ai antigravity-cli").exits(2).stderr_has("repository's settings");
 }
 
 #[test]
 fn an_agent_that_changes_the_user_s_hooks_fails() {
     let world = world("codex", "scripted", "");
     install(&world, "codex", &format!("echo '{{}}' > ~/.codex/hooks.json\n{}", work("codex")));
-    world.implement("42").exits(1).says("hook settings");
+    world.implement("42").exits(1).stderr_has("hook settings");
 }
 
 #[test]
@@ -96,6 +96,6 @@ fn copilot_gets_no_forge_token_and_the_error_says_what_to_use() {
     let world = world("copilot", "scripted", "");
     world.set_env("GH_TOKEN", "secret");
     install(&world, "copilot", "echo 'No authentication information found.' >&2; exit 1");
-    world.implement("42").exits(1).says("not logged in").says("COPILOT_GITHUB_TOKEN");
+    world.implement("42").exits(1).stderr_has("not logged in").stderr_has("COPILOT_GITHUB_TOKEN");
     assert!(!world.read("../ctl/env.0").contains("GH_TOKEN=secret"));
 }

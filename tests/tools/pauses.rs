@@ -20,7 +20,7 @@ fn a_budget_stop_pauses_and_the_conversation_continues_without_counting_twice() 
         "claude",
         &format!("if [ $turn = 0 ]; then {}; fi\n{}", stop_at_the_cap(), print(&[done])),
     );
-    let run = world.implement("42 --budget-usd 2").exits(75).says("budget");
+    let run = world.implement("42 --budget-usd 2").exits(75).stderr_has("budget");
     assert_eq!(run.json()["cost"]["usd"], 2.0);
     assert!(argv(&world, 0).contains("--max-budget-usd 2.0"));
 
@@ -61,6 +61,6 @@ fn the_first_sign_of_exhausted_quota_stops_the_tool_for_every_task() {
     let world = world("codex", "scripted", "");
     let sign = print(&[json!({"type": "error", "message": "Quota exceeded."})]);
     install(&world, "codex", &format!("{sign}; sleep 600"));
-    let run = world.implement("42 43 -j 1").exits(75).says("out of quota");
+    let run = world.implement("42 43 -j 1").exits(75).stderr_has("out of quota");
     assert_eq!((run.task("43", "status").as_str(), launches(&world)), ("paused", 1));
 }

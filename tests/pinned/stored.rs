@@ -1,0 +1,99 @@
+//! State that version 0.1.0 wrote. `fixtures/` is never regenerated: every version opens it.
+
+use std::env::consts::{ARCH, OS};
+
+use super::SHARING;
+use crate::support::World;
+
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+
+/// The commit of task 42 in `v1-gated`.
+const GATED: &str = "dce25cb61454c207d5550617d168a99f8322a109";
+
+/// The clone of someone whose task 42 was launched, rejected, fixed and approved.
+fn without_a_worktree() -> World {
+    let world = World::new();
+    world.set_env("WADE_SIGNING_KEY", super::SECRET_KEY);
+    world.set_env("FIXTURE", &format!("{FIXTURES}/v1"));
+    world.sh("mkdir .git/wade; cp -R \"$FIXTURE\" .git/wade/v1; git switch -qc feat/42-old-title
+              for line in implement fix; do echo $line >> task-42.txt; git add task-42.txt; git commit -qm $line; done
+              git switch -q main");
+    let record = ".git/wade/v1/tasks/42/record.json";
+    let worktree = world.root.join("old-place");
+    world.write(record, world.read(record).replace("/project/tree", worktree.to_str().unwrap()));
+    world
+}
+
+/// The remote, clone and worktrees of someone who shares receipts. Task 42 passed the gate and is
+/// pushed. Task 43 was rejected before and after its one fix round.
+fn gated_and_rejected() -> World {
+    let world = super::world(&format!("[run]\nfix_rounds = 1\n{SHARING}"));
+    world.set_env("FIXTURE", &format!("{FIXTURES}/v1-gated"));
+    world.sh(r#"
+        git -C ../origin.git fetch -q "$FIXTURE/origin.bundle" '+refs/*:refs/*'
+        git fetch -q origin && git reset -q --hard origin/main
+        git fetch -q origin refs/wade/v1/work/43/1d624939dc2b9125422edaeaf24630548a9ddf24
+        trees=../.worktrees/repo
+        git worktree add -q -b feat/43-feat-add-logout $trees/feat-43-feat-add-logout FETCH_HEAD
+        git worktree add -q $trees/feat-42-feat-add-login feat/42-feat-add-login
+        mkdir .git/wade && cp -R "$FIXTURE/state" .git/wade/v1"#);
+    for id in ["42", "43"] {
+        let record = format!(".git/wade/v1/tasks/{id}/record.json");
+        world.write(&record, world.read(&record).replace("/project", world.root.to_str().unwrap()));
+    }
+    world
+}
+
+#[test]
+fn format_v1_opens_whole() {
+    let world = without_a_worktree();
+    world.wade("cache verify").exits(0).stdout_has("8 receipts, 1 blob, 1 journal");
+    world.wade("status").exits(0).stdout_has("$1.00").stdout_has("feat/42-old-title");
+    world.wade("explain 42 launch").exits(0).stdout_has("no agent has finished this task");
+}
+
+#[test]
+fn format_v1_resumes_without_a_second_launch() {
+    let world = without_a_worktree();
+    let run = world.implement("42").exits(0);
+    assert_eq!(run.statuses("launch"), "cached");
+    assert!(run.task("42", "worktree").ends_with("old-place"));
+    assert!(world.prompt("42.review.0").contains("Name the cookie."));
+}
+
+#[test]
+fn a_stored_launch_review_and_gate_are_hits() {
+    let world = gated_and_rejected();
+    let run = world.implement("42").exits(0);
+    for kind in ["launch", "review", "gate", "push"] {
+        assert_eq!(run.statuses(kind), "cached", "{kind}");
+    }
+    assert_eq!(run.task("42", "head"), GATED);
+    assert_eq!(world.calls(), "");
+}
+
+#[test]
+fn a_stored_check_is_a_hit_on_its_own_platform() {
+    let expected = if (OS, ARCH) == ("linux", "x86_64") { "cached" } else { "ran" };
+    assert_eq!(gated_and_rejected().implement("42").exits(0).statuses("check"), expected);
+}
+
+#[test]
+fn a_stored_rejection_stands() {
+    let world = gated_and_rejected();
+    world.implement("43").exits(1).stderr_has("Name the cookie.");
+    world.wade("run review 43").exits(1).stderr_has("Name the cookie.");
+    assert_eq!(world.calls(), "");
+    assert_eq!(world.remote_branches(), "feat/42-feat-add-login main");
+}
+
+#[test]
+fn a_shared_gate_verifies_and_spares_a_new_clone_every_agent() {
+    let world = gated_and_rejected();
+    world.sh("git clone -q \"file://$(dirname \"$PWD\")/origin.git\" ../second");
+    let clone = world.root.join("second");
+    world.wade_in(&clone, &format!("verify {GATED}")).exits(0).stdout_has("check:test");
+    world.wade_in(&clone, "run implement 42").exits(0);
+    world.wade_in(&clone, "run implement 43").exits(1).stderr_has("Name the cookie.");
+    assert_eq!(world.calls(), "");
+}
