@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use crate::config::Config;
 use crate::error::Result;
@@ -14,26 +15,22 @@ pub const INSTALLED: &str = "WADE_HOOKS_INSTALLED";
 /// Seconds that a hook may take, besides any linter that it runs.
 const TIMEOUT: u64 = 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumMessage, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Event {
-    #[value(alias = "pre_tool_use")]
+    #[strum(to_string = "pre-tool-use", serialize = "pre_tool_use")]
     PreToolUse,
-    #[value(alias = "post_tool_use")]
+    #[strum(to_string = "post-tool-use", serialize = "post_tool_use")]
     PostToolUse,
     Stop,
-    #[value(alias = "session_start")]
+    #[strum(to_string = "session-start", serialize = "session_start")]
     SessionStart,
 }
 
 impl Event {
     /// Its name to `wade hook`.
     pub fn argument(self) -> &'static str {
-        match self {
-            Self::PreToolUse => "pre-tool-use",
-            Self::PostToolUse => "post-tool-use",
-            Self::Stop => "stop",
-            Self::SessionStart => "session-start",
-        }
+        self.into()
     }
 
     /// Its name to Claude, and to the tools that copy Claude's hooks.
@@ -48,7 +45,8 @@ impl Event {
 }
 
 /// What a session is for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumMessage, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Phase {
     #[default]
     Implement,
@@ -58,14 +56,6 @@ pub enum Phase {
 }
 
 impl Phase {
-    fn argument(self) -> &'static str {
-        match self {
-            Self::Implement => "implement",
-            Self::Review => "review",
-            Self::Plan => "plan",
-        }
-    }
-
     /// The group of commands that the session's agent uses.
     pub fn commands(self) -> &'static str {
         match self {
@@ -100,13 +90,12 @@ impl Hooks {
     /// All four hooks, for a person's session in `root`.
     pub fn attended(config: &Config, root: &Path, phase: Phase) -> Result<Self> {
         let events = vec![Event::PreToolUse, Event::PostToolUse, Event::Stop, Event::SessionStart];
-        Ok(Self::new(config, root, events)?.with(["--phase", phase.argument()]))
+        Ok(Self::new(config, root, events)?.with(["--phase", phase.into()]))
     }
 
     /// The guard alone, for an agent that is to change no code.
     pub fn reading(config: &Config, root: &Path) -> Result<Self> {
-        Ok(Self::new(config, root, vec![Event::PreToolUse])?
-            .with(["--phase", Phase::Plan.argument()]))
+        Ok(Self::new(config, root, vec![Event::PreToolUse])?.with(["--phase", Phase::Plan.into()]))
     }
 
     /// The guard and, where it is switched on, the linter.

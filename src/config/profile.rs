@@ -1,9 +1,10 @@
 //! Which tool, model, effort, permission and sandbox a launch gets: the one place of precedence.
 
 use std::fmt;
+use std::str::FromStr;
 use std::time::Duration;
 
-use clap::{Args, ValueEnum};
+use strum::{Display, EnumMessage, EnumString, IntoStaticStr, VariantArray};
 
 use super::{AiCommand, Config, Tier};
 use crate::tasks::Complexity;
@@ -46,7 +47,21 @@ impl Command {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    EnumMessage,
+    IntoStaticStr,
+    VariantArray,
+    Display,
+    EnumString,
+)]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Effort {
     Low,
     Medium,
@@ -56,17 +71,34 @@ pub enum Effort {
 }
 
 /// How much an agent may do without asking, from least to most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    EnumMessage,
+    IntoStaticStr,
+    VariantArray,
+    Display,
+    EnumString,
+)]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Permission {
     Default,
-    #[value(alias = "accept_edits")]
+    #[strum(to_string = "accept-edits", serialize = "accept_edits")]
     AcceptEdits,
     Auto,
     Yolo,
 }
 
 /// Who answers a review or another question.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, EnumMessage, IntoStaticStr, VariantArray, Display, EnumString,
+)]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Mode {
     /// Print the prompt, for the caller to answer
     Prompt,
@@ -83,46 +115,20 @@ impl Mode {
     }
 }
 
-// The profile as far as the command line names it. clap would take a doc comment for the
-// description of every command that has these flags.
-#[derive(Clone, Debug, Default, Args)]
-#[command(next_help_heading = "Profile")]
+/// The profile as far as the command line names it.
+#[derive(Clone, Debug, Default)]
 pub struct ProfileFlags {
-    /// The AI tool: a built-in one, or one from `[tools]`
-    #[arg(long, value_name = "TOOL")]
     pub ai: Option<String>,
-    /// The model
-    #[arg(long)]
     pub model: Option<String>,
-    /// How hard the model thinks
-    #[arg(long, ignore_case = true)]
     pub effort: Option<Effort>,
-    /// How much the agent may do without asking
-    #[arg(long, value_name = "MODE", ignore_case = true)]
-    pub permission_mode: Option<Permission>,
-    /// Short for `--permission-mode yolo`
-    #[arg(long)]
-    pub yolo: bool,
-    /// Confine agents and checks to their worktree (the default when unattended)
-    #[arg(long, overrides_with = "no_sandbox")]
-    pub sandbox: bool,
-    /// Let agents and checks write anywhere that you can
-    #[arg(long, overrides_with = "sandbox")]
-    pub no_sandbox: bool,
+    pub permission: Option<Permission>,
+    pub sandbox: Option<bool>,
 }
 
 impl ProfileFlags {
-    pub fn permission(&self) -> Option<Permission> {
-        self.permission_mode.or(self.yolo.then_some(Permission::Yolo))
-    }
-
-    pub fn confined(&self) -> Option<bool> {
-        (self.sandbox || self.no_sandbox).then_some(self.sandbox)
-    }
-
     /// Only the choice of sandbox, which holds for every agent of a run.
     pub fn sandbox_only(&self) -> Self {
-        Self { sandbox: self.sandbox, no_sandbox: self.no_sandbox, ..Self::default() }
+        Self { sandbox: self.sandbox, ..Self::default() }
     }
 
     /// The same flags, as arguments of another wade.
@@ -130,11 +136,11 @@ impl ProfileFlags {
         let valued = [
             ("--ai", self.ai.clone()),
             ("--model", self.model.clone()),
-            ("--effort", self.effort.as_ref().map(name)),
-            ("--permission-mode", self.permission().as_ref().map(name)),
+            ("--effort", self.effort.map(|effort| effort.to_string())),
+            ("--permission-mode", self.permission.map(|mode| mode.to_string())),
         ];
         let valued = valued.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?]));
-        let sandbox = self.confined().map(|on| if on { "--sandbox" } else { "--no-sandbox" });
+        let sandbox = self.sandbox.map(|on| if on { "--sandbox" } else { "--no-sandbox" });
         valued.flatten().chain(sandbox.map(str::to_owned)).collect()
     }
 
@@ -144,8 +150,8 @@ impl ProfileFlags {
             ("tool", self.ai.is_some()),
             ("model", self.model.is_some()),
             ("effort", self.effort.is_some()),
-            ("permission", self.permission().is_some()),
-            ("sandbox", self.confined().is_some()),
+            ("permission", self.permission.is_some()),
+            ("sandbox", self.sandbox.is_some()),
         ];
         set.into_iter().filter_map(|(field, set)| set.then_some(field))
     }
@@ -175,7 +181,7 @@ impl Profile {
 
     /// Whether the flags or the config ask for a sandbox, if they say.
     pub fn chosen_sandbox(config: &Config, command: Command, flags: &ProfileFlags) -> Option<bool> {
-        flags.confined().or(command.settings(config).1.sandbox).or(config.ai.sandbox)
+        flags.sandbox.or(command.settings(config).1.sandbox).or(config.ai.sandbox)
     }
 
     /// Whether an unattended command is confined.
@@ -221,7 +227,7 @@ impl Profile {
             mode.as_deref().and_then(parse).or(from_yolo)
         };
         let permission = flags
-            .permission()
+            .permission
             .or(configured(&own.permission_mode, own.yolo))
             .or(configured(&ai.permission_mode, ai.yolo));
 
@@ -241,10 +247,8 @@ impl Profile {
             ai: Some(self.tool.clone()),
             model: self.model.clone(),
             effort: self.effort,
-            permission_mode: Some(self.permission).filter(|tier| *tier != Permission::Default),
-            yolo: false,
-            sandbox: self.sandbox,
-            no_sandbox: !self.sandbox,
+            permission: Some(self.permission).filter(|tier| *tier != Permission::Default),
+            sandbox: Some(self.sandbox),
         }
     }
 
@@ -253,8 +257,8 @@ impl Profile {
         [
             ("tool", self.tool.clone()),
             ("model", self.model.clone().unwrap_or_default()),
-            ("effort", self.effort.as_ref().map(name).unwrap_or_default()),
-            ("permission", name(&self.permission)),
+            ("effort", self.effort.map(|effort| effort.to_string()).unwrap_or_default()),
+            ("permission", self.permission.to_string()),
             ("sandbox", self.sandbox.to_string()),
         ]
     }
@@ -272,24 +276,8 @@ impl fmt::Display for Profile {
     }
 }
 
-impl fmt::Display for Effort {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&name(self))
-    }
-}
-
-impl fmt::Display for Permission {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&name(self))
-    }
-}
-
-pub(super) fn parse<T: ValueEnum>(text: &str) -> Option<T> {
-    T::from_str(text.trim(), true).ok()
-}
-
-pub(super) fn name(value: &impl ValueEnum) -> String {
-    value.to_possible_value().expect("no variant is skipped").get_name().to_owned()
+pub(super) fn parse<T: FromStr>(text: &str) -> Option<T> {
+    text.trim().parse().ok()
 }
 
 #[cfg(test)]
@@ -322,8 +310,8 @@ mod tests {
         );
         let flags = ProfileFlags {
             model: Some("mine".into()),
-            permission_mode: Some(Permission::Auto),
-            sandbox: true,
+            permission: Some(Permission::Auto),
+            sandbox: Some(true),
             ..none()
         };
         assert_eq!(

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path};
 
-use clap::ValueEnum;
+use strum::VariantArray;
 use wade_cache::PublicKey;
 
 use super::{Command, Config, Effort, Mode, Permission, SkillRef, Tier};
@@ -54,11 +54,15 @@ impl Problems {
         }
     }
 
-    fn choice<T: ValueEnum>(&mut self, key: &[&str], value: &Option<String>) {
+    fn choice<T: std::str::FromStr + ToString + VariantArray>(
+        &mut self,
+        key: &[&str],
+        value: &Option<String>,
+    ) {
         if let Some(value) = value
             && super::profile::parse::<T>(value).is_none()
         {
-            let valid = T::value_variants().iter().map(super::profile::name);
+            let valid = T::VARIANTS.iter().map(T::to_string);
             let message =
                 format!("`{}` cannot be `{value}`; {}", key.join("."), text::suggest(value, valid));
             self.add(Severity::Unknown, key, message);

@@ -1,9 +1,11 @@
 //! The user's shell: the function that changes directory, and the profile that loads it.
 
+use std::env;
 use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
-use std::{env, fmt};
+
+use strum::{Display, EnumMessage, IntoStaticStr, VariantArray};
 
 use crate::error::{Context, Result};
 use crate::files;
@@ -37,7 +39,8 @@ const FISH: &str = r#"function wade
     end
 end"#;
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, EnumMessage, IntoStaticStr, VariantArray, Display)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Shell {
     Bash,
     Zsh,
@@ -87,15 +90,5 @@ impl Shell {
         let file = File::options().create(true).append(true).open(&path);
         file.and_then(|mut file| file.write_all(line.as_bytes()))
             .could_not(format_args!("write `{}`", path.display()))
-    }
-}
-
-impl fmt::Display for Shell {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Bash => "bash",
-            Self::Zsh => "zsh",
-            Self::Fish => "fish",
-        })
     }
 }

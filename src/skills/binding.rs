@@ -3,7 +3,7 @@
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::{Session, Skill, Slot};
+use super::{SessionKind, Skill, Slot};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug)]
@@ -14,7 +14,7 @@ pub struct Binding {
 /// Both slots of a session.
 #[derive(Clone, Debug)]
 pub struct Bindings {
-    pub session: Session,
+    pub session: SessionKind,
     pub work: Binding,
     pub review: Binding,
 }

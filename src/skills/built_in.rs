@@ -1,7 +1,7 @@
 //! The texts that are embedded in the binary.
 
 use super::skill::{Files, MAIN_FILE};
-use super::{Session, Skill};
+use super::{SessionKind, Skill};
 
 macro_rules! texts {
     ($directory:literal: $($name:literal),*) => {
@@ -18,11 +18,11 @@ pub(super) const REFERENCES: Texts =
     texts!("reference": "conflicts", "docs", "plan-format", "summary", "tracking");
 pub(super) const RULES: &str = include_str!("text/workflows/rules.md");
 
-pub(super) fn workflow(session: Session) -> &'static str {
+pub(super) fn workflow(session: SessionKind) -> &'static str {
     match session {
-        Session::Plan => include_str!("text/workflows/plan.md"),
-        Session::Implementation => include_str!("text/workflows/implementation.md"),
-        Session::ReviewPrComments => include_str!("text/workflows/review-pr-comments.md"),
+        SessionKind::Plan => include_str!("text/workflows/plan.md"),
+        SessionKind::Implementation => include_str!("text/workflows/implementation.md"),
+        SessionKind::ReviewPrComments => include_str!("text/workflows/review-pr-comments.md"),
     }
 }
 

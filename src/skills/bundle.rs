@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::skill::{self, Files, MAIN_FILE};
-use super::{Binding, Bindings, Library, Session, Skill, Slot, built_in};
+use super::{Binding, Bindings, Library, SessionKind, Skill, Slot, built_in};
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::git::worktrees;
@@ -22,7 +22,7 @@ const MANIFEST: &str = "manifest.json";
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
     schema_version: u32,
-    pub session: Session,
+    pub session: SessionKind,
     pub workflow_revision: u32,
     bundle_digest: String,
     pub task_id: Option<String>,
@@ -74,7 +74,7 @@ pub fn frozen(project: &Project, worktree: &Path) -> Result<Option<Bindings>> {
     let directory = match trusted_copy(project, worktree).filter(|it| it.join(MANIFEST).exists()) {
         Some(copy) => copy,
         // Planning judges no branch, and its worktree should leave no state behind.
-        None if manifest.session == Session::Plan && !is_task(project, worktree)? => {
+        None if manifest.session == SessionKind::Plan && !is_task(project, worktree)? => {
             worktree.join(DIRECTORY)
         }
         None => return Ok(None),
@@ -126,7 +126,7 @@ pub fn freeze(
         serde_json::to_string_pretty(&manifest).could_not("encode the session's manifest")?;
     content.insert(MANIFEST.into(), json.into());
     let trusted = trusted_copy(project, worktree);
-    if let Some(copy) = trusted.filter(|copy| session != Session::Plan || copy.exists()) {
+    if let Some(copy) = trusted.filter(|copy| session != SessionKind::Plan || copy.exists()) {
         replace(&copy, &content)?;
     }
     replace(&target, &content).map(|()| manifest)

@@ -2,31 +2,44 @@
 
 use std::fmt;
 
-use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use crate::config::{Command, Config, DelegationSkills, SessionSkills};
 
 /// An agent that follows a workflow.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    EnumMessage,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
-pub enum Session {
+pub enum SessionKind {
     Plan,
     Implementation,
-    #[value(alias = "review_pr_comments")]
+    #[strum(to_string = "review-pr-comments", serialize = "review_pr_comments")]
     ReviewPrComments,
 }
 
 /// An agent that answers one question.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumMessage, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Delegation {
-    #[value(alias = "plan_review")]
+    #[strum(to_string = "plan-review", serialize = "plan_review")]
     PlanReview,
-    #[value(alias = "code_review")]
+    #[strum(to_string = "code-review", serialize = "code_review")]
     CodeReview,
-    #[value(alias = "batch_review")]
+    #[strum(to_string = "batch-review", serialize = "batch_review")]
     BatchReview,
-    #[value(alias = "dependency_analysis")]
+    #[strum(to_string = "dependency-analysis", serialize = "dependency_analysis")]
     DependencyAnalysis,
 }
 
@@ -36,13 +49,9 @@ pub enum Slot {
     Review,
 }
 
-impl Session {
+impl SessionKind {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Plan => "plan",
-            Self::Implementation => "implementation",
-            Self::ReviewPrComments => "review-pr-comments",
-        }
+        self.into()
     }
 
     /// The delegation that its review slot serves.
@@ -78,12 +87,7 @@ impl Session {
 impl Delegation {
     /// Also the name of its built-in method.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::PlanReview => "plan-review",
-            Self::CodeReview => "code-review",
-            Self::BatchReview => "batch-review",
-            Self::DependencyAnalysis => "dependency-analysis",
-        }
+        self.into()
     }
 
     pub(super) fn settings(self, config: &Config) -> &DelegationSkills {

@@ -13,7 +13,7 @@ pub mod resolve;
 mod skill;
 
 pub use binding::{Binding, Bindings};
-pub use kind::{Delegation, Session, Slot};
+pub use kind::{Delegation, SessionKind, Slot};
 pub use library::Library;
 pub use resolve::SkillFlags;
 pub use skill::Skill;

@@ -2,26 +2,17 @@
 
 use std::path::Path;
 
-use clap::Args;
-
 use super::library::{DELEGATION_LIMIT, WORK_LIMIT};
-use super::{Binding, Bindings, Delegation, Library, Session, Slot, bundle};
+use super::{Binding, Bindings, Delegation, Library, SessionKind, Slot, bundle};
 use crate::config::{Config, SkillRef};
 use crate::error::{Error, Result};
 use crate::project::Project;
 
-// The skills as far as the command line names them. No doc comment: see `ProfileFlags`.
-#[derive(Clone, Debug, Default, Args)]
-#[command(next_help_heading = "Skills")]
+/// The skills as far as the command line names them.
+#[derive(Clone, Debug, Default)]
 pub struct SkillFlags {
-    /// A method for the work: builtin:NAME, project:NAME or path:DIRECTORY; may be repeated
-    #[arg(long, value_name = "REF")]
     pub skill: Vec<SkillRef>,
-    /// A method for the review; may be repeated
-    #[arg(long, value_name = "REF")]
     pub review_skill: Vec<SkillRef>,
-    /// Replace the skills that were frozen when the session began
-    #[arg(long)]
     pub refresh_skills: bool,
 }
 
@@ -36,7 +27,7 @@ pub struct Candidate {
 pub fn session(
     project: &Project,
     worktree: Option<&Path>,
-    session: Session,
+    session: SessionKind,
     flags: &SkillFlags,
 ) -> Result<Bindings> {
     let frozen = frozen(project, worktree.filter(|_| !flags.refresh_skills))?;
@@ -79,7 +70,7 @@ pub fn delegation(
 }
 
 /// What the config and wade offer for a slot, best first. Ranks 1 and 2 are the bundle and flags.
-pub fn session_candidates(config: &Config, session: Session, slot: Slot) -> Vec<Candidate> {
+pub fn session_candidates(config: &Config, session: SessionKind, slot: Slot) -> Vec<Candidate> {
     let settings = session.settings(config);
     let own = if slot == Slot::Work { &settings.work } else { &settings.review };
     let key = format!("sessions.{}.skills.{slot}", session.name().replace('-', "_"));

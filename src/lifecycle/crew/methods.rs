@@ -4,7 +4,7 @@ use crate::agents::Role;
 use crate::error::Result;
 use crate::lifecycle::Target;
 use crate::lifecycle::context::Cx;
-use crate::skills::{Binding, Delegation, Session, resolve};
+use crate::skills::{Binding, Delegation, SessionKind, resolve};
 
 /// `None` where the role has only built-in methods.
 pub fn chosen(cx: &Cx<'_>, role: Role) -> Result<Option<Binding>> {
@@ -18,9 +18,9 @@ pub fn chosen(cx: &Cx<'_>, role: Role) -> Result<Option<Binding>> {
             if cx.run.target == Target::SessionReview { &flags.skill } else { &[] },
         )?,
         Role::Address => {
-            resolve::session(cx.project, worktree, Session::ReviewPrComments, flags)?.work
+            resolve::session(cx.project, worktree, SessionKind::ReviewPrComments, flags)?.work
         }
-        _ => resolve::session(cx.project, worktree, Session::Implementation, flags)?.work,
+        _ => resolve::session(cx.project, worktree, SessionKind::Implementation, flags)?.work,
     };
     let is_chosen = binding.refs().iter().any(|name| !name.starts_with("builtin:"));
     // Skills are the repository's instructions too.

@@ -143,7 +143,7 @@ async fn workplace<'a>(
     let untrusted = task.as_ref().is_some_and(|(_, record)| record.untrusted);
     let confined = options
         .profile
-        .confined()
+        .sandbox
         .unwrap_or(untrusted && Profile::confined(config, Command::Implement, &options.profile));
     let mut confinement = limits.without_secrets();
     if confined {

@@ -7,7 +7,7 @@ use crate::agents::hooks::Phase;
 use crate::config::{Config, Mode};
 use crate::git::Sha;
 use crate::policy;
-use crate::skills::{Session, SkillFlags};
+use crate::skills::{SessionKind, SkillFlags};
 use crate::tasks::TaskId;
 
 #[derive(Clone, Debug, Default)]
@@ -27,8 +27,8 @@ pub struct Attended {
 }
 
 impl Attended {
-    pub fn session(&self) -> Session {
-        if self.on_comments { Session::ReviewPrComments } else { Session::Implementation }
+    pub fn session(&self) -> SessionKind {
+        if self.on_comments { SessionKind::ReviewPrComments } else { SessionKind::Implementation }
     }
 
     pub fn phase(&self) -> Phase {
@@ -59,7 +59,7 @@ pub struct DoneRequest {
 }
 
 /// The decision that a commit's docs are up to date, or need no change.
-pub fn docs_manifest(id: &TaskId, session: Session, commit: Sha) -> Manifest {
+pub fn docs_manifest(id: &TaskId, session: SessionKind, commit: Sha) -> Manifest {
     Manifest::new("docs").with("task", id).with("session", session.name()).with("commit", commit)
 }
 

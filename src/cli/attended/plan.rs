@@ -1,0 +1,195 @@
+//! `wade plan`: a planning session, and the tasks that come of it.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::delegate::DelegateFlags;
+use super::desk::{self, Desk, tell};
+use super::profile::Proposal;
+use super::{LaunchFlags, deps, implement};
+use crate::attended::plan_session::{self, PlanSession};
+use crate::attended::planning::Planner;
+use crate::cli::ask;
+use crate::cli::output::format::literal;
+use crate::cli::output::{self, warn};
+use crate::config::{Command, Permission, Profile, ProfileFlags};
+use crate::error::{Error, Result};
+use crate::files::name;
+use crate::knowledge::votes;
+use crate::lifecycle::Agent;
+use crate::plans::{self, PlanFile};
+use crate::sandbox::parent::Parent;
+use crate::skills::{SessionKind, SkillFlags, resolve};
+use crate::tasks::{Closing, Task, TaskId};
+use crate::text;
+
+#[derive(Args)]
+pub struct Plan {
+    /// A task to plan, or to plan again. Two or more plans replace it with new tasks
+    #[arg(short, long, value_name = "ID")]
+    issue: Option<TaskId>,
+    #[command(flatten)]
+    skills: SkillFlags,
+    #[command(flatten)]
+    profile: ProfileFlags,
+}
+
+/// The tasks that a session planned, and who planned them.
+pub struct Planned {
+    pub ids: Vec<TaskId>,
+    by: Profile,
+}
+
+impl Plan {
+    pub fn run(self) -> Result<()> {
+        desk::refuse_inside_agent()?;
+        let flags =
+            LaunchFlags { profile: self.profile, skills: self.skills, ..Default::default() };
+        desk::run(async |desk| start(desk, self.issue.as_ref(), &flags).await)
+    }
+}
+
+pub async fn start(desk: &Desk<'_>, id: Option<&TaskId>, flags: &LaunchFlags) -> Result<()> {
+    go_on(desk, session(desk, id, flags).await?, flags).await
+}
+
+/// Runs the planning tool, and makes tasks of what it wrote.
+pub async fn session(desk: &Desk<'_>, id: Option<&TaskId>, flags: &LaunchFlags) -> Result<Planned> {
+    let project = desk.project;
+    let mut planner = Planner::new(project, desk.cancel).await?;
+    let task = match id {
+        Some(id) => Some(planner.services.provider.read_one(id).await?),
+        None => None,
+    };
+    let bindings = resolve::session(project, None, SessionKind::Plan, &flags.skills)?;
+    for path in plan_session::plans_elsewhere(project) {
+        warn(&format!("another session, running or killed, has this plan: {}", path.display()));
+    }
+    let proposal = Proposal {
+        command: Command::Plan,
+        typed: "wade plan",
+        flags: flags.profile.clone(),
+        complexity: None,
+        default_effort: false,
+    };
+    let agent = proposal.settle(project)?;
+    if let Err(error) = votes::recover(&project.repo, &project.config.knowledge) {
+        warn(&error.message);
+    }
+
+    let session = PlanSession::open(project, &bindings, task.as_ref(), desk.cancel).await?;
+    let mut used = Vec::new();
+    let ids = async {
+        planner.author = Some(session.run(&agent, desk.cancel, &warn).await?);
+        if desk.cancel.is_cancelled() {
+            return Err(Error::interrupted());
+        }
+        let (valid, is_whole) = choose(&session.directory(), &agent.profile)?;
+        persist(&planner, &valid, is_whole, task.as_ref(), &mut used).await
+    };
+    let ids = ids.await;
+    for path in session.keep_all_but(&used)? {
+        warn(&format!("no task was made of this file, which is kept: {}", path.display()));
+    }
+    session.close().await.unwrap_or_else(|error| warn(&error.message));
+    Ok(Planned { ids: ids?, by: agent.profile })
+}
+
+/// The valid plans, and whether they are all that there are.
+fn choose(directory: &Path, planner: &Profile) -> Result<(Vec<(PathBuf, PlanFile)>, bool)> {
+    let mut plans = plans::read_all(directory);
+    for (path, plan) in &plans {
+        for problem in plan.errors.iter().chain(&plan.warnings) {
+            warn(&format!("{}: {problem}", name(path)));
+        }
+    }
+    let is_whole = plans.iter().all(|(_, plan)| plan.is_valid());
+    plans.retain(|(_, plan)| plan.is_valid());
+    if plans.is_empty() {
+        let error = Error::failed("the session left no valid plan");
+        let advice = "mend a kept file, then give it to `wade implement`";
+        return Err(if is_whole { error } else { error.hint(advice) });
+    }
+    let question = format!("Go on with the {}?", text::count(plans.len(), "valid plan"));
+    if !is_whole && planner.permission != Permission::Yolo && !ask::confirm(&question, true)? {
+        return Err(Error::failed("no task was made"));
+    }
+    Ok((plans, is_whole))
+}
+
+/// Makes tasks of `plans`, and notes in `used` the files whose text a task now holds.
+async fn persist(
+    planner: &Planner<'_>,
+    plans: &[(PathBuf, PlanFile)],
+    is_whole: bool,
+    replanned: Option<&Task>,
+    used: &mut Vec<PathBuf>,
+) -> Result<Vec<TaskId>> {
+    let replanned = replanned.filter(|_| is_whole);
+    let mut ids = Vec::new();
+    for (path, plan) in plans {
+        let (verb, result) = match replanned {
+            Some(task) if plans.len() == 1 => ("Planned", attach(planner, task, plan).await),
+            _ => ("Created", planner.create(plan).await),
+        };
+        match result {
+            Ok(task) => {
+                output::data(literal(&format!("{verb} task #{}: {}", task.id, task.title)));
+                used.push(path.clone());
+                ids.push(task.id);
+            }
+            Err(error) => output::note(output::error(&name(path), &error)),
+        }
+    }
+    if ids.is_empty() {
+        return Err(Error::failed("no task was made"));
+    }
+    if let Some(old) = replanned.filter(|_| ids.len() == plans.len() && ids.len() > 1) {
+        planner.mark_superseded(old, &ids).await?;
+        if ask::confirm(&format!("Close task {} as not planned?", old.id), true)? {
+            planner.services.provider.close(old, Closing::NotPlanned).await?;
+        }
+    }
+    Ok(ids)
+}
+
+async fn attach(planner: &Planner<'_>, task: &Task, plan: &PlanFile) -> Result<Task> {
+    let (task, pull) = planner.attach(task, plan).await?;
+    // Moving a branch is for `wade implement`, which can see whether it holds work.
+    if let (Some(base), Some(pull)) = (&plan.base_branch, pull)
+        && *base != pull.base
+    {
+        warn(&format!("the plan's base is `{base}`, and the pull request's is `{}`", pull.base));
+        tell(&format!("To move it: wade implement {} --base {base}", task.id));
+    }
+    Ok(task)
+}
+
+/// Offers to implement one task, or works out the order of several.
+pub async fn go_on(desk: &Desk<'_>, planned: Planned, flags: &LaunchFlags) -> Result<()> {
+    let Planned { ids, by } = planned;
+    if let [id] = &ids[..] {
+        if !(ask::is_possible() && ask::confirm(&format!("Implement task {id} now?"), true)?) {
+            tell(&format!("Next: wade {id}"));
+            return Ok(());
+        }
+        let flags = LaunchFlags { profile: flags.profile.sandbox_only(), ..Default::default() };
+        let agent =
+            Agent::for_command(desk.project, Command::Implement, &flags.profile, true, None)?;
+        if let Some(conflict) = Parent::detect().conflict(&agent.profile, &format!("wade {id}")) {
+            return Err(conflict);
+        }
+        return Box::pin(implement::start(desk, id, None, &flags)).await.map(drop);
+    }
+    let words = text::join(&ids, " ");
+    let profile =
+        ProfileFlags { ai: Some(by.tool), model: by.model, ..flags.profile.sandbox_only() };
+    let flags = DelegateFlags { profile, ..Default::default() };
+    if let Err(error) = deps::analyse(desk, &ids, &flags).await {
+        warn(&format!("their dependencies are not known: {}", error.message));
+        tell(&format!("To try again: wade task deps {words}"));
+    }
+    tell(&format!("Next: wade implement-batch {words}, or unattended: wade run implement {words}"));
+    Ok(())
+}

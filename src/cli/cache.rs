@@ -1,0 +1,140 @@
+//! `wade cache`.
+
+use std::time::Duration;
+
+use clap::{Args, Subcommand};
+use wade_cache::Freed;
+
+use super::runtime;
+use crate::cli::output;
+use crate::error::{Context, Error, Result};
+use crate::git::Remote;
+use crate::project::{self, Project};
+use crate::sharing::{self, Exchange, Outgoing};
+use crate::state::Journal;
+use crate::text;
+
+#[derive(Subcommand)]
+pub enum Cache {
+    /// Print the public signing key, making the pair if need be
+    Key,
+    /// Share this key's receipts and journals through a git remote
+    Push(Peer),
+    /// Fetch the receipts and journals of the trusted keys
+    Pull(Peer),
+    /// Check every receipt, blob and journal
+    Verify,
+    /// Delete what is damaged or has not been used lately, and old logs
+    Gc {
+        /// Keep what was used within this many days
+        #[arg(long, value_name = "DAYS", default_value_t = 30)]
+        keep_days: u32,
+    },
+    /// Delete every receipt. Journals stay, so no implementer runs again
+    Clear,
+}
+
+#[derive(Args)]
+pub struct Peer {
+    /// The git remote [default: `cache.remote`, or the one that branches go to]
+    remote: Option<String>,
+}
+
+impl Peer {
+    /// Pulls, and then pushes if asked to.
+    fn exchange(self, push: bool) -> Result<()> {
+        let project = Project::open()?;
+        runtime::block_on(async |cancel| {
+            let usual = Remote::choose(&project.repo.settings().await?, &project.repo)?
+                .map(|remote| remote.name);
+            let remote = self.remote.or(project.config.cache.remote.clone()).or(usual);
+            let remote = remote
+                .ok_or_else(|| Error::usage("there is no remote to share receipts through"))?;
+            let (exchange, keys) = (
+                Exchange::new(&project.repo, &project.state, &remote, cancel),
+                project.keyring()?.trusted(),
+            );
+            let warnings = match exchange.pull(Some(&keys), true).await {
+                // What cannot be fetched of the others' must not keep this key's from being sent.
+                Err(error) if push && !cancel.is_cancelled() => {
+                    exchange.pull(Some(&keys[..1]), false).await?;
+                    vec![sharing::unreachable_cache("pulled", &error).message]
+                }
+                pulled => pulled?,
+            };
+            warnings.iter().for_each(|warning| output::warn(warning));
+            output::data(match push {
+                true => format!(
+                    "Pushed {} to `{remote}`.",
+                    text::count(
+                        exchange.push(&project, &Outgoing::all(&project)?).await?,
+                        "new file"
+                    )
+                ),
+                false => format!(
+                    "Pulled from `{remote}` what {} signed.",
+                    text::count(keys.len(), "trusted key")
+                ),
+            });
+            Ok(())
+        })
+    }
+}
+
+impl Cache {
+    pub fn run(self) -> Result<()> {
+        match self {
+            Self::Key => output::data(project::signing_key()?.public().to_string()),
+            Self::Push(peer) => peer.exchange(true)?,
+            Self::Pull(peer) => peer.exchange(false)?,
+            Self::Verify => verify(&Project::open()?)?,
+            Self::Gc { keep_days } => {
+                let (project, keep) =
+                    (Project::open()?, Duration::from_secs(u64::from(keep_days) * 24 * 3600));
+                let store =
+                    project.store.gc(project.keyring()?, keep).could_not("collect garbage")?;
+                let logs = project.state.prune_logs(keep)?;
+                report(Freed { files: store.files + logs.files, bytes: store.bytes + logs.bytes });
+            }
+            Self::Clear => {
+                let project = Project::open()?;
+                runtime::block_on(async |_| Exchange::forget(&project.repo).await)?;
+                report(project.store.clear().could_not("clear the cache")?);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn report(freed: Freed) {
+    output::data(format!(
+        "Deleted {}, {}.",
+        text::count(freed.files, "file"),
+        indicatif::HumanBytes(freed.bytes)
+    ));
+}
+
+fn verify(project: &Project) -> Result<()> {
+    let audit = project.store.verify(project.keyring()?).could_not("read the cache")?;
+    let tasks = project.state.task_ids();
+    let journals = tasks
+        .iter()
+        .filter_map(|id| Journal::load(project, id, false).err())
+        .map(|error| error.message);
+    let faults: Vec<_> = audit
+        .faults
+        .iter()
+        .map(|(path, why)| format!("{}: {why}", path.display()))
+        .chain(journals)
+        .collect();
+    faults.iter().for_each(output::data);
+    let counts = [(audit.receipts, "receipt"), (audit.blobs, "blob"), (tasks.len(), "journal")]
+        .map(|(number, noun)| text::count(number, noun));
+    output::data(format!("Checked {}.", counts.join(", ")));
+    if faults.is_empty() {
+        return Ok(());
+    }
+    Err(Error::failed(format!("{} cannot be used", text::count(faults.len(), "file")))
+        .hint("a bad receipt is only a miss")
+        .next("wade cache gc"))
+}

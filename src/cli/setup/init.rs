@@ -1,0 +1,161 @@
+//! `wade init`.
+
+use clap::Args;
+use serde_json::{Value, json};
+
+use crate::cli::output;
+use crate::cli::{ask, runtime};
+use crate::config::{Bot, BotReview, Editor};
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::github::bots;
+use crate::setup::init::Draft;
+use crate::setup::shell::Shell;
+use crate::setup::{self, detect};
+use crate::{agents, text};
+
+#[derive(Args)]
+pub struct Init {
+    /// The default AI tool [default: the first that is installed]
+    #[arg(long, value_name = "TOOL")]
+    ai: Option<String>,
+    /// Ask nothing, and fill only the gaps of an existing config
+    #[arg(short, long)]
+    yes: bool,
+}
+
+impl Init {
+    pub fn run(self) -> Result<()> {
+        let (repo, existing) = setup::locate()?;
+        let (is_new, asks) = (existing.is_none(), !self.yes && ask::is_possible());
+        let hosting = runtime::block_on(async |_| detect::hosting(&repo).await)?;
+        let mut draft = Draft::new(&repo, existing, hosting)?;
+        if let Some(tool) = &self.ai {
+            let config = draft.editor.load(&agents::built_in_names())?.config;
+            agents::find(tool, &config, &repo.main.root)?;
+            draft.editor.set(&["ai", "default_tool"], &**tool)?;
+        }
+        draft.warnings.iter().for_each(|warning| output::warn(warning));
+        if asks {
+            self.wizard(&repo, &mut draft)?;
+        } else if is_new {
+            draft.route_models()?;
+        }
+
+        let written = draft.write(&repo)?;
+        let names = written.iter().map(|path| path.strip_prefix(&repo.main.root).unwrap_or(path));
+        output::data(match written.len() {
+            0 => "The config needs nothing more.".into(),
+            _ => format!("Wrote {}. Nothing is committed.", text::paths(names)),
+        });
+        if draft.converted.is_some() {
+            output::data("wade no longer reads `.wade.yml`. Delete it once nobody uses wade-cli.");
+        }
+        let gaps: [(&[&str], _); 2] = [
+            (&["ai", "default_tool"], "no AI tool was found; install one, or add one to `[tools]`"),
+            (&["checks"], "no tests will run until `[checks.test]` has a `run` command"),
+        ];
+        for (_, warning) in gaps.iter().filter(|(key, _)| draft.editor.get(key).is_none()) {
+            output::warn(warning);
+        }
+        if asks {
+            offer_shell()?;
+        }
+        output::data("Next: `wade doctor`, then `wade plan`.");
+        Ok(())
+    }
+
+    fn wizard(&self, repo: &Repo, draft: &mut Draft) -> Result<()> {
+        loop {
+            self.questions(repo, draft)?;
+            output::note(format!("\n{}", draft.finish()?));
+            match ask::pick("Write this wade.toml?", &["Write it", "Change my answers", "Cancel"])?
+            {
+                0 => return Ok(()),
+                1 => {}
+                _ => return Err(Error::failed("cancelled; nothing was written")),
+            }
+        }
+    }
+
+    fn questions(&self, repo: &Repo, draft: &mut Draft) -> Result<()> {
+        let editor = &mut draft.editor;
+        let mut providers = vec!["github", "markdown", "clickup"];
+        providers.swap(0, usize::from(!draft.is_on_github));
+        if choose(editor, &["provider", "name"], "Where do tasks live?", providers)? == "clickup" {
+            fill(editor, &["provider", "settings", "team_id"], "ClickUp workspace id:")?;
+            fill(editor, &["provider", "settings", "list_id"], "ClickUp list id:")?;
+        }
+        fill(editor, &["project", "main_branch"], "Main branch:")?;
+        let installed = detect::installed_tools(&repo.main.root);
+        if self.ai.is_none() && installed.len() > 1 {
+            choose(editor, &["ai", "default_tool"], "Which AI tool?", installed)?;
+        }
+        for name in ["lint", "test"] {
+            let question = format!("Command to {name} (empty for none):");
+            if !fill(editor, &["checks", name, "run"], &question)? {
+                editor.remove(&["checks", name])?;
+            }
+        }
+        if editor.get(&["hooks", "post_worktree_create"]).is_none()
+            && !repo.main.root.join(setup::init::SETUP_SCRIPT).exists()
+        {
+            let question = "Command to prepare a new worktree (empty for none):";
+            let install = ask::text(question, draft.install.as_deref().unwrap_or_default())?;
+            draft.install = Some(install).filter(|it| !it.is_empty());
+        }
+        let key = ["knowledge", "enabled"];
+        let was_on = editor.get(&key) == Some(&json!(true));
+        if ask::confirm("Let agents keep what they learn in a knowledge file?", was_on)? != was_on {
+            editor.set(&key, !was_on)?;
+        }
+        if editor.get(&["provider", "name"]) == Some(&json!("github"))
+            && editor.get(&["bot_review", "bots"]).is_none()
+        {
+            let known = bots::all(&BotReview::default());
+            let names: Vec<_> = known.iter().map(|bot| &bot.name).collect();
+            let picked = ask::pick_several("Which review bots are installed?", &names, &[])?;
+            let entry = |bot: &Bot| json!({"name": bot.name, "trigger": bot.trigger});
+            let bots = picked.iter().map(|&at| entry(&known[at]));
+            editor.set(&["bot_review", "bots"], Value::from_iter(bots))?;
+        }
+        if editor.get(&["models"]).is_none()
+            && editor.get(&["ai", "default_tool"]) == Some(&json!("claude"))
+            && ask::confirm("Choose the model by each task's complexity?", true)?
+        {
+            draft.route_models()?;
+        }
+        Ok(())
+    }
+}
+
+/// Sets `key` to one of `options`. Its present value comes first.
+fn choose(editor: &mut Editor, key: &[&str], question: &str, options: Vec<&str>) -> Result<String> {
+    let present = editor.get(key).and_then(Value::as_str);
+    let others = options.into_iter().filter(|option| Some(*option) != present);
+    let mut options: Vec<_> = present.into_iter().chain(others).map(str::to_owned).collect();
+    let chosen = options.swap_remove(ask::pick(question, &options)?);
+    editor.set(key, &*chosen).map(|()| chosen)
+}
+
+/// Sets `key` to the answer, unless that is empty, and says whether there was one.
+fn fill(editor: &mut Editor, key: &[&str], question: &str) -> Result<bool> {
+    let present =
+        editor.get(key).map(|it| it.as_str().map_or_else(|| it.to_string(), str::to_owned));
+    let present = present.unwrap_or_default();
+    let answer = ask::text(question, &present)?;
+    if !answer.is_empty() && answer != present.trim() {
+        editor.set(key, &*answer)?;
+    }
+    Ok(!answer.is_empty())
+}
+
+fn offer_shell() -> Result<()> {
+    let shell = Shell::current();
+    let question = format!("Add `wade cd` and completion to {}?", shell.profile().display());
+    if !shell.loads("wade shell-init")? && ask::confirm(&question, false)? {
+        shell.load(&format!("wade shell-init --shell {shell}"))?;
+        super::completion::install(Some(shell))?;
+    }
+    Ok(())
+}

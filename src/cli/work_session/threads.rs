@@ -1,0 +1,48 @@
+//! `wade review-pr-comments-session fetch` and `resolve`.
+
+use clap::Subcommand;
+
+use crate::attended::readiness::{Phase, Readiness};
+use crate::cli::attended::desk::{self, Desk};
+use crate::cli::output;
+use crate::error::Result;
+use crate::lifecycle;
+use crate::services::Services;
+use crate::tasks::TaskId;
+
+#[derive(Subcommand)]
+pub enum Threads {
+    /// Print the unresolved threads of a task's pull request, as Markdown
+    Fetch {
+        /// The task, not its pull request
+        id: TaskId,
+    },
+    /// Resolve a thread
+    Resolve {
+        /// The thread's id, as `fetch` prints it
+        thread_id: String,
+    },
+}
+
+impl Threads {
+    pub fn run(self) -> Result<()> {
+        if let Some(error) = Readiness::local(Phase::Comments).error() {
+            return Err(error);
+        }
+        desk::run(async |&Desk { project, cancel }| {
+            match self {
+                Self::Fetch { id } => {
+                    let (github, pull) = lifecycle::open_pull_of(project, &id, cancel).await?;
+                    output::data(output::feedback::markdown(&github.feedback(pull.number).await?));
+                }
+                Self::Resolve { thread_id } => {
+                    let services = Services::open(project, cancel).await?;
+                    services.github()?.check_thread(&thread_id).await?;
+                    services.github()?.resolve(&thread_id).await?;
+                    output::data(format!("Resolved {thread_id}."));
+                }
+            }
+            Ok(())
+        })
+    }
+}

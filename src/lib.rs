@@ -1,0 +1,36 @@
+//! wade takes tasks to reviewed pull requests through git worktrees and AI coding agents.
+//!
+//! The command line calls the workflows, they call the adapters, and nothing calls upward.
+
+mod agents;
+mod attended;
+mod batcher;
+mod cli;
+mod config;
+mod doctor;
+mod error;
+mod files;
+mod git;
+mod github;
+mod globs;
+mod guard;
+mod knowledge;
+mod lifecycle;
+mod markdown;
+#[cfg(test)]
+mod mutation;
+mod plans;
+mod policy;
+mod process;
+mod project;
+mod sandbox;
+mod services;
+mod setup;
+mod sharing;
+mod skills;
+mod state;
+mod tasks;
+mod text;
+mod web;
+
+pub use cli::main;
