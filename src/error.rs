@@ -1,6 +1,7 @@
 //! The one error type: a message, a hint and the command to type next.
 
 use std::fmt::{self, Display};
+use std::sync::Arc;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -28,6 +29,8 @@ pub struct Error {
     pub hint: Option<String>,
     pub next: Option<String>,
     pub cause: Option<Cause>,
+    /// The error underneath, whose words the message already holds.
+    pub source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 /// A cause of an error that some caller acts on.
@@ -39,6 +42,8 @@ pub enum Cause {
     BaseMoved,
     /// The branch that was named as a base does not exist.
     NoBase,
+    /// The repository cannot have draft pull requests.
+    NoDrafts,
     /// A person has to agree first.
     Unconfirmed,
 }
@@ -56,7 +61,15 @@ impl Kind {
 
 impl Error {
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), detail: None, hint: None, next: None, cause: None }
+        Self {
+            kind,
+            message: message.into(),
+            detail: None,
+            hint: None,
+            next: None,
+            cause: None,
+            source: None,
+        }
     }
 
     pub fn usage(message: impl Into<String>) -> Self {
@@ -104,6 +117,11 @@ impl Error {
         self
     }
 
+    pub fn with_source(mut self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
+        self.source = Some(Arc::new(source));
+        self
+    }
+
     pub fn is(&self, cause: Cause) -> bool {
         self.cause == Some(cause)
     }
@@ -132,9 +150,16 @@ impl Display for Error {
     }
 }
 
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.source.as_deref()?)
+    }
+}
+
 impl From<git2::Error> for Error {
     fn from(error: git2::Error) -> Self {
         Self::failed(format!("could not read the repository: {}", error.message()))
+            .with_source(error)
     }
 }
 
@@ -144,8 +169,10 @@ pub trait Context<T> {
     fn could_not(self, action: impl Display) -> Result<T>;
 }
 
-impl<T, E: std::error::Error> Context<T> for Result<T, E> {
+impl<T, E: std::error::Error + Send + Sync + 'static> Context<T> for Result<T, E> {
     fn could_not(self, action: impl Display) -> Result<T> {
-        self.map_err(|cause| Error::failed(format!("could not {action}: {cause}")))
+        self.map_err(|cause| {
+            Error::failed(format!("could not {action}: {cause}")).with_source(cause)
+        })
     }
 }

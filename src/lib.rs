@@ -10,8 +10,8 @@ mod config;
 mod doctor;
 mod error;
 mod files;
+mod forge;
 mod git;
-mod github;
 mod globs;
 mod guard;
 mod knowledge;
@@ -31,6 +31,7 @@ mod skills;
 mod state;
 mod tasks;
 mod text;
+mod wait;
 mod web;
 
 pub use cli::main;

@@ -6,15 +6,16 @@ use wade_graph::CancellationToken;
 
 use crate::config::{Config, ProviderName};
 use crate::error::{Error, Result};
+use crate::forge::Forge;
+use crate::forge::github::{Github, Location};
 use crate::git::{Remote, Repo, Settings};
-use crate::github::{Github, Issues, Location};
 use crate::project::Project;
 use crate::tasks::{Clickup, Markdown, Provider};
 
 pub struct Services {
     pub provider: Box<dyn Provider>,
     /// `None` with a plain remote, or none.
-    pub forge: Option<Rc<Github>>,
+    pub forge: Option<Rc<dyn Forge>>,
 }
 
 impl Services {
@@ -24,10 +25,7 @@ impl Services {
         settings: &Settings,
         cancel: &CancellationToken,
     ) -> Result<Self> {
-        let forge = match location(&project.repo, &project.config, settings)? {
-            Some(location) => Some(Rc::new(Github::connect(location, cancel).await?)),
-            None => None,
-        };
+        let forge = forge(&project.repo, &project.config, settings, cancel).await?;
         Ok(Self { provider: provider_with(project, forge.as_ref(), cancel)?, forge })
     }
 
@@ -36,8 +34,8 @@ impl Services {
     }
 
     /// The forge, for a command that is about pull requests.
-    pub fn github(&self) -> Result<&Rc<Github>> {
-        self.forge.as_ref().ok_or_else(no_forge)
+    pub fn require_forge(&self) -> Result<&dyn Forge> {
+        self.forge.as_deref().ok_or_else(no_forge)
     }
 }
 
@@ -46,7 +44,7 @@ pub fn no_forge() -> Error {
         .hint("set `GH_REPO` if it is")
 }
 
-/// The task provider alone, which for Markdown and ClickUp needs no GitHub token.
+/// The task provider alone, which for Markdown and ClickUp needs no forge's token.
 pub async fn provider(project: &Project, cancel: &CancellationToken) -> Result<Box<dyn Provider>> {
     match project.config.provider.name {
         Some(ProviderName::Markdown | ProviderName::Clickup) => {
@@ -56,15 +54,30 @@ pub async fn provider(project: &Project, cancel: &CancellationToken) -> Result<B
     }
 }
 
-/// The GitHub repository that holds the pull requests, if there is one.
-pub fn location(repo: &Repo, config: &Config, settings: &Settings) -> Result<Option<Location>> {
+/// The forge alone, if there is one, with its token. Nothing is sent yet.
+pub async fn forge(
+    repo: &Repo,
+    config: &Config,
+    settings: &Settings,
+    cancel: &CancellationToken,
+) -> Result<Option<Rc<dyn Forge>>> {
+    let Some(location) = location(repo, config, settings)? else { return Ok(None) };
+    Ok(Some(Rc::new(Github::connect(location, cancel).await?)))
+}
+
+/// Whether there is a forge, which takes no token to tell.
+pub fn has_forge(repo: &Repo, config: &Config, settings: &Settings) -> Result<bool> {
+    Ok(location(repo, config, settings)?.is_some())
+}
+
+fn location(repo: &Repo, config: &Config, settings: &Settings) -> Result<Option<Location>> {
     let url = Remote::choose(settings, repo)?.and_then(|remote| settings.remote_url(&remote.name));
     Location::find(url.as_deref(), config.provider.name == Some(ProviderName::Github))
 }
 
 fn provider_with(
     project: &Project,
-    forge: Option<&Rc<Github>>,
+    forge: Option<&Rc<dyn Forge>>,
     cancel: &CancellationToken,
 ) -> Result<Box<dyn Provider>> {
     let config = &project.config;
@@ -73,8 +86,8 @@ fn provider_with(
         (Some(ProviderName::Markdown), _) | (_, None) => {
             Box::new(Markdown::new(config, &project.repo.main))
         }
-        (Some(ProviderName::Github) | None, Some(github)) => {
-            Box::new(Issues::new(github.clone(), &config.project.issue_label))
+        (Some(ProviderName::Github) | None, Some(forge)) => {
+            forge.clone().issues(&config.project.issue_label)
         }
     })
 }

@@ -124,7 +124,7 @@ impl Service {
         if wait.is_zero() {
             return Ok(());
         }
-        self.cancel.run_until_cancelled(sleep(wait)).await.ok_or_else(Error::interrupted)
+        crate::wait::sleep(wait, &self.cancel).await
     }
 
     /// Sends a request until it has a reply that is neither a rate limit nor a server's failure.

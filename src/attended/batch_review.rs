@@ -6,8 +6,8 @@ use wade_graph::CancellationToken;
 use super::throwaway::Throwaway;
 use crate::config::Mode;
 use crate::error::{Error, Result};
+use crate::forge::{NewPull, Pull, inert};
 use crate::git::{FileChange, Push, Remote, Sha};
-use crate::github::{NewPull, Pull, inert};
 use crate::lifecycle::crew::delegate::{self, Delegate, Question};
 use crate::lifecycle::{Said, World};
 use crate::markdown::blocks;
@@ -147,7 +147,7 @@ impl<'a> Integration<'a> {
 
     /// Puts the result in a draft pull request with the findings, each once. `None` without a forge.
     pub async fn publish(&self, findings: &str) -> Result<Option<Pull>> {
-        let (Some(github), Some(remote)) = (&self.services.forge, &self.world.remote) else {
+        let (Some(forge), Some(remote)) = (&self.services.forge, &self.world.remote) else {
             return Ok(None);
         };
         if self.commit == self.base {
@@ -168,16 +168,16 @@ impl<'a> Integration<'a> {
             base: self.world.main_branch.clone(),
             is_draft: true,
         };
-        let pull = match github.pull_of(&branch, false).await?.filter(Pull::is_open) {
-            Some(pull) => github.edit_body(pull.number, with_listing).await?,
-            None => repeatable(async || github.open_pull(&branch, &new).await).await?,
+        let pull = match forge.pull_of(&branch).await?.filter(Pull::is_open) {
+            Some(pull) => forge.edit_body(pull.number, with_listing).await?,
+            None => repeatable(async || forge.open_pull(&branch, &new).await).await?,
         };
 
         let tree = self.project.repo.tree_of(self.commit)?.to_string();
         let marker = format!("batch:{:.16}", Digest::of_parts([tree.as_str(), findings]));
-        if !github.comments(pull.number).await?.iter().any(|comment| comment.has_marker(&marker)) {
+        if !forge.comments(pull.number).await?.iter().any(|comment| comment.has_marker(&marker)) {
             let comment = inert(&text::start_of(findings, MAX_COMMENT));
-            github.comment(&pull.id, pull.number, &comment, &marker).await?;
+            forge.comment(&pull, &comment, &marker).await?;
         }
         Ok(Some(pull))
     }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use crate::error::{Error, Result};
-use crate::github::inert;
+use crate::forge::inert;
 use crate::markdown::blocks;
 use crate::project::Project;
 use crate::tasks::{Edit, Filter, NewTask, Provider, Task};

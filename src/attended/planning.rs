@@ -5,8 +5,8 @@ use std::path::Path;
 use wade_graph::CancellationToken;
 
 use crate::error::{Error, Result};
+use crate::forge::{Pull, body};
 use crate::git::Push;
-use crate::github::{Pull, body};
 use crate::lifecycle::World;
 use crate::lifecycle::forge::draft::{self, Draft};
 use crate::markdown::{blocks, outline};
@@ -107,9 +107,9 @@ impl<'a> Planner<'a> {
     }
 
     async fn put_in_pull(&self, world: &World, task: &Task, plan: &PlanFile) -> Result<Pull> {
-        let github = self.services.github()?;
+        let forge = self.services.require_forge()?;
         let branch = super::branch_of(self.project, world, task)?;
-        let pull = match github.pull_of(&branch, false).await?.filter(Pull::is_open) {
+        let pull = match forge.pull_of(&branch).await?.filter(Pull::is_open) {
             Some(pull) => pull,
             None => self.open_draft(world, task, plan, branch).await?,
         };
@@ -121,7 +121,7 @@ impl<'a> Planner<'a> {
             body::check_size("the plan", &text)?;
             Ok(text)
         };
-        github.edit_body(pull.number, edit).await
+        forge.edit_body(pull.number, edit).await
     }
 
     async fn open_draft(
@@ -131,7 +131,7 @@ impl<'a> Planner<'a> {
         plan: &PlanFile,
         branch: String,
     ) -> Result<Pull> {
-        let (repo, github) = (&self.project.repo, self.services.github()?);
+        let (repo, forge) = (&self.project.repo, self.services.require_forge()?);
         let no_remote = || Error::failed("there is no remote to push the plan's branch to");
         let remote = world.remote.as_ref().ok_or_else(no_remote)?;
         let base = plan.base_branch.as_ref().unwrap_or(&world.main_branch);
@@ -142,7 +142,7 @@ impl<'a> Planner<'a> {
         let push = Push { commit, branch, replacing: None };
         let git = repo.git().cancelled_by(self.cancel);
         let draft = Draft { task, plan: &plan.body, base, push };
-        draft.open(github, &*self.services.provider, remote, &git).await
+        draft.open(forge, &*self.services.provider, remote, &git).await
     }
 
     async fn point_to(&self, task: Task, pull: &Pull) -> Result<Task> {

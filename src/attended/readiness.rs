@@ -9,7 +9,6 @@ use wade_graph::CancellationToken;
 use crate::agents::attended::enclosing_session;
 use crate::error::{Error, Kind, Result};
 use crate::git::Repo;
-use crate::github::Github;
 use crate::project::Project;
 use crate::sandbox::environment::is_inside_agent;
 use crate::services;
@@ -126,10 +125,13 @@ impl Readiness {
         }
         let project = Project::open()?;
         let settings = project.repo.settings().await?;
-        let Some(location) = services::location(&project.repo, &project.config, &settings)? else {
+        if !services::has_forge(&project.repo, &project.config, &settings)? {
             return Ok(ready);
+        }
+        let probe = async {
+            let forge = services::forge(&project.repo, &project.config, &settings, cancel).await?;
+            forge.ok_or_else(services::no_forge)?.access().await
         };
-        let probe = async { Github::connect(location, cancel).await?.repository_id().await };
         Ok(match tokio::time::timeout(PROBE_TIMEOUT, probe).await {
             Ok(Ok(_)) => ready,
             Ok(Err(Error { kind: Kind::Usage, message, hint, .. })) => {

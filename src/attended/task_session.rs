@@ -8,8 +8,8 @@ use super::session::Session;
 use crate::agents::attended::Visit;
 use crate::agents::{Resume, Role, Usage};
 use crate::error::{Error, Result};
+use crate::forge::{Pull, body};
 use crate::git::{Checkout, worktrees};
-use crate::github::{Pull, body};
 use crate::lifecycle::forge::pull_text;
 use crate::lifecycle::{Agent, Seen};
 use crate::markdown::blocks;
@@ -112,8 +112,8 @@ impl TaskSession<'_> {
         let services = Services::open(self.project, &CancellationToken::new()).await?;
         let credits = credits(did, tool, profile.model.as_deref());
         services.provider.relabel(&self.seen.task, &credits, &[]).await?;
-        let Some(github) = &services.forge else { return Ok(()) };
-        let Some(pull) = github.pull_of(&record.branch, false).await?.filter(Pull::is_open) else {
+        let Some(forge) = &services.forge else { return Ok(()) };
+        let Some(pull) = forge.pull_of(&record.branch).await?.filter(Pull::is_open) else {
             return Ok(());
         };
         let launches = pull_text::launches(self.project, &history)?;
@@ -125,7 +125,7 @@ impl TaskSession<'_> {
                 None => Ok(text),
             }
         };
-        github.edit_body(pull.number, edit).await.map(drop)
+        forge.edit_body(pull.number, edit).await.map(drop)
     }
 }
 

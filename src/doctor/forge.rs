@@ -1,12 +1,12 @@
-//! GitHub, its token, and the task provider.
+//! The forge, its token, and the task provider.
 
 use wade_graph::CancellationToken;
 
 use super::Diagnosis;
 use crate::config::{Config, ProviderName};
 use crate::error::{Error, Result};
+use crate::forge::Access;
 use crate::git::{Remote, Repo};
-use crate::github::Github;
 use crate::services;
 use crate::tasks::Clickup;
 
@@ -15,7 +15,7 @@ pub async fn examine(config: &Config, repo: Option<&Repo>) -> Vec<Diagnosis> {
     // The command drops this whole future when it is interrupted.
     let cancel = CancellationToken::new();
     let problem = |subject, error: Error| Diagnosis::of_error(subject, error, "check the token");
-    let forge = github(config, repo, &cancel).await;
+    let forge = forge(config, repo, &cancel).await;
     let mut diagnoses = vec![forge.unwrap_or_else(|error| problem("forge", error))];
     if config.provider.name == Some(ProviderName::Clickup) {
         let list = async { Clickup::connect(&config.provider, &cancel)?.list_name().await };
@@ -27,28 +27,27 @@ pub async fn examine(config: &Config, repo: Option<&Repo>) -> Vec<Diagnosis> {
     diagnoses
 }
 
-async fn github(config: &Config, repo: &Repo, cancel: &CancellationToken) -> Result<Diagnosis> {
+async fn forge(config: &Config, repo: &Repo, cancel: &CancellationToken) -> Result<Diagnosis> {
     let settings = match repo.settings().await {
         Ok(settings) => settings,
         Err(error) => return Ok(Diagnosis::warning("forge", error.message, "repair git first")),
     };
-    let Some(location) = services::location(repo, config, &settings)? else {
+    let Some(forge) = services::forge(repo, config, &settings, cancel).await? else {
         let message = match Remote::choose(&settings, repo)? {
             Some(_) => "none, so wade pushes branches and opens no pull requests",
             None => "none, and no remote, so branches stay local",
         };
         return Ok(Diagnosis::ok("forge", message));
     };
-    let name = format!("{} on {}", location.full_name(), location.host);
-    let is_forked = location.fork_owner.is_some();
-    Ok(match Github::connect(location, cancel).await?.can_write().await? {
-        true => Diagnosis::ok("forge", name),
-        false if is_forked => Diagnosis::warning(
+    let name = forge.repository();
+    Ok(match forge.access().await? {
+        Access::Write => Diagnosis::ok("forge", name),
+        Access::Propose => Diagnosis::warning(
             "forge",
             format!("the token can open pull requests in {name}, but not label or merge them"),
             "ask a maintainer to merge",
         ),
-        false => Diagnosis::problem(
+        Access::Read => Diagnosis::problem(
             "forge",
             format!("the token can only read {name}"),
             "use a token with write access to contents, issues and pull requests",

@@ -9,9 +9,9 @@ use crate::attended::task_session;
 use crate::cli::output;
 use crate::cli::{ask, cd};
 use crate::error::Result;
-use crate::github::bots::Arrival;
-use crate::github::waiting::Heard;
-use crate::github::{Pull, PullState};
+use crate::forge::bots::Arrival;
+use crate::forge::waiting::Heard;
+use crate::forge::{Pull, PullState};
 use crate::lifecycle::{self, Target};
 use crate::skills::SessionKind;
 use crate::skills::prompt::Subject;
@@ -35,15 +35,16 @@ impl PrComments {
 
 /// Starts a session on the pull request's open comments, if it has any.
 pub async fn address(desk: &Desk<'_>, id: &TaskId, flags: &LaunchFlags) -> Result<()> {
-    let (github, pull) = lifecycle::open_pull_of(desk.project, id, desk.cancel).await?;
-    let heard = github.hear(pull.number, &desk.project.config.bot_review).await?;
+    let (forge, pull) = lifecycle::open_pull_of(desk.project, id, desk.cancel).await?;
+    let heard = forge.hear(pull.number, &desk.project.config.bot_review).await?;
     answer(desk, id, &pull, &heard, flags).await
 }
 
 pub async fn await_and_address(desk: &Desk<'_>, id: &TaskId, flags: &LaunchFlags) -> Result<()> {
-    let (github, pull) = lifecycle::open_pull_of(desk.project, id, desk.cancel).await?;
+    let (forge, pull) = lifecycle::open_pull_of(desk.project, id, desk.cancel).await?;
     tell(&format!("Waiting for reviews of {}. Ctrl-C stops.", pull.url));
-    let heard = github.await_reviews(pull.number, &desk.project.config.bot_review).await?;
+    let heard =
+        forge.await_reviews(pull.number, &desk.project.config.bot_review, desk.cancel).await?;
     answer(desk, id, &pull, &heard, flags).await
 }
 

@@ -11,7 +11,7 @@ use crate::cli::ask;
 use crate::cli::output;
 use crate::cli::run::Work;
 use crate::error::{Error, Result};
-use crate::github::{Pull, PullState, bots};
+use crate::forge::{Pull, PullState, bots};
 use crate::lifecycle::{self, Options, Target};
 use crate::services::Services;
 use crate::tasks::TaskId;
@@ -147,7 +147,7 @@ pub async fn offer(
 /// The task's pull request, open or not. `None` too where there is no forge.
 async fn pull_of(desk: &Desk<'_>, id: &TaskId) -> Result<Option<Pull>> {
     match Services::open(desk.project, desk.cancel).await?.forge {
-        Some(github) => lifecycle::latest_pull_of(desk.project, &github, id).await,
+        Some(forge) => lifecycle::latest_pull_of(desk.project, &*forge, id).await,
         None => Ok(None),
     }
 }

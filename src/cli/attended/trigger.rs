@@ -8,7 +8,7 @@ use crate::cli::output;
 use crate::cli::output::format::literal;
 use crate::config::Bot;
 use crate::error::{Error, Result};
-use crate::github::{bots, unique_marker};
+use crate::forge::{bots, unique_marker};
 use crate::tasks::TaskId;
 use crate::{lifecycle, text};
 
@@ -50,9 +50,9 @@ pub async fn post(desk: &Desk<'_>, id: &TaskId, named: &[String], repeat: Repeat
         return Err(Error::failed(format!("there is no bot `{unknown}`; {suggestion}")));
     }
     bots.retain(|bot| named.is_empty() || named.contains(&bot.name));
-    let (github, pull) = lifecycle::open_pull_of(desk.project, id, desk.cancel).await?;
+    let (forge, pull) = lifecycle::open_pull_of(desk.project, id, desk.cancel).await?;
     let earlier = match repeat {
-        Repeat::Never => github.comments(pull.number).await?,
+        Repeat::Never => forge.comments(pull.number).await?,
         Repeat::Always | Repeat::DryRun => Vec::new(),
     };
     let ask = async |bot: &Bot| {
@@ -64,7 +64,7 @@ pub async fn post(desk: &Desk<'_>, id: &TaskId, named: &[String], repeat: Repeat
         } else if repeat == Repeat::DryRun {
             Ok("would post (dry-run)")
         } else {
-            github.comment(&pull.id, pull.number, &bot.trigger, &unique_marker(&marker)).await?;
+            forge.comment(&pull, &bot.trigger, &unique_marker(&marker)).await?;
             Ok::<_, Error>(POSTED)
         }
     };

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::format::{literal, literal_lines};
-use crate::github::Comment;
-use crate::github::reviews::{Feedback, Thread};
+use crate::forge::{Comment, Feedback, Thread};
 
 pub fn markdown(feedback: &Feedback) -> String {
     let mut by_file: BTreeMap<_, Vec<_>> = BTreeMap::new();

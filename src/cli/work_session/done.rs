@@ -13,7 +13,7 @@ use crate::cli::attended::trigger::{self, Repeat};
 use crate::cli::output::format::literal;
 use crate::cli::output::{self, warn};
 use crate::error::{Error, Result};
-use crate::github::bots;
+use crate::forge::bots;
 use crate::lifecycle::request::attended::{Attended, DoneRequest};
 use crate::lifecycle::{Options, Target};
 use crate::services;

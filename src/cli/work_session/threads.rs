@@ -32,13 +32,13 @@ impl Threads {
         desk::run(async |&Desk { project, cancel }| {
             match self {
                 Self::Fetch { id } => {
-                    let (github, pull) = lifecycle::open_pull_of(project, &id, cancel).await?;
-                    output::data(output::feedback::markdown(&github.feedback(pull.number).await?));
+                    let (forge, pull) = lifecycle::open_pull_of(project, &id, cancel).await?;
+                    output::data(output::feedback::markdown(&forge.feedback(pull.number).await?));
                 }
                 Self::Resolve { thread_id } => {
                     let services = Services::open(project, cancel).await?;
-                    services.github()?.check_thread(&thread_id).await?;
-                    services.github()?.resolve(&thread_id).await?;
+                    services.require_forge()?.check_thread(&thread_id).await?;
+                    services.require_forge()?.resolve(&thread_id).await?;
                     output::data(format!("Resolved {thread_id}."));
                 }
             }

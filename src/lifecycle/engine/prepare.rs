@@ -10,7 +10,7 @@ use wade_graph::CancellationToken;
 
 use crate::config::{Command, Profile};
 use crate::error::{Error, Result};
-use crate::github::Pull;
+use crate::forge::Pull;
 use crate::lifecycle::crew::casting::Agent;
 use crate::lifecycle::nodes::adopt;
 use crate::lifecycle::request::selection::Dependencies;
@@ -49,7 +49,7 @@ pub async fn prepare(
     let settings = project.repo.settings().await.map_err(Error::into_usage)?;
     let services = Services::connect(project, &settings, cancel).await?;
     if target == Target::Address {
-        services.github()?;
+        services.require_forge()?;
     }
 
     let bases = selection
@@ -239,9 +239,10 @@ async fn locate(
         .or(world.remote_tip(&project.repo, &record.branch)?)
         .is_some();
     let pull = match &services.forge {
-        Some(github) if has_branch || known => {
-            github.pull_of(&record.branch, with_comments).await?
+        Some(forge) if (has_branch || known) && with_comments => {
+            forge.pull_with_comments(&record.branch).await?
         }
+        Some(forge) if has_branch || known => forge.pull_of(&record.branch).await?,
         _ => None,
     };
     task.plan = pull.as_ref().and_then(|pull| blocks::get(&pull.body, "plan")).map(str::to_owned);

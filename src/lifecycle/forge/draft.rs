@@ -1,9 +1,9 @@
 //! A draft pull request that holds a task's plan, on a branch with one empty commit.
 
 use crate::error::Result;
+use crate::forge::body::{self, Reference};
+use crate::forge::{Forge, NewPull, Pull};
 use crate::git::{Git, Push, Remote, Repo, Settings, Sha};
-use crate::github::body::{self, Reference};
-use crate::github::{Github, NewPull, Pull};
 use crate::tasks::{Provider, Task, naming};
 
 /// GitHub opens no pull request for a branch without a commit.
@@ -34,14 +34,14 @@ pub struct Draft<'a> {
 impl Draft<'_> {
     pub async fn open(
         self,
-        github: &Github,
+        forge: &dyn Forge,
         provider: &dyn Provider,
         remote: &Remote,
         git: &Git,
     ) -> Result<Pull> {
         let body = body::draft(&reference(provider, self.task, false), self.plan)?;
         remote.push(git, &self.push).await?;
-        github
+        forge
             .open_pull(
                 &self.push.branch,
                 &NewPull {

@@ -7,7 +7,7 @@ use std::path::Path;
 use wade_cache::Digest;
 
 use crate::error::Result;
-use crate::github::body::{self, Launch, Usage};
+use crate::forge::body::{self, Launch, Usage};
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::task_run::SUMMARY_FILE;
 use crate::project::Project;

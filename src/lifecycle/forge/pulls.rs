@@ -5,7 +5,7 @@ use std::rc::Rc;
 use wade_graph::CancellationToken;
 
 use crate::error::{Error, Result};
-use crate::github::{Github, Pull};
+use crate::forge::{Forge, Pull};
 use crate::project::Project;
 use crate::services;
 use crate::state::Record;
@@ -16,13 +16,12 @@ pub async fn open_pull_of(
     project: &Project,
     id: &TaskId,
     cancel: &CancellationToken,
-) -> Result<(Rc<Github>, Pull)> {
+) -> Result<(Rc<dyn Forge>, Pull)> {
     let settings = project.repo.settings().await?;
-    let location = services::location(&project.repo, &project.config, &settings)?
-        .ok_or_else(services::no_forge)?;
-    let github = Rc::new(Github::connect(location, cancel).await?);
-    let pull = latest_pull_of(project, &github, id).await?;
-    Ok((github, pull.filter(Pull::is_open).ok_or_else(|| no_open_pull(id))?))
+    let forge = services::forge(&project.repo, &project.config, &settings, cancel).await?;
+    let forge = forge.ok_or_else(services::no_forge)?;
+    let pull = latest_pull_of(project, &*forge, id).await?;
+    Ok((forge, pull.filter(Pull::is_open).ok_or_else(|| no_open_pull(id))?))
 }
 
 pub fn no_open_pull(id: &TaskId) -> Error {
@@ -33,13 +32,13 @@ pub fn no_open_pull(id: &TaskId) -> Error {
 /// The pull request of a task. One that is closed is found only if the task has run here.
 pub async fn latest_pull_of(
     project: &Project,
-    github: &Github,
+    forge: &dyn Forge,
     id: &TaskId,
 ) -> Result<Option<Pull>> {
     let prefix = &project.config.project.branch_prefix;
     Ok(match Record::load(&project.state, id)? {
-        Some(record) => github.pull_of(&record.branch, false).await?,
-        None => github
+        Some(record) => forge.pull_of(&record.branch).await?,
+        None => forge
             .open_pulls(None)
             .await?
             .into_iter()

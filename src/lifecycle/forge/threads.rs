@@ -5,8 +5,7 @@ use wade_cache::{Digest, Receipt};
 
 use crate::config::Bot;
 use crate::error::Result;
-use crate::github::Comment;
-use crate::github::reviews::Feedback;
+use crate::forge::{Comment, Feedback};
 use crate::lifecycle::context::Cx;
 use crate::state::Work;
 
@@ -46,10 +45,8 @@ impl Remark {
     /// Anyone can comment on a public pull request, and an unattended agent acts on what it reads.
     /// So it reads only members, collaborators and the configured bots.
     pub fn all(feedback: &Feedback, bots: &[Bot]) -> Vec<Self> {
-        let is_trusted = |comment: &&Comment| {
-            matches!(comment.author_association.as_str(), "OWNER" | "MEMBER" | "COLLABORATOR")
-                || bots.iter().any(|bot| bot.wrote(comment))
-        };
+        let is_trusted =
+            |comment: &&Comment| comment.is_by_member || bots.iter().any(|bot| bot.wrote(comment));
         let remark = |id: &str, place: String, all: &[Comment], is_thread| {
             let comments: Vec<_> = all.iter().filter(is_trusted).cloned().collect();
             let digest = Digest::of_parts(

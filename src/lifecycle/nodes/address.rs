@@ -7,8 +7,8 @@ use wade_cache::{Manifest, Receipt};
 use crate::agents::Role;
 use crate::config::Command;
 use crate::error::Result;
-use crate::github::bots::{self, Arrival};
-use crate::github::inert;
+use crate::forge::bots::{self, Arrival};
+use crate::forge::inert;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::crew::casting::Agent;
 use crate::lifecycle::crew::{agent, work};
@@ -62,12 +62,12 @@ pub async fn fix(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 
 /// The open remarks, after waiting for the bots if asked to. No agent's slot is held meanwhile.
 async fn listen(cx: &Cx<'_>) -> Result<Vec<Remark>> {
-    let (github, config) = (cx.run.services.github()?, &cx.config.bot_review);
+    let (forge, config) = (cx.run.services.require_forge()?, &cx.config.bot_review);
     let pull = cx.task.require_open_pull()?;
     let feedback = if cx.run.options.wait && !cx.run.options.dry_run {
         let mut announcement = Some(Event::Waiting { row: cx.id().as_str(), what: "review bots" });
         let waiting = |_: &_| announcement.take().into_iter().for_each(|it| cx.run.voice.say(it));
-        let heard = github.await_bots(pull.number, config, waiting).await?;
+        let heard = forge.await_bots(pull.number, config, &cx.run.cancel, waiting).await?;
         for (bot, arrival) in heard.bots.iter().filter(|(_, arrival)| *arrival != Arrival::Arrived)
         {
             cx.warn(format!(
@@ -78,7 +78,7 @@ async fn listen(cx: &Cx<'_>) -> Result<Vec<Remark>> {
         }
         heard.feedback
     } else {
-        github.feedback(pull.number).await?
+        forge.feedback(pull.number).await?
     };
     let remarks = Remark::all(&feedback, &bots::all(config));
     let withheld =
@@ -93,7 +93,7 @@ async fn listen(cx: &Cx<'_>) -> Result<Vec<Remark>> {
 }
 
 pub async fn reply(cx: &mut Cx<'_>) -> Result<NodeStatus> {
-    let (github, done) = (cx.run.services.github()?, threads::addressed(cx)?);
+    let (forge, done) = (cx.run.services.require_forge()?, threads::addressed(cx)?);
     let mut due = Vec::new();
     for remark in &cx.task.remarks {
         let Some(answer) = remark.work(&done).and_then(|work| remark.answer_in(work)) else {
@@ -119,10 +119,10 @@ pub async fn reply(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let project = cx.project;
     let answers = due.into_iter().map(async |(id, marker, reply, resolves, manifest)| {
         if let Some(reply) = reply {
-            github.reply(&id, &inert(&text::start_of(&reply, 16 << 10)), &marker).await?;
+            forge.reply(&id, &inert(&text::start_of(&reply, 16 << 10)), &marker).await?;
         }
         if resolves {
-            github.resolve(&id).await?;
+            forge.resolve(&id).await?;
             project.keep(&Receipt::new(manifest, ()))?;
         }
         Ok(())

@@ -85,7 +85,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 
 async fn open_threads(cx: &Cx<'_>) -> Result<usize> {
     let pull = cx.task.require_open_pull()?;
-    let threads = cx.run.services.github()?.threads(pull.number).await?;
+    let threads = cx.run.services.require_forge()?.threads(pull.number).await?;
     Ok(threads.iter().filter(|thread| !thread.is_resolved).count())
 }
 

@@ -10,7 +10,7 @@ use crate::lifecycle::forge::draft::{self, Draft};
 
 /// Opens a draft for a branch that has no work yet, and moves one whose base has changed.
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
-    let (Some(github), Some(remote)) = (&cx.run.services.forge, &cx.run.world.remote) else {
+    let (Some(forge), Some(remote)) = (&cx.run.services.forge, &cx.run.world.remote) else {
         return Ok(NodeStatus::Skipped);
     };
     let (base, branch) = (cx.task.base().clone(), cx.task.record.branch.clone());
@@ -25,7 +25,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         }
         cx.begin("")?;
         // First, so that nothing has changed on the remote if GitHub refuses.
-        github.retarget(&pull, &base.name).await?;
+        forge.retarget(&pull, &base.name).await?;
         if is_scaffold {
             remote.push(&git, &Push { commit: cx.task.head(), branch, replacing }).await?;
             cx.task.record.pushed = None;
@@ -47,7 +47,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         }
         let (task, push) = (&cx.task.task, Push { commit: cx.task.head(), branch, replacing });
         Draft { task, plan: task.plan.as_ref().unwrap_or(&task.text()), base: &base.name, push }
-            .open(github, &*cx.run.services.provider, remote, &git)
+            .open(&**forge, &*cx.run.services.provider, remote, &git)
             .await
     };
     match opened.await {

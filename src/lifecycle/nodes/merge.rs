@@ -6,9 +6,8 @@ use futures_util::future::join_all;
 use wade_cache::Manifest;
 
 use crate::error::{Cause, Error, Result};
+use crate::forge::{Forge, Prospect, Pull, PullState};
 use crate::git::{Push, Sha, worktrees};
-use crate::github::merging::Prospect;
-use crate::github::{Github, Pull, PullState};
 use crate::lifecycle::checkout::removal;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::stack::{self, Progress};
@@ -37,15 +36,13 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     } else {
         cx.begin("")?;
         let landed = match (&cx.run.services.forge, &cx.task.pull) {
-            (Some(github), Some(pull)) => merge_pull(cx, github, pull).await,
+            (Some(forge), Some(pull)) => merge_pull(cx, &**forge, pull).await,
             _ => push_squash(cx).await,
         };
         // Either way the base may have moved, and the next task must see it as it is.
         let fetched = cx.run.world.fetch(cx.project, [&base.name], &cx.run.cancel).await;
         // GitHub says so when the base moves under a merge. A plain remote only refuses the push.
-        let may_be_the_base = |error: &Error| {
-            cx.task.pull.is_none() || error.message.contains("Base branch was modified")
-        };
+        let may_be_the_base = |error: &Error| cx.task.pull.is_none() || error.is(Cause::BaseMoved);
         if landed.as_ref().is_err_and(may_be_the_base)
             && fetched.is_ok()
             && (cx.task.pull.is_some() || cx.run.world.base(cx.repo, &base.name)? != base.commit)
@@ -71,7 +68,7 @@ fn base_moved(cx: &Cx<'_>) -> Error {
         .cause(Cause::BaseMoved)
 }
 
-async fn merge_pull(cx: &Cx<'_>, github: &Github, pull: &Pull) -> Result<()> {
+async fn merge_pull(cx: &Cx<'_>, forge: &dyn Forge, pull: &Pull) -> Result<()> {
     let (head, started, mut pause) = (cx.task.head(), Instant::now(), Duration::from_millis(250));
     let stopped = |error: fn(String) -> Error, why: &str| {
         Err(error(format!("pull request #{} cannot merge: {why}", pull.number))
@@ -79,7 +76,7 @@ async fn merge_pull(cx: &Cx<'_>, github: &Github, pull: &Pull) -> Result<()> {
     };
     let (mut queued, mut announced) = (false, String::new());
     loop {
-        let (now, is_early) = (github.standing(pull.number).await?, started.elapsed() < LAG);
+        let (now, is_early) = (forge.standing(pull.number).await?, started.elapsed() < LAG);
         let is_behind = now.base.is_some_and(|base| !cx.repo.contains(head, base).unwrap_or(false));
         let awaited = match now.prospect {
             _ if now.state == PullState::Merged && now.head == head => return Ok(()),
@@ -90,7 +87,7 @@ async fn merge_pull(cx: &Cx<'_>, github: &Github, pull: &Pull) -> Result<()> {
                 return stopped(Error::failed, "it has been closed");
             }
             _ if now.head != head && is_early && cx.task.pushed_now => {
-                "GitHub to see the push".to_owned()
+                format!("{} to see the push", forge.name())
             }
             _ if now.head != head => {
                 return stopped(Error::failed, "someone pushed to it after the gate");
@@ -110,11 +107,11 @@ async fn merge_pull(cx: &Cx<'_>, github: &Github, pull: &Pull) -> Result<()> {
                 );
             }
             Prospect::Ready | Prospect::Held if now.uses_queue => {
-                github.enqueue(pull, head).await?;
+                forge.enqueue(pull, head).await?;
                 queued = true;
                 continue;
             }
-            Prospect::Ready | Prospect::Held => return github.squash(pull, head).await,
+            Prospect::Ready | Prospect::Held => return forge.squash(pull, head).await,
         };
         if started.elapsed() > PATIENCE {
             return Err(Error::paused(format!(
@@ -126,11 +123,7 @@ async fn merge_pull(cx: &Cx<'_>, github: &Github, pull: &Pull) -> Result<()> {
             cx.run.voice.say(Event::Waiting { row: cx.id().as_str(), what: &awaited });
             announced = awaited;
         }
-        cx.run
-            .cancel
-            .run_until_cancelled(tokio::time::sleep(pause))
-            .await
-            .ok_or_else(Error::interrupted)?;
+        crate::wait::sleep(pause, &cx.run.cancel).await?;
         pause = pause.mul_f64(1.5).min(Duration::from_secs(30));
     }
 }
@@ -175,12 +168,12 @@ async fn close_and_tidy(cx: &mut Cx<'_>) -> Result<()> {
         }
         return Ok(());
     };
-    if let (Some(github), Some(remote)) = (&run.services.forge, &run.world.remote)
+    if let (Some(forge), Some(remote)) = (&run.services.forge, &run.world.remote)
         && remote.tip(cx.repo, &branch)? == Some(head)
     {
         // Deleting a branch closes the pull requests that are based on it.
-        let (children, base) = (github.open_pulls(Some(&branch)).await?, &cx.task.base().name);
-        join_all(children.iter().map(|child| github.retarget(child, base)))
+        let (children, base) = (forge.open_pulls(Some(&branch)).await?, &cx.task.base().name);
+        join_all(children.iter().map(|child| forge.retarget(child, base)))
             .await
             .into_iter()
             .collect::<Result<()>>()?;

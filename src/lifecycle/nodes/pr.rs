@@ -4,8 +4,8 @@ use futures_util::join;
 use wade_cache::{Digest, Manifest};
 
 use crate::error::{Error, Result};
-use crate::github::body::{self, Parts};
-use crate::github::{Github, NewPull, Pull};
+use crate::forge::body::{self, Parts};
+use crate::forge::{Forge, NewPull, Pull};
 use crate::lifecycle::NodeStatus;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::forge::{draft, marks, pull_text};
@@ -14,7 +14,7 @@ use crate::tasks::naming;
 use crate::web::repeatable;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
-    let github = cx.run.services.github()?;
+    let forge = cx.run.services.require_forge()?;
     let known = cx.task.open_pull().cloned();
     let planned = wanted(cx, known.as_ref().map_or("", |pull| &pull.body))?;
     let manifest =
@@ -37,7 +37,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         return Ok(NodeStatus::Planned);
     }
     cx.begin("")?;
-    let pull = bring_up_to_date(cx, github, known.as_ref(), &planned).await;
+    let pull = bring_up_to_date(cx, forge, known.as_ref(), &planned).await;
     cx.task.pull =
         Some(Pull { comments: known.map(|pull| pull.comments).unwrap_or_default(), ..pull? });
     Ok(NodeStatus::Ran)
@@ -46,14 +46,14 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 /// The task's labels change beside each write, so that one request carries both.
 async fn bring_up_to_date(
     cx: &Cx<'_>,
-    github: &Github,
+    forge: &dyn Forge,
     known: Option<&Pull>,
     planned: &NewPull,
 ) -> Result<Pull> {
     let number = match known {
         Some(pull) => pull.number,
         None => {
-            match join!(github.open_pull(&cx.task.record.branch, planned), marks::finish(cx)).0? {
+            match join!(forge.open_pull(&cx.task.record.branch, planned), marks::finish(cx)).0? {
                 pull if pull.is(planned) => return Ok(pull),
                 adopted => adopted.number,
             }
@@ -62,14 +62,14 @@ async fn bring_up_to_date(
     // Read again before each try: people edit the text while agents work, and a failed read must
     // never be taken for an empty one.
     repeatable(async || {
-        let pull = github.pull(number).await?;
+        let pull = forge.pull(number).await?;
         if !pull.is_open() {
             return Err(Error::failed(format!(
                 "pull request #{number} was closed or merged during the run"
             )));
         }
         let wanted = wanted(cx, &pull.body)?;
-        join!(github.change_pull(&pull, &wanted), marks::finish(cx)).0
+        join!(forge.change_pull(&pull, &wanted), marks::finish(cx)).0
     })
     .await
 }

@@ -5,13 +5,13 @@ use wade_cache::Manifest;
 
 use crate::config::Bot;
 use crate::error::Result;
-use crate::github::{Comment, bots};
+use crate::forge::{Comment, bots};
 use crate::lifecycle::NodeStatus;
 use crate::lifecycle::context::Cx;
 use crate::text;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
-    let (github, head) = (cx.run.services.github()?, cx.task.head());
+    let (forge, head) = (cx.run.services.require_forge()?, cx.task.head());
     let mut due = bots::enabled(&cx.config.bot_review);
     cx.manifest = Some(
         Manifest::new("trigger")
@@ -35,15 +35,14 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     // A commit that this run pushed cannot have been asked about. Any other may have been since the
     // run began, or further up than the comments that were read then.
     if !cx.task.pushed_now {
-        let comments = github.comments(pull.number).await?;
+        let comments = forge.comments(pull.number).await?;
         due.retain(|bot| is_due(bot, &comments));
         if due.is_empty() {
             return Ok(NodeStatus::Cached);
         }
     }
     cx.begin("")?;
-    let posts = due.iter().map(async |bot| {
-        github.comment(&pull.id, pull.number, &bot.trigger, &bot.marker(head)).await
-    });
+    let posts =
+        due.iter().map(async |bot| forge.comment(&pull, &bot.trigger, &bot.marker(head)).await);
     join_all(posts).await.into_iter().collect::<Result<()>>().map(|()| NodeStatus::Ran)
 }

@@ -1,8 +1,8 @@
 //! Whether a task has nothing left to do.
 
 use crate::error::Result;
+use crate::forge::PullState;
 use crate::git::Sha;
-use crate::github::PullState;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::nodes::launch;
 use crate::lifecycle::task_run::Finish;

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::client::parse;
+use super::Github;
 use super::operation::items;
-use super::pulls::{FIELDS, ORIGIN};
-use super::{Github, Pull};
+use super::pulls::{FIELDS, ORIGIN, pull};
+use crate::forge::Pull;
 
 /// Long enough for the fetch that runs beside the lookup of a batch.
 const FRESH_FOR: Duration = Duration::from_secs(10);
@@ -38,7 +38,7 @@ impl Github {
     pub(super) fn note_mentions(&self, issue: &Value) -> Vec<Pull> {
         let mut pulls: Vec<Pull> = items(&issue["mentionedBy"])
             .filter(|event| event["isCrossRepository"] != true && self.is_ours(&event["source"]))
-            .filter_map(|event| parse(&event["source"]).ok())
+            .filter_map(|event| pull(&event["source"]).ok())
             .collect();
         // The last one for a branch stays: the open one, or else the latest.
         pulls.sort_by_key(|pull| (pull.is_open(), pull.number));

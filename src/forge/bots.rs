@@ -4,9 +4,7 @@ use std::fmt;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Comment;
-use super::comments::Author;
-use super::reviews::Feedback;
+use super::{Author, AuthorKind, Comment, Feedback, ReviewState};
 use crate::config::{Bot, BotReview};
 use crate::git::Sha;
 
@@ -55,10 +53,10 @@ impl Bot {
         let (login, name) = (author.login.to_lowercase(), self.name.to_lowercase());
         let (login, is_app) = login
             .strip_suffix("[bot]")
-            .map_or((login.as_str(), author.kind == "Bot"), |login| (login, true));
+            .map_or((login.as_str(), author.kind == AuthorKind::App), |login| (login, true));
         let known = DEFAULTS.iter().find(|(default, ..)| *default == name);
         // Reactions call every account a user, and say nothing of its kind.
-        let may_be_app = is_app || author.kind.is_empty();
+        let may_be_app = is_app || author.kind == AuthorKind::Unknown;
         match known {
             Some((.., logins)) if may_be_app && logins.contains(&login) => true,
             None if login == name => true,
@@ -101,12 +99,13 @@ impl Arrival {
         let since =
             asked.map(|comment| comment.created_at).fold(feedback.head_time, Timestamp::max);
         let reviews = || feedback.reviews.iter().filter(|review| bot.wrote(&review.text));
-        // The commit decides where GitHub tells it, and the time only where it does not.
+        // The commit decides where the forge tells it, and the time only where it does not.
         let is_current = |commit: Option<Sha>, time| {
             commit.map_or(time >= since, |commit| commit == feedback.head)
         };
         let reviewed = reviews().any(|review| {
-            review.state != "PENDING" && is_current(review.commit, review.text.created_at)
+            review.state != ReviewState::Pending
+                && is_current(review.commit, review.text.created_at)
         });
         let last_comment = feedback.comments.iter().rfind(|comment| bot.wrote(comment));
         let says = |words: &str| {
@@ -117,12 +116,12 @@ impl Arrival {
         });
 
         let is_working = says("review in progress by coderabbit.ai")
-            || reviews().any(|review| review.state == "PENDING");
+            || reviews().any(|review| review.state == ReviewState::Pending);
         // CodeRabbit edits one comment in place, and Codex approves with only a thumbs-up.
         let commented = last_comment.is_some_and(|comment| {
             comment.updated_at >= since && !says("auto-generated reply by coderabbit")
         });
-        let approved = reactions.clone().any(|reaction| reaction.content == "THUMBS_UP");
+        let approved = reactions.clone().any(|reaction| reaction.is_thumbs_up);
         let after = |seconds: u64| {
             since
                 .saturating_add(SignedDuration::from_secs(seconds.min(1 << 32) as i64))
@@ -156,15 +155,14 @@ impl fmt::Display for Arrival {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::github::PullState;
-    use crate::github::reviews::{Reaction, Review};
+    use crate::forge::{PullState, Reaction, Review};
 
     fn at(second: i64) -> Timestamp {
         Timestamp::from_second(second).unwrap()
     }
 
-    fn author(login: &str, kind: &str) -> Option<Author> {
-        Some(Author { login: login.into(), kind: kind.into() })
+    fn author(login: &str, kind: AuthorKind) -> Option<Author> {
+        Some(Author { login: login.into(), kind })
     }
 
     #[test]
@@ -184,18 +182,18 @@ mod tests {
         };
         let review = |author, commit| Review {
             text: Comment { author, created_at: at(1100), ..Comment::default() },
-            state: "COMMENTED".into(),
+            state: ReviewState::Commented,
             commit: Some(commit),
         };
         let eyes = |second| Reaction {
-            content: "EYES".into(),
+            is_thumbs_up: false,
             created_at: at(second),
-            user: author("chatgpt-codex-connector[bot]", ""),
+            user: author("chatgpt-codex-connector[bot]", AuthorKind::Unknown),
         };
 
         feedback.reviews = vec![
-            review(author("chatgpt-codex-connector", "Bot"), old),
-            review(author("codex-fan", "User"), head),
+            review(author("chatgpt-codex-connector", AuthorKind::App), old),
+            review(author("codex-fan", AuthorKind::Person), head),
         ];
         feedback.reactions = vec![eyes(900)];
         assert_eq!(
@@ -208,7 +206,7 @@ mod tests {
             Arrival::of(codex, &feedback, &config, at(1300)),
             Arrival::Acknowledged { until: at(1900) }
         );
-        feedback.reviews.push(review(author("chatgpt-codex-connector", "Bot"), head));
+        feedback.reviews.push(review(author("chatgpt-codex-connector", AuthorKind::App), head));
         assert_eq!(Arrival::of(codex, &feedback, &config, at(5000)), Arrival::Arrived);
     }
 }

@@ -26,12 +26,7 @@ impl Github {
                 "projectId": project["id"], "itemId": item["id"], "fieldId": field["id"],
                 "value": {"singleSelectOptionId": option["id"]},
             });
-            Some(self.write_repeatable(Operation::mutation(
-                "updateProjectV2ItemFieldValue",
-                "UpdateProjectV2ItemFieldValueInput!",
-                input,
-                "",
-            )))
+            Some(self.write_repeatable(Operation::mutation("updateProjectV2ItemFieldValue", input)))
         });
         join_all(moves).await.into_iter().try_for_each(|moved| moved.map(drop))
     }

@@ -1,13 +1,12 @@
-//! Whether GitHub will merge a pull request, and having it do so.
+//! Whether GitHub will merge a pull request.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::client::parse;
-use super::operation::{Operation, items, text};
-use super::{Github, Pull, PullState};
+use super::operation::{items, text};
+use super::{Github, pulls};
 use crate::error::Result;
-use crate::git::Sha;
-use crate::web::exactly_once;
+use crate::forge::{Prospect, Standing};
 
 const QUEUE: [&str; 2] = ["isMergeQueueEnabled", "isInMergeQueue"];
 const STANDING: &str = "state headRefOid mergeStateStatus reviewDecision
@@ -16,30 +15,6 @@ const STANDING: &str = "state headRefOid mergeStateStatus reviewDecision
         ... on CheckRun { name conclusion isRequired(pullRequestNumber: $number) }
         ... on StatusContext { name: context conclusion: state isRequired(pullRequestNumber: $number) }
     } } } } } }";
-
-/// A pull request's prospects at one moment.
-pub struct Standing {
-    pub state: PullState,
-    pub head: Sha,
-    /// Where its base branch stands.
-    pub base: Option<Sha>,
-    pub uses_queue: bool,
-    pub is_queued: bool,
-    pub prospect: Prospect,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub enum Prospect {
-    Ready,
-    /// For this, which will come by itself.
-    Waiting(String),
-    /// By a rule that GitHub does not name. Checks that have not registered yet look the same.
-    Held,
-    /// For this reason, until a person acts.
-    Blocked(String),
-    /// A required check failed.
-    Failed(String),
-}
 
 fn prospect(pull: &Value) -> Prospect {
     let checks: Vec<_> =
@@ -81,7 +56,7 @@ fn prospect(pull: &Value) -> Prospect {
 }
 
 impl Github {
-    pub async fn standing(&self, number: u64) -> Result<Standing> {
+    pub(super) async fn read_standing(&self, number: u64) -> Result<Standing> {
         let read = async |offered: &str| {
             let query = format!(
                 "squashMergeAllowed pullRequest(number: $number) {{ {STANDING} {offered} }}"
@@ -92,7 +67,7 @@ impl Github {
         let pull = &repository["pullRequest"];
         let uses_queue = pull["isMergeQueueEnabled"] == true;
         Ok(Standing {
-            state: parse(&pull["state"])?,
+            state: pulls::state(pull)?,
             head: parse(&pull["headRefOid"])?,
             base: parse(&pull["baseRef"]["target"]["oid"])?,
             uses_queue,
@@ -103,38 +78,5 @@ impl Github {
                 prospect(pull)
             },
         })
-    }
-
-    /// Squashes the pull request, but only if its head is still `head`.
-    pub async fn squash(&self, pull: &Pull, head: Sha) -> Result<()> {
-        let input = json!({
-            "pullRequestId": pull.id, "expectedHeadOid": head, "mergeMethod": "SQUASH",
-            // The default would be the agents' commit messages, whose keywords could close issues.
-            "commitHeadline": format!("{} (#{})", pull.title, pull.number), "commitBody": "",
-        });
-        let merge = Operation::mutation("mergePullRequest", "MergePullRequestInput!", input, "");
-        exactly_once(
-            async || self.write(merge.clone()).await.map(drop),
-            async || Ok((self.pull(pull.number).await?.state == PullState::Merged).then_some(())),
-        )
-        .await
-    }
-
-    /// Puts the pull request in the merge queue, but only if its head is still `head`.
-    pub async fn enqueue(&self, pull: &Pull, head: Sha) -> Result<()> {
-        let input = json!({"pullRequestId": pull.id, "expectedHeadOid": head});
-        let enqueue =
-            Operation::mutation("enqueuePullRequest", "EnqueuePullRequestInput!", input, "");
-        exactly_once(
-            async || self.write(enqueue.clone()).await.map(drop),
-            async || {
-                Ok(self
-                    .standing(pull.number)
-                    .await
-                    .map(|now| now.is_queued || now.state == PullState::Merged)?
-                    .then_some(()))
-            },
-        )
-        .await
     }
 }

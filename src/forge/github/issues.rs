@@ -7,12 +7,13 @@ use futures_util::future::join_all;
 use futures_util::join;
 use serde_json::{Value, json};
 
-use super::comments::unique_marker;
+use super::Github;
 use super::labels::KNOWN_LABELS;
 use super::mentions::MENTIONED_BY;
 use super::operation::{Operation, items, text};
-use super::{Github, Pull, PullState, body};
 use crate::error::{Error, Result};
+use crate::forge::comment::post_once;
+use crate::forge::{Pull, PullState, body, unique_marker};
 use crate::tasks::{
     Closing, Edit, Filter, IN_PROGRESS, NewTask, Provider, Task, TaskId, TaskState,
 };
@@ -178,12 +179,7 @@ impl Provider for Issues {
             "repositoryId": self.github.repository_id().await?, "title": new.title, "body": new.body,
             "labelIds": self.github.label_ids(&new.labels, &self.issue_label).await?,
         });
-        let create = Operation::mutation(
-            "createIssue",
-            "CreateIssueInput!",
-            input,
-            "issue { id number url }",
-        );
+        let create = Operation::mutation_for("createIssue", input, "issue { id number url }");
         // The natural key: this user's issue with this text that was not there before.
         let is_it = |issue: &Value| {
             issue["number"].as_u64() > last
@@ -213,31 +209,27 @@ impl Provider for Issues {
                 input[field] = json!(value);
             }
         }
-        self.github
-            .write_repeatable(Operation::mutation("updateIssue", "UpdateIssueInput!", input, ""))
-            .await
-            .map(drop)
+        self.github.write_repeatable(Operation::mutation("updateIssue", input)).await.map(drop)
     }
 
     async fn comment(&self, task: &Task, text: &str) -> Result<()> {
-        self.github.comment(&task.handle, number(task), text, &unique_marker("comment")).await
+        let send = async |text: &str| self.github.add_comment(&task.handle, text).await;
+        let list = || self.github.read_comments(number(task));
+        post_once(text, &unique_marker("comment"), send, list).await
     }
 
     async fn relabel(&self, task: &Task, add: &[String], remove: &[String]) -> Result<()> {
-        let change = async |name, input_type, labels: &[String]| {
+        let change = async |name, labels: &[String]| {
             if labels.is_empty() {
                 return Ok(());
             }
             let ids = self.github.label_ids(labels, &self.issue_label).await?;
             let input = json!({"labelableId": task.handle, "labelIds": ids});
-            self.github
-                .write_repeatable(Operation::mutation(name, input_type, input, ""))
-                .await
-                .map(drop)
+            self.github.write_repeatable(Operation::mutation(name, input)).await.map(drop)
         };
         let (added, removed) = join!(
-            change("addLabelsToLabelable", "AddLabelsToLabelableInput!", add),
-            change("removeLabelsFromLabelable", "RemoveLabelsFromLabelableInput!", remove),
+            change("addLabelsToLabelable", add),
+            change("removeLabelsFromLabelable", remove),
         );
         added.and(removed)
     }
@@ -260,9 +252,7 @@ impl Provider for Issues {
         let reason = if closing == Closing::NotPlanned { "NOT_PLANNED" } else { "COMPLETED" };
         let close = Operation::mutation(
             "closeIssue",
-            "CloseIssueInput!",
             json!({"issueId": task.handle, "stateReason": reason}),
-            "",
         );
         let in_progress =
             Vec::from_iter(task.is_marked_in_progress().then(|| IN_PROGRESS.to_owned()));

@@ -3,12 +3,13 @@
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
+use wade_graph::CancellationToken;
 
 use super::bots::{self, Arrival};
-use super::reviews::Feedback;
-use super::{Github, PullState};
+use super::{Feedback, Forge, PullState};
 use crate::config::{Bot, BotReview};
 use crate::error::{Cause, Result};
+use crate::wait;
 
 const FIRST_POLL: Duration = Duration::from_secs(1);
 const LAST_POLL: Duration = Duration::from_secs(60);
@@ -68,7 +69,7 @@ impl Heard {
     }
 }
 
-impl Github {
+impl dyn Forge + '_ {
     /// One look. A default bot that has not been seen on any recent pull request is missing at once.
     pub async fn hear(&self, number: u64, config: &BotReview) -> Result<Heard> {
         let seen = async {
@@ -92,15 +93,20 @@ impl Github {
     }
 
     /// Waits for the bots, and then for people until they have answered or stayed quiet too long.
-    pub async fn await_reviews(&self, number: u64, config: &BotReview) -> Result<Heard> {
+    pub async fn await_reviews(
+        &self,
+        number: u64,
+        config: &BotReview,
+        cancel: &CancellationToken,
+    ) -> Result<Heard> {
         let (started, mut pause) = (Instant::now(), FIRST_POLL);
         loop {
-            let heard = self.await_bots(number, config, |_| {}).await?;
+            let heard = self.await_bots(number, config, cancel, |_| {}).await?;
             let is_over = heard.feedback.state != PullState::Open || started.elapsed() > QUIET;
             if is_over || heard.open_points() > 0 || heard.is_complete() {
                 return Ok(heard);
             }
-            self.service.wait_until(Instant::now() + pause).await?;
+            wait::sleep(pause, cancel).await?;
             pause = LAST_POLL.min(pause.mul_f64(1.5));
         }
     }
@@ -110,6 +116,7 @@ impl Github {
         &self,
         number: u64,
         config: &BotReview,
+        cancel: &CancellationToken,
         mut waiting: impl FnMut(&Heard),
     ) -> Result<Heard> {
         let (mut pause, mut failures) = (FIRST_POLL, 0);
@@ -127,7 +134,7 @@ impl Github {
                 }
                 Err(error) => return Err(error),
             };
-            self.service.wait_until(Instant::now() + pause.min(left)).await?;
+            wait::sleep(pause.min(left), cancel).await?;
             pause = LAST_POLL.min(pause.mul_f64(1.5));
         }
     }

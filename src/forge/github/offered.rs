@@ -2,7 +2,10 @@
 //!
 //! One such field fails a whole request, so wade asks again without it and remembers that.
 
+use std::error::Error as _;
+
 use super::Github;
+use super::refusal::Refusal;
 use crate::error::{Error, Result};
 
 /// The fields that need a permission of their own, and that no decision depends on.
@@ -14,13 +17,16 @@ fn name(selection: &str) -> &str {
 
 /// Those of `asked` that `error` is about.
 fn refused(asked: &[&'static str], error: &Error) -> Vec<&'static str> {
-    let says = |words: &str| error.message.contains(words);
-    if says("not accessible by") || says("required scopes") {
-        let guarded = GUARDED.into_iter().find(|field| asked.iter().any(|it| name(it) == *field));
-        return Vec::from_iter(guarded);
+    let names = || asked.iter().map(|selection| name(selection));
+    match error.source().and_then(|source| source.downcast_ref()) {
+        Some(Refusal::OutOfScope) => {
+            Vec::from_iter(GUARDED.into_iter().find(|field| names().any(|it| it == *field)))
+        }
+        Some(Refusal::UnknownFields(unknown)) => {
+            names().filter(|name| unknown.iter().any(|it| it == name)).collect()
+        }
+        _ => Vec::new(),
     }
-    let names = asked.iter().map(|selection| name(selection));
-    names.filter(|name| says(&format!("Field '{name}' doesn't exist"))).collect()
 }
 
 impl Github {

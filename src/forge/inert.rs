@@ -1,4 +1,4 @@
-//! An agent's text, made unable to act on GitHub.
+//! An agent's text, made unable to act on the forge.
 
 use std::sync::LazyLock;
 
@@ -6,7 +6,7 @@ use regex_lite::{Captures, Regex};
 
 use crate::markdown::outline;
 
-/// Invisible, and enough to keep GitHub from reading a word as a mention or a reference.
+/// Invisible, and enough to keep a forge from reading a word as a mention or a reference.
 const BREAK: &str = "\u{200b}";
 
 /// `text` as it reads, but with no comment or marker, no heading that passes for wade's verdict,

@@ -16,6 +16,7 @@ use super::Location;
 use super::mentions::Mentions;
 use super::operation::{Operation, items};
 use super::pace::Pace;
+use super::refusal::Refusal;
 use crate::batcher::Batcher;
 use crate::error::{Cause, Context, Error, Result};
 use crate::text;
@@ -26,11 +27,11 @@ const READS_PER_REQUEST: usize = 110;
 const WRITES_PER_REQUEST: usize = 10;
 
 pub struct Github {
-    pub location: Location,
+    pub(super) location: Location,
     octocrab: Octocrab,
     /// The last part of the GraphQL endpoint's path.
     route: String,
-    pub(super) service: Service,
+    service: Service,
     reads: Batcher<Operation, Value>,
     writes: Batcher<Operation, Value>,
     pace: RefCell<Pace>,
@@ -127,19 +128,12 @@ impl Github {
         web::repeatable(async || self.write(mutation.clone()).await).await
     }
 
-    pub async fn repository_id(&self) -> Result<String> {
+    pub(super) async fn repository_id(&self) -> Result<String> {
         let known = self.repository_id.borrow().clone();
         match known {
             Some(id) => Ok(id),
             None => Ok(super::operation::text(&self.read(self.in_repository("")).await?["id"])),
         }
-    }
-
-    /// Whether the token may push, and so open and merge pull requests.
-    pub async fn can_write(&self) -> Result<bool> {
-        let repository = self.read(self.in_repository("viewerPermission")).await?;
-        // An app's token has no viewer, and its permissions show only when it writes.
-        Ok(!matches!(repository["viewerPermission"].as_str(), Some("READ" | "TRIAGE")))
     }
 
     async fn send(&self, effect: Effect, operations: &[Operation]) -> Vec<Result<Value>> {
@@ -181,7 +175,8 @@ impl Github {
                 "GitHub refused access to {}: {said}",
                 self.location.full_name()
             ))
-            .hint(PERMISSIONS)),
+            .hint(PERMISSIONS)
+            .with_source(Refusal::of("FORBIDDEN", &said))),
             status => Err(Error::failed(format!("GitHub answered {status}: {said}"))
                 .hint("check `GITHUB_GRAPHQL_URL` and the proxy")),
         }
@@ -218,31 +213,31 @@ impl Github {
         };
         let said: IndexSet<_> = errors.iter().filter_map(|it| it["message"].as_str()).collect();
         let said = text::start_of(&Vec::from_iter(said).join("; "), 800);
-        Err(match error["type"].as_str() {
-            Some("NOT_FOUND") if effect == Effect::Read && said.contains("Repository") => {
+        let refused = || Error::failed(format!("GitHub refused: {said}"));
+        let refusal = Refusal::of(error["type"].as_str().unwrap_or_default(), &said);
+        let error = match refusal {
+            Refusal::NoRepository if effect == Effect::Read => {
+                let Location { owner, name, host, .. } = &self.location;
                 Error::usage(format!(
-                    "{} does not exist on {}, or the token cannot see it",
-                    self.location.full_name(),
-                    self.location.host
+                    "{owner}/{name} does not exist on {host}, or the token cannot see it"
                 ))
                 .hint(PERMISSIONS)
             }
-            Some("FORBIDDEN" | "INSUFFICIENT_SCOPES") => {
-                Error::failed(format!("GitHub refused: {said}")).hint(PERMISSIONS)
-            }
+            Refusal::Forbidden | Refusal::OutOfScope => refused().hint(PERMISSIONS),
             // A limit that is reached halfway through a request.
-            kind if kind.is_some_and(|kind| kind.starts_with("RATE_LIMIT")) => {
-                Error::paused(format!("GitHub's rate limit is reached: {said}"))
-            }
-            _ if said.contains("submitted too quickly") => {
+            Refusal::RateLimit => Error::paused(format!("GitHub's rate limit is reached: {said}")),
+            Refusal::TooQuick => {
                 self.service.hold_off();
-                Error::failed(format!("GitHub refused: {said}")).cause(Cause::Transient)
+                refused().cause(Cause::Transient)
             }
-            _ if said.contains("Something went wrong") => {
+            Refusal::Breakdown => {
                 Error::failed(format!("GitHub failed: {said}")).cause(Cause::Transient)
             }
-            _ => Error::failed(format!("GitHub refused: {said}")),
-        })
+            Refusal::BaseMoved => refused().cause(Cause::BaseMoved),
+            Refusal::NoDrafts => refused().cause(Cause::NoDrafts),
+            _ => refused(),
+        };
+        Err(error.with_source(refusal))
     }
 }
 

@@ -54,7 +54,7 @@ impl Github {
     async fn make_label(&self, name: &str, colour: &str) -> Result<String> {
         let input =
             json!({"repositoryId": self.repository_id().await?, "name": name, "color": colour});
-        let create = Operation::mutation("createLabel", "CreateLabelInput!", input, "label { id }");
+        let create = Operation::mutation_for("createLabel", input, "label { id }");
         let find = self.in_repository("label(name: $label) { id }").with("label", "String!", name);
         exactly_once(
             async || Ok(text(&self.write(create.clone()).await?["label"]["id"])),

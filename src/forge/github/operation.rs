@@ -1,13 +1,13 @@
 //! One root field of a GraphQL request. Values travel as variables, never in the query's text.
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 #[derive(Clone)]
 pub struct Operation {
     text: String,
     /// Name, GraphQL type and value.
-    variables: Vec<(&'static str, &'static str, Value)>,
+    variables: Vec<(&'static str, String, Value)>,
     /// Whether it makes something that people are notified of, which GitHub limits by the hour.
     pub creates: bool,
 }
@@ -17,20 +17,22 @@ impl Operation {
         Self { text: text.into(), variables: Vec::new(), creates: false }
     }
 
-    /// The mutation `name`, whose input has the type `input_type`.
-    pub fn mutation(name: &str, input_type: &'static str, input: Value, selection: &str) -> Self {
-        let selection = if selection.is_empty() { "clientMutationId" } else { selection };
-        let creates = name.starts_with("create")
-            || matches!(name, "addComment" | "addPullRequestReviewThreadReply");
-        Self {
-            creates,
-            ..Self::new(format!("{name}(input: $input) {{ {selection} }}"))
-                .with("input", input_type, input)
-        }
+    /// The mutation `name`, whose result is of no interest.
+    pub fn mutation(name: &str, input: Value) -> Self {
+        Self::mutation_for(name, input, "clientMutationId")
     }
 
-    pub fn with(mut self, name: &'static str, kind: &'static str, value: impl Serialize) -> Self {
-        self.variables.push((name, kind, json!(value)));
+    /// The mutation `name`, with a `selection` of its result.
+    pub fn mutation_for(name: &str, input: Value, selection: &str) -> Self {
+        let creates = name.starts_with("create")
+            || matches!(name, "addComment" | "addPullRequestReviewThreadReply");
+        let input_type = format!("{}{}Input!", name[..1].to_uppercase(), &name[1..]);
+        let text = format!("{name}(input: $input) {{ {selection} }}");
+        Self { creates, ..Self::new(text).with("input", &input_type, input) }
+    }
+
+    pub fn with(mut self, name: &'static str, kind: &str, value: impl Serialize) -> Self {
+        self.variables.push((name, kind.into(), json!(value)));
         self
     }
 
@@ -48,18 +50,6 @@ impl Operation {
         let query = format!("{keyword}({}) {{\n{fields}}}", declared.join(", "));
         json!({"query": query, "variables": variables})
     }
-}
-
-/// Reads a connection as the list of its nodes.
-pub fn nodes<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
-    deserializer: D,
-) -> Result<Vec<T>, D::Error> {
-    #[derive(Deserialize)]
-    struct Connection<T> {
-        nodes: Vec<Option<T>>,
-    }
-    let connection = Option::<Connection<T>>::deserialize(deserializer)?;
-    Ok(connection.into_iter().flat_map(|it| it.nodes).flatten().collect())
 }
 
 /// The items of a connection in a reply.

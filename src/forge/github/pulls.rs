@@ -1,0 +1,78 @@
+//! Reading pull requests.
+
+use serde_json::Value;
+
+use super::Github;
+use super::client::parse;
+use super::comments::comment;
+use super::operation::{Operation, items, text};
+use crate::error::{Error, Result};
+use crate::forge::{Pull, PullState};
+
+pub(super) const ORIGIN: &str = "isCrossRepository headRepositoryOwner { login }";
+pub(super) const FIELDS: &str =
+    "id number url title body state isDraft baseRefName headRefName headRefOid";
+
+pub(super) fn state(pull: &Value) -> Result<PullState> {
+    match pull["state"].as_str() {
+        Some("OPEN") => Ok(PullState::Open),
+        Some("CLOSED") => Ok(PullState::Closed),
+        Some("MERGED") => Ok(PullState::Merged),
+        _ => Err(Error::failed("GitHub sent a pull request without a state")),
+    }
+}
+
+/// A missing field is an error, so that a text which was not read is never taken for an empty one.
+pub(super) fn pull(pull: &Value) -> Result<Pull> {
+    Ok(Pull {
+        id: parse(&pull["id"])?,
+        number: parse(&pull["number"])?,
+        url: parse(&pull["url"])?,
+        title: parse(&pull["title"])?,
+        body: parse(&pull["body"])?,
+        state: state(pull)?,
+        is_draft: parse(&pull["isDraft"])?,
+        base: parse(&pull["baseRefName"])?,
+        branch: parse(&pull["headRefName"])?,
+        head: parse(&pull["headRefOid"])?,
+        comments: items(&pull["comments"]).map(comment).collect(),
+    })
+}
+
+impl Github {
+    pub(super) fn in_pull(&self, number: u64, selection: &str) -> Operation {
+        self.numbered(number, &format!("pullRequest(number: $number) {{ {selection} }}"))
+    }
+
+    pub(super) async fn find_pull(
+        &self,
+        branch: &str,
+        with_comments: bool,
+    ) -> Result<Option<Pull>> {
+        // One that came with its issue has no comments, which matter only once it is ready.
+        let mentioned = self.mentions.borrow_mut().take(branch);
+        if let Some(pull) = mentioned.filter(|it| !with_comments || it.is_draft || !it.is_open()) {
+            return Ok(Some(pull));
+        }
+        let query = format!(
+            "pullRequests(headRefName: $branch, first: 10,
+                orderBy: {{field: CREATED_AT, direction: DESC}}) {{ nodes {{ {FIELDS} {ORIGIN}
+                comments(last: 100) @include(if: $comments) {{ nodes {{ body }} }} }} }}"
+        );
+        let query = self.in_repository(&query).with("branch", "String!", branch);
+        let found = self.read(query.with("comments", "Boolean!", with_comments)).await?;
+        let pulls = items(&found["pullRequests"])
+            .filter(|pull| self.is_ours(pull))
+            .map(pull)
+            .collect::<Result<Vec<Pull>>>()?;
+        Ok(pulls.into_iter().min_by_key(|pull| !pull.is_open()))
+    }
+
+    /// Anyone's fork may have a branch of the same name.
+    pub(super) fn is_ours(&self, pull: &Value) -> bool {
+        match &self.location.fork_owner {
+            Some(owner) => text(&pull["headRepositoryOwner"]["login"]).eq_ignore_ascii_case(owner),
+            None => pull["isCrossRepository"] != true,
+        }
+    }
+}
