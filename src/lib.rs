@@ -16,6 +16,7 @@ mod globs;
 mod guard;
 mod knowledge;
 mod lifecycle;
+mod manifest_kind;
 mod markdown;
 #[cfg(test)]
 mod mutation;

@@ -8,7 +8,8 @@ use wade_cache::{Digest, Manifest};
 
 use crate::config::{Config, ProfileFlags};
 use crate::error::Result;
-use crate::git::Sha;
+use crate::git::CommitId;
+use crate::manifest_kind::ManifestKind;
 use crate::project::Project;
 pub use crate::state::Waiver;
 use crate::tasks::TaskId;
@@ -25,20 +26,20 @@ pub struct Gate {
 }
 
 /// A gate is found by commit and policy alone, so a git hook or another machine can ask for it.
-pub fn gate_manifest(config: &Config, commit: Sha) -> Manifest {
-    Manifest::new("gate").with("commit", commit).with("policy", parts(config).key())
+pub fn gate_manifest(config: &Config, commit: CommitId) -> Manifest {
+    ManifestKind::Gate.manifest().with("commit", commit).with("policy", parts(config).key())
 }
 
 impl Project {
     /// Whether a trusted receipt says that `commit` passed the gate under this project's policy.
-    pub fn has_passed(&self, commit: Sha) -> Result<bool> {
+    pub fn has_passed(&self, commit: CommitId) -> Result<bool> {
         Ok(self.receipt(&gate_manifest(&self.config, commit))?.is_some())
     }
 }
 
 /// Finds the [`parts`] of the policy that a commit last passed, to explain a gate that is missing.
-pub fn index_manifest(commit: Sha) -> Manifest {
-    Manifest::new("gated").with("commit", commit)
+pub fn index_manifest(commit: CommitId) -> Manifest {
+    ManifestKind::Gated.manifest().with("commit", commit)
 }
 
 /// The tool and the model that the policy names as its reviewer.
@@ -70,7 +71,9 @@ pub fn parts(config: &Config) -> Manifest {
         ("review".to_owned(), review),
         ("skills".to_owned(), json!(config.skill_lists().collect::<Vec<_>>())),
     ];
-    Manifest::new("policy").with_all(checks.chain(others).map(|(name, part)| (name, digest(part))))
+    ManifestKind::Policy
+        .manifest()
+        .with_all(checks.chain(others).map(|(name, part)| (name, digest(part))))
 }
 
 /// What is unset is left out, so that a key added in a later version changes no digest.

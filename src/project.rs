@@ -10,7 +10,8 @@ use wade_graph::CancellationToken;
 
 use crate::config::{self, Config};
 use crate::error::{Context, Error, Result};
-use crate::git::{Repo, Sha};
+use crate::git::{CommitId, Repo};
+use crate::manifest_kind::ManifestKind;
 use crate::sharing::{self, Mirror};
 use crate::state::{RunMarker, State};
 use crate::{agents, files};
@@ -65,7 +66,7 @@ impl Project {
     fn newest(&self, manifest: &Manifest) -> Result<Option<Receipt>> {
         let (key, keyring) = (manifest.key(), self.keyring()?);
         let local = self.store.get(key, keyring).ok();
-        if !sharing::KINDS.contains(&manifest.kind()) {
+        if !ManifestKind::is_shared(manifest) {
             return Ok(local);
         }
         self.used.borrow_mut().extend(local.is_some().then_some(key));
@@ -85,7 +86,7 @@ impl Project {
 
     pub fn keep(&self, receipt: &Receipt) -> Result<()> {
         let mut receipt = receipt.clone();
-        if sharing::KINDS.contains(&receipt.manifest.kind()) {
+        if ManifestKind::is_shared(&receipt.manifest) {
             // It must win over what it replaces, even if another machine's clock is ahead.
             let replaced = self
                 .newest(&receipt.manifest)?
@@ -108,7 +109,11 @@ impl Project {
     }
 
     /// A commit between `base` and `tip` that holds a file of `copy_to_worktree`, and that file.
-    pub fn copied_file_in(&self, base: Sha, tip: Sha) -> Result<Option<(Sha, &Path)>> {
+    pub fn copied_file_in(
+        &self,
+        base: CommitId,
+        tip: CommitId,
+    ) -> Result<Option<(CommitId, &Path)>> {
         for path in &self.config.hooks.copy_to_worktree {
             let path = path.strip_prefix(".").unwrap_or(path);
             let commits = if self.repo.entry(base, path)?.is_none() {

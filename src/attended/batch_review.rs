@@ -1,15 +1,16 @@
 //! One review of how the children of a tracking issue fit together, paid for once per result.
 
-use wade_cache::{Digest, Manifest, Receipt};
+use wade_cache::{Digest, Receipt};
 use wade_graph::CancellationToken;
 
 use super::throwaway::Throwaway;
 use crate::config::Mode;
 use crate::error::{Error, Result};
 use crate::forge::{NewPull, Pull, inert};
-use crate::git::{FileChange, Push, Remote, Sha};
+use crate::git::{CommitId, FileChange, Push, Remote};
 use crate::lifecycle::crew::delegate::{self, Delegate, Question};
 use crate::lifecycle::{Said, World};
+use crate::manifest_kind::ManifestKind;
 use crate::markdown::blocks;
 use crate::project::Project;
 use crate::services::Services;
@@ -28,8 +29,8 @@ pub struct Integration<'a> {
     cancel: &'a CancellationToken,
     world: World,
     tracker: Task,
-    base: Sha,
-    commit: Sha,
+    base: CommitId,
+    commit: CommitId,
     merged: Vec<Task>,
     /// Each with the paths that conflict.
     conflicting: Vec<(Task, String)>,
@@ -124,7 +125,8 @@ impl<'a> Integration<'a> {
         }
 
         let agent = delegate.agent(mode == Mode::Interactive)?;
-        let manifest = Manifest::new("review")
+        let manifest = ManifestKind::Review
+            .manifest()
             .with("batch", Digest::of(&about))
             .with("change", FileChange::digest(&changes))
             .with("skills", methods.digest())

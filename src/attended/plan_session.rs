@@ -12,7 +12,7 @@ use super::throwaway::Throwaway;
 use crate::agents::Role;
 use crate::agents::attended::Visit;
 use crate::error::{Context, Result};
-use crate::git::Sha;
+use crate::git::CommitId;
 use crate::knowledge::THROWAWAY_MARKER;
 use crate::lifecycle::Agent;
 use crate::project::Project;
@@ -29,7 +29,7 @@ pub struct PlanSession<'a> {
     project: &'a Project,
     root: PathBuf,
     /// A repository with no commit has no worktree to give, so `root` is then a temp directory.
-    tree: Option<(Throwaway, Sha)>,
+    tree: Option<(Throwaway, CommitId)>,
     /// What wade put there.
     own: Vec<PathBuf>,
     task: Option<&'a Task>,

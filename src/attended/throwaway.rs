@@ -5,7 +5,7 @@ use wade_graph::CancellationToken;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::git::worktrees::Head;
-use crate::git::{Checkout, Git, Sha, worktrees};
+use crate::git::{Checkout, CommitId, Git, worktrees};
 use crate::knowledge::{THROWAWAY_MARKER, votes};
 use crate::lifecycle::checkout::removal;
 use crate::project::Project;
@@ -19,7 +19,7 @@ impl Throwaway {
     pub async fn make(
         project: &Project,
         kind: &str,
-        commit: Sha,
+        commit: CommitId,
         cancel: &CancellationToken,
     ) -> Result<Self> {
         let repo = &project.repo;

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use super::comment::post_once;
 use super::{Author, Comment, Feedback, NewPull, Pull, PullState, Standing, Thread};
 use crate::error::{Cause, Result};
-use crate::git::Sha;
+use crate::git::CommitId;
 use crate::tasks::Provider;
 use crate::web::{exactly_once, repeatable};
 
@@ -81,10 +81,10 @@ pub trait Forge {
     async fn send_resolve(&self, thread: &str) -> Result<()>;
 
     /// Fails with [`Cause::BaseMoved`] if the base moves under the merge.
-    async fn send_squash(&self, pull: &Pull, head: Sha) -> Result<()>;
+    async fn send_squash(&self, pull: &Pull, head: CommitId) -> Result<()>;
 
     /// Called only where the [`Standing`] says that there is a queue.
-    async fn send_enqueue(&self, pull: &Pull, head: Sha) -> Result<()>;
+    async fn send_enqueue(&self, pull: &Pull, head: CommitId) -> Result<()>;
 }
 
 impl dyn Forge + '_ {
@@ -142,7 +142,7 @@ impl dyn Forge + '_ {
     }
 
     /// Squashes the pull request, but only if its head is still `head`.
-    pub async fn squash(&self, pull: &Pull, head: Sha) -> Result<()> {
+    pub async fn squash(&self, pull: &Pull, head: CommitId) -> Result<()> {
         let look = async || {
             let now = self.pull(pull.number).await?;
             Ok((now.state == PullState::Merged).then_some(()))
@@ -151,7 +151,7 @@ impl dyn Forge + '_ {
     }
 
     /// Puts the pull request in the merge queue, but only if its head is still `head`.
-    pub async fn enqueue(&self, pull: &Pull, head: Sha) -> Result<()> {
+    pub async fn enqueue(&self, pull: &Pull, head: CommitId) -> Result<()> {
         let look = async || {
             let now = self.standing(pull.number).await?;
             Ok((now.is_queued || now.state == PullState::Merged).then_some(()))

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{Author, AuthorKind, Comment, Feedback, ReviewState};
 use crate::config::{Bot, BotReview};
-use crate::git::Sha;
+use crate::git::CommitId;
 
 /// Name, trigger and logins of the bots that apply where the config lists none.
 const DEFAULTS: [(&str, &str, &[&str]); 3] = [
@@ -39,12 +39,12 @@ impl Bot {
     }
 
     /// The hidden marker of the comment that asks this bot to review `commit`.
-    pub fn marker(&self, commit: Sha) -> String {
+    pub fn marker(&self, commit: CommitId) -> String {
         format!("trigger:{}:{commit}", self.name)
     }
 
     /// Whether `comment` asks this bot to review `commit`.
-    pub fn is_asked_by(&self, comment: &Comment, commit: Sha) -> bool {
+    pub fn is_asked_by(&self, comment: &Comment, commit: CommitId) -> bool {
         comment.body.contains(&self.marker(commit))
     }
 
@@ -100,7 +100,7 @@ impl Arrival {
             asked.map(|comment| comment.created_at).fold(feedback.head_time, Timestamp::max);
         let reviews = || feedback.reviews.iter().filter(|review| bot.wrote(&review.text));
         // The commit decides where the forge tells it, and the time only where it does not.
-        let is_current = |commit: Option<Sha>, time| {
+        let is_current = |commit: Option<CommitId>, time| {
             commit.map_or(time >= since, |commit| commit == feedback.head)
         };
         let reviewed = reviews().any(|review| {

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::{Author, Comment, PullState};
-use crate::git::Sha;
+use crate::git::CommitId;
 
 #[derive(Clone, Debug)]
 pub struct Thread {
@@ -29,7 +29,7 @@ impl Thread {
 pub struct Review {
     pub text: Comment,
     pub state: ReviewState,
-    pub commit: Option<Sha>,
+    pub commit: Option<CommitId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +53,7 @@ pub struct Reaction {
 #[derive(Clone, Debug)]
 pub struct Feedback {
     pub state: PullState,
-    pub head: Sha,
+    pub head: CommitId,
     /// When the head could first have been seen: its commit, or the pull request if that is later.
     pub head_time: Timestamp,
     pub threads: Vec<Thread>,

@@ -1,7 +1,7 @@
 //! A pull request, which GitLab calls a merge request.
 
 use super::Comment;
-use crate::git::Sha;
+use crate::git::CommitId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PullState {
@@ -22,7 +22,7 @@ pub struct Pull {
     pub is_draft: bool,
     pub base: String,
     pub branch: String,
-    pub head: Sha,
+    pub head: CommitId,
     /// The last hundred of a ready pull request, where they were asked for.
     pub comments: Vec<Comment>,
 }

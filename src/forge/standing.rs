@@ -1,14 +1,14 @@
 //! Whether the forge will merge a pull request.
 
 use super::PullState;
-use crate::git::Sha;
+use crate::git::CommitId;
 
 /// A pull request's prospects at one moment.
 pub struct Standing {
     pub state: PullState,
-    pub head: Sha,
+    pub head: CommitId,
     /// Where its base branch stands.
-    pub base: Option<Sha>,
+    pub base: Option<CommitId>,
     pub uses_queue: bool,
     pub is_queued: bool,
     pub prospect: Prospect,

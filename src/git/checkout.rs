@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::cli::GitCommand;
-use super::{Git, Repo, Sha, Status};
+use super::{Git, Repo, Status, TreeId};
 use crate::error::{Context, Result};
 
 /// A working directory and the git directory that belongs to it alone.
@@ -42,7 +42,7 @@ impl Checkout {
         git: &Git,
         status: &Status,
         left_out: &[PathBuf],
-    ) -> Result<Sha> {
+    ) -> Result<TreeId> {
         if let Some(head) = status.head.filter(|_| status.is_clean()) {
             return repo.tree_of(head);
         }
@@ -63,7 +63,7 @@ impl Checkout {
         if !left_out.is_empty() {
             stage(on_copy().args(UNTRACK), left_out).run().await?;
         }
-        on_copy().args(["write-tree"]).sha().await
+        on_copy().args(["write-tree"]).id().await
     }
 }
 

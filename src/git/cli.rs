@@ -2,11 +2,11 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 use std::time::Duration;
 
 use wade_graph::CancellationToken;
 
-use super::Sha;
 use crate::error::{Error, Result};
 use crate::process::{Captured, Exit, Launch, Nature};
 use crate::sandbox::Confinement;
@@ -128,7 +128,8 @@ impl GitCommand<'_> {
         Ok(String::from_utf8_lossy(&self.bytes().await?).trim_end().to_owned())
     }
 
-    pub async fn sha(self) -> Result<Sha> {
+    /// The id of the object that the command prints.
+    pub async fn id<T: FromStr<Err = git2::Error>>(self) -> Result<T> {
         Ok(self.text().await?.parse()?)
     }
 

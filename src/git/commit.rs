@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::cli::{self, GitCommand};
-use super::{Checkout, Git, Repo, Sha};
+use super::{Checkout, CommitId, Git, Repo, TreeId};
 use crate::error::{Context, Error, Result};
 use crate::process::Exit;
 
@@ -24,17 +24,17 @@ impl Git {
     /// A commit that no ref points at yet.
     pub async fn commit_tree(
         &self,
-        tree: Sha,
-        parents: &[Sha],
+        tree: TreeId,
+        parents: &[CommitId],
         message: &str,
         signs: bool,
-    ) -> Result<Sha> {
+    ) -> Result<CommitId> {
         let parents = parents.iter().flat_map(|parent| ["-p".into(), parent.to_string()]);
         self.command(["commit-tree"])
             .args(signs.then_some("-S"))
             .args(parents.chain([tree.to_string()]))
             .stdin(message)
-            .sha()
+            .id()
             .await
     }
 
@@ -43,8 +43,8 @@ impl Git {
         &self,
         repo: &Repo,
         task: &str,
-        tree: Sha,
-        head: Option<Sha>,
+        tree: TreeId,
+        head: Option<CommitId>,
         why: &str,
     ) -> Result<()> {
         let name = &format!("refs/wade/wip/{task}");
@@ -57,7 +57,7 @@ impl Git {
         }
         let parents =
             head.into_iter().chain(previous).flat_map(|parent| ["-p".into(), parent.to_string()]);
-        let commit = self
+        let commit: CommitId = self
             .query([
                 "-c",
                 "user.name=wade",
@@ -69,13 +69,13 @@ impl Git {
                 why,
             ])
             .args(parents.chain([tree.to_string()]))
-            .sha()
+            .id()
             .await?;
         self.command(["update-ref", name, &commit.to_string()]).run().await
     }
 
     /// Moves a local branch from `old` to `new`, unless someone else has moved it.
-    pub async fn move_branch(&self, branch: &str, old: Sha, new: Sha) -> Result<()> {
+    pub async fn move_branch(&self, branch: &str, old: CommitId, new: CommitId) -> Result<()> {
         self.command(["update-ref", &format!("refs/heads/{branch}")])
             .args([new, old].map(String::from))
             .run()
@@ -83,7 +83,7 @@ impl Git {
     }
 
     /// Deletes a local branch, unless it has moved on from `tip`.
-    pub async fn delete_branch(&self, branch: &str, tip: Sha) -> Result<()> {
+    pub async fn delete_branch(&self, branch: &str, tip: CommitId) -> Result<()> {
         self.command(["update-ref", "-d", &format!("refs/heads/{branch}"), &tip.to_string()])
             .run()
             .await

@@ -4,12 +4,12 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use super::{Checkout, Git, Repo, Sha, cli};
+use super::{Checkout, CommitId, Git, Repo, TreeId, cli};
 use crate::error::{Context, Error, Result};
 
 impl Git {
     /// Merges `commit` into HEAD. A merge that stops short is left open for the caller to finish.
-    pub async fn merge(&self, checkout: &Checkout, commit: Sha, message: &str) -> Result<()> {
+    pub async fn merge(&self, checkout: &Checkout, commit: CommitId, message: &str) -> Result<()> {
         let args = [
             "merge",
             "--quiet",
@@ -30,7 +30,11 @@ impl Git {
     }
 
     /// The tree of the merge of two commits, and the paths that it leaves in conflict.
-    pub async fn merge_tree(&self, ours: Sha, theirs: Sha) -> Result<(Sha, Vec<PathBuf>)> {
+    pub async fn merge_tree(
+        &self,
+        ours: CommitId,
+        theirs: CommitId,
+    ) -> Result<(TreeId, Vec<PathBuf>)> {
         let output = self.command(MERGE_TREE).stdin(format!("{ours} {theirs}\n")).bytes().await?;
         merges(&output).pop().ok_or_else(|| Error::failed("git merge-tree gave no result"))
     }
@@ -39,7 +43,7 @@ impl Git {
     pub async fn conflicts_of(
         &self,
         repo: &Repo,
-        pairs: &[(Sha, Sha)],
+        pairs: &[(CommitId, CommitId)],
     ) -> Result<Vec<Vec<PathBuf>>> {
         if pairs.is_empty() {
             return Ok(Vec::new());
@@ -63,7 +67,7 @@ impl Git {
 const MERGE_TREE: [&str; 5] = ["merge-tree", "--stdin", "--name-only", "--no-messages", "-z"];
 
 /// Each result of [`MERGE_TREE`] is a status, a tree, the conflicted paths, and an empty field.
-fn merges(output: &[u8]) -> Vec<(Sha, Vec<PathBuf>)> {
+fn merges(output: &[u8]) -> Vec<(TreeId, Vec<PathBuf>)> {
     let fields: Vec<_> = output.split(|&byte| byte == 0).collect();
     let merge = |result: &[&[u8]]| {
         let tree = str::from_utf8(result.get(1)?).ok()?.parse().ok()?;

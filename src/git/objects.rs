@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use git2::{FileMode, ObjectType, Oid, Signature, Tree};
 
-use super::{Repo, Sha};
+use super::{CommitId, Repo};
 use crate::error::{Error, Result};
 
 impl Repo {
@@ -27,16 +27,21 @@ impl Repo {
         Ok(self.inner.find_tree(self.bounded(id, ObjectType::Tree, limit)?)?)
     }
 
-    fn bounded_commit(&self, commit: Sha, limit: usize) -> Result<git2::Commit<'_>> {
+    fn bounded_commit(&self, commit: CommitId, limit: usize) -> Result<git2::Commit<'_>> {
         Ok(self.inner.find_commit(self.bounded(commit.0, ObjectType::Commit, limit)?)?)
     }
 
-    pub fn is_bounded_commit(&self, commit: Sha, limit: usize) -> bool {
+    pub fn is_bounded_commit(&self, commit: CommitId, limit: usize) -> bool {
         self.bounded_commit(commit, limit).is_ok()
     }
 
     /// The file at `path` in `commit`.
-    pub fn read_bounded(&self, commit: Sha, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
+    pub fn read_bounded(
+        &self,
+        commit: CommitId,
+        path: &str,
+        limit: usize,
+    ) -> Result<Option<Vec<u8>>> {
         let mut id = self.bounded_commit(commit, limit)?.tree_id();
         for name in path.split('/') {
             let tree = self.bounded_tree(id, limit)?;
@@ -50,18 +55,18 @@ impl Repo {
     /// A commit with `files` on top of `parent`. Whatever is in their way is replaced.
     pub fn commit_files(
         &self,
-        parent: Option<Sha>,
+        parent: Option<CommitId>,
         files: &[(String, Vec<u8>)],
         message: &str,
         limit: usize,
-    ) -> Result<Sha> {
+    ) -> Result<CommitId> {
         let parent = parent.and_then(|parent| self.bounded_commit(parent, limit).ok());
         let files = files.iter().map(|(path, content)| (path.as_str(), content.as_slice()));
         let tree =
             self.tree_with(parent.as_ref().map(|it| it.tree_id()), files.collect(), limit)?;
         let (tree, author) =
             (self.inner.find_tree(tree)?, Signature::now("wade", "wade@localhost")?);
-        Ok(Sha(self.inner.commit(
+        Ok(CommitId(self.inner.commit(
             None,
             &author,
             &author,

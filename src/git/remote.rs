@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Git, Repo, Settings, Sha, cli};
+use super::{CommitId, Git, Repo, Settings, cli};
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -20,10 +20,10 @@ pub struct Remote {
 /// One commit to put on one ref of the remote.
 #[derive(Clone, Debug)]
 pub struct Push {
-    pub commit: Sha,
+    pub commit: CommitId,
     pub branch: String,
     /// The commit that may be replaced. Without it the push is a plain fast-forward.
-    pub replacing: Option<Sha>,
+    pub replacing: Option<CommitId>,
 }
 
 impl Remote {
@@ -48,7 +48,7 @@ impl Remote {
     }
 
     /// Where `branch` stood at the last fetch or push.
-    pub fn tip(&self, repo: &Repo, branch: &str) -> Result<Option<Sha>> {
+    pub fn tip(&self, repo: &Repo, branch: &str) -> Result<Option<CommitId>> {
         repo.resolve(&format!("{}{branch}", self.refs()))
     }
 
@@ -90,13 +90,13 @@ impl Remote {
     }
 
     /// Fetches one commit, which no branch need have any more.
-    pub async fn fetch_commit(&self, git: &Git, commit: Sha) -> Result<()> {
+    pub async fn fetch_commit(&self, git: &Git, commit: CommitId) -> Result<()> {
         let wanted = [commit.to_string()].into_iter();
         git.fetch(&self.name, &[], wanted).run().await
     }
 
     /// Deletes a branch, unless it has moved on from `tip`.
-    pub async fn delete(&self, git: &Git, branch: &str, tip: Sha) -> Result<()> {
+    pub async fn delete(&self, git: &Git, branch: &str, tip: CommitId) -> Result<()> {
         let (lease, refspec) = (
             format!("--force-with-lease=refs/heads/{branch}:{tip}"),
             format!(":refs/heads/{branch}"),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use git2::{ErrorCode, Repository, RepositoryOpenFlags, Sort};
 
-use super::{Checkout, Git, Sha};
+use super::{Checkout, CommitId, Git, TreeId};
 use crate::error::{Error, Result};
 use crate::files;
 
@@ -62,9 +62,9 @@ impl Repo {
     }
 
     /// The commit of the checkout that wade was started in.
-    pub fn head_here(&self) -> Result<Option<Sha>> {
+    pub fn head_here(&self) -> Result<Option<CommitId>> {
         let here = self.linked.as_ref().unwrap_or(&self.inner);
-        Ok(absent(here.refname_to_id("HEAD"))?.map(Sha))
+        Ok(absent(here.refname_to_id("HEAD"))?.map(CommitId))
     }
 
     /// The branch of the checkout that wade was started in.
@@ -78,19 +78,19 @@ impl Repo {
     }
 
     /// What a full ref name points at.
-    pub fn resolve(&self, name: &str) -> Result<Option<Sha>> {
-        Ok(absent(self.inner.refname_to_id(name))?.map(Sha))
+    pub fn resolve(&self, name: &str) -> Result<Option<CommitId>> {
+        Ok(absent(self.inner.refname_to_id(name))?.map(CommitId))
     }
 
-    pub fn branch(&self, name: &str) -> Result<Option<Sha>> {
+    pub fn branch(&self, name: &str) -> Result<Option<CommitId>> {
         self.resolve(&format!("refs/heads/{name}"))
     }
 
     /// The commit that a revision such as `HEAD~2` or a tag's id names.
-    pub fn commit(&self, revision: &str) -> Result<Option<Sha>> {
+    pub fn commit(&self, revision: &str) -> Result<Option<CommitId>> {
         let commit =
             self.inner.revparse_single(revision).and_then(|object| object.peel_to_commit());
-        Ok(absent(commit)?.map(|commit| Sha(commit.id())))
+        Ok(absent(commit)?.map(|commit| CommitId(commit.id())))
     }
 
     /// The ref that a symbolic ref names.
@@ -118,22 +118,22 @@ impl Repo {
         Ok(branch_of(&self.inner).unwrap_or("main".into()))
     }
 
-    pub fn parents(&self, commit: Sha) -> Result<Vec<Sha>> {
-        Ok(self.inner.find_commit(commit.0)?.parent_ids().map(Sha).collect())
+    pub fn parents(&self, commit: CommitId) -> Result<Vec<CommitId>> {
+        Ok(self.inner.find_commit(commit.0)?.parent_ids().map(CommitId).collect())
     }
 
-    pub fn has_commit(&self, commit: Sha) -> bool {
+    pub fn has_commit(&self, commit: CommitId) -> bool {
         self.inner.find_commit(commit.0).is_ok()
     }
 
     /// Whether `commit` is `tip` or one of its ancestors.
-    pub fn contains(&self, tip: Sha, commit: Sha) -> Result<bool> {
+    pub fn contains(&self, tip: CommitId, commit: CommitId) -> Result<bool> {
         Ok(tip == commit
             || (self.has_commit(commit) && self.inner.graph_descendant_of(tip.0, commit.0)?))
     }
 
-    pub fn merge_base(&self, one: Sha, other: Sha) -> Result<Sha> {
-        absent(self.inner.merge_base(one.0, other.0))?.map(Sha).ok_or_else(|| {
+    pub fn merge_base(&self, one: CommitId, other: CommitId) -> Result<CommitId> {
+        absent(self.inner.merge_base(one.0, other.0))?.map(CommitId).ok_or_else(|| {
             let error = Error::failed(format!(
                 "commits {} and {} share no history",
                 one.short(),
@@ -148,16 +148,16 @@ impl Repo {
     }
 
     /// The commits that `tip` has and `base` lacks, newest first.
-    pub fn commits_between(&self, base: Sha, tip: Sha) -> Result<Vec<Sha>> {
+    pub fn commits_between(&self, base: CommitId, tip: CommitId) -> Result<Vec<CommitId>> {
         let mut walk = self.inner.revwalk()?;
         walk.set_sorting(Sort::TOPOLOGICAL)?;
         walk.push(tip.0)?;
         walk.hide(base.0)?;
-        walk.map(|id| Ok(Sha(id?))).collect()
+        walk.map(|id| Ok(CommitId(id?))).collect()
     }
 
-    pub fn tree_of(&self, commit: Sha) -> Result<Sha> {
-        Ok(Sha(self.inner.find_commit(commit.0)?.tree_id()))
+    pub fn tree_of(&self, commit: CommitId) -> Result<TreeId> {
+        Ok(TreeId(self.inner.find_commit(commit.0)?.tree_id()))
     }
 }
 

@@ -4,13 +4,13 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use super::{Git, Sha};
+use super::{CommitId, Git};
 use crate::error::Result;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Status {
     /// `None` before the first commit.
-    pub head: Option<Sha>,
+    pub head: Option<CommitId>,
     /// `None` when HEAD is detached.
     pub branch: Option<String>,
     /// Tracked paths that differ from HEAD, in the index or on disk.

@@ -9,7 +9,7 @@ use git2::{ObjectType, Tree};
 use wade_cache::Digest;
 
 use super::repo::absent;
-use super::{Git, Repo, Sha, cli};
+use super::{CommitId, Git, ObjectId, Repo, TreeId, Treeish, cli};
 use crate::error::Result;
 use crate::process::Exit;
 
@@ -17,7 +17,7 @@ use crate::process::Exit;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Entry {
     pub mode: i32,
-    pub id: Sha,
+    pub id: ObjectId,
 }
 
 /// A path that differs between two trees. A rename is a deletion and an addition.
@@ -59,8 +59,8 @@ impl FileChange {
 
 impl Repo {
     /// The tree of a commit, or a tree itself.
-    fn tree(&self, id: Sha) -> Result<Tree<'_>> {
-        let id = self.inner.find_commit(id.0).map_or(id.0, |commit| commit.tree_id());
+    fn tree(&self, id: impl Treeish) -> Result<Tree<'_>> {
+        let id = self.inner.find_commit(id.oid()).map_or(id.oid(), |commit| commit.tree_id());
         if let Some(tree) = absent(self.inner.find_tree(id))? {
             return Ok(tree);
         }
@@ -71,7 +71,7 @@ impl Repo {
     }
 
     /// Every file of a commit or tree, in git's order.
-    pub fn files(&self, id: Sha) -> Result<Vec<(PathBuf, Entry)>> {
+    pub fn files(&self, id: impl Treeish) -> Result<Vec<(PathBuf, Entry)>> {
         let mut files = Vec::new();
         self.collect(&self.tree(id)?, Path::new(""), &mut files)?;
         Ok(files)
@@ -86,7 +86,7 @@ impl Repo {
         for entry in tree {
             let path = directory.join(OsStr::from_bytes(entry.name_bytes()));
             if entry.kind() == Some(ObjectType::Tree) {
-                self.collect(&self.tree(Sha(entry.id()))?, &path, files)?;
+                self.collect(&self.tree(TreeId(entry.id()))?, &path, files)?;
             } else {
                 files.push((path, entry_of(&entry)));
             }
@@ -94,12 +94,12 @@ impl Repo {
         Ok(())
     }
 
-    pub fn entry(&self, id: Sha, path: impl AsRef<Path>) -> Result<Option<Entry>> {
+    pub fn entry(&self, id: impl Treeish, path: impl AsRef<Path>) -> Result<Option<Entry>> {
         Ok(absent(self.tree(id)?.get_path(path.as_ref()))?.as_ref().map(entry_of))
     }
 
     /// Whether `commit` tracks `path`, or a file or link that a write to it would go through.
-    pub fn is_in_the_way(&self, commit: Sha, path: &Path) -> Result<bool> {
+    pub fn is_in_the_way(&self, commit: CommitId, path: &Path) -> Result<bool> {
         for part in path.ancestors().filter(|part| part.file_name().is_some()) {
             if self.entry(commit, part)?.is_some_and(|it| part == path || !it.is_directory()) {
                 return Ok(true);
@@ -109,7 +109,7 @@ impl Repo {
     }
 
     /// What differs between two commits or trees, by path.
-    pub fn changes(&self, old: Sha, new: Sha) -> Result<Vec<FileChange>> {
+    pub fn changes(&self, old: impl Treeish, new: impl Treeish) -> Result<Vec<FileChange>> {
         let mut changes = Vec::new();
         self.compare(Some(&self.tree(old)?), Some(&self.tree(new)?), Path::new(""), &mut changes)?;
         changes.sort_by(|a, b| a.path.cmp(&b.path));
@@ -136,8 +136,8 @@ impl Repo {
             }
             let path = directory.join(OsStr::from_bytes(entry.name_bytes()));
             let is_tree = Entry::is_directory;
-            let [old_tree, new_tree] =
-                sides.map(|side| side.filter(is_tree).map(|it| self.tree(it.id)).transpose());
+            let [old_tree, new_tree] = sides
+                .map(|side| side.filter(is_tree).map(|it| self.tree(TreeId(it.id.0))).transpose());
             self.compare(old_tree?.as_ref(), new_tree?.as_ref(), &path, changes)?;
             let [old, new] = sides.map(|side| side.filter(|entry| !is_tree(entry)));
             if old != new {
@@ -148,18 +148,18 @@ impl Repo {
     }
 
     /// What `tip` changes since it left `base`.
-    pub fn change_since(&self, base: Sha, tip: Sha) -> Result<Vec<FileChange>> {
+    pub fn change_since(&self, base: CommitId, tip: CommitId) -> Result<Vec<FileChange>> {
         self.changes(self.merge_base(base, tip)?, tip)
     }
 
     /// The paths that `tip` adds or changes since it left `base`.
-    pub fn written_since(&self, base: Sha, tip: Sha) -> Result<Vec<PathBuf>> {
+    pub fn written_since(&self, base: CommitId, tip: CommitId) -> Result<Vec<PathBuf>> {
         let changes = self.change_since(base, tip)?.into_iter();
         Ok(changes.filter(|it| it.new.is_some()).map(|it| it.path).collect())
     }
 
     /// Whether `base` holds the work of `tip`, by a merge or as a squash.
-    pub fn has_landed(&self, base: Sha, tip: Sha) -> Result<bool> {
+    pub fn has_landed(&self, base: CommitId, tip: CommitId) -> Result<bool> {
         let fork = self.merge_base(base, tip)?;
         if fork == tip || fork == base {
             return Ok(fork == tip);
@@ -178,12 +178,17 @@ impl Repo {
 }
 
 fn entry_of(entry: &git2::TreeEntry<'_>) -> Entry {
-    Entry { mode: entry.filemode(), id: Sha(entry.id()) }
+    Entry { mode: entry.filemode(), id: ObjectId(entry.id()) }
 }
 
 impl Git {
     /// The change from `old` to `new` as a patch, or `None` if it is longer than `limit` bytes.
-    pub async fn patch(&self, old: Sha, new: Sha, limit: usize) -> Result<Option<String>> {
+    pub async fn patch(
+        &self,
+        old: impl Treeish,
+        new: impl Treeish,
+        limit: usize,
+    ) -> Result<Option<String>> {
         // Plumbing, so that no `diff.*` setting or external driver can hide a change.
         let args = [
             "-c",
@@ -194,8 +199,12 @@ impl Git {
             "--find-renames",
             "--ignore-submodules=none",
         ];
-        let output =
-            self.query(args).args([old.to_string(), new.to_string()]).limit(limit).output().await?;
+        let output = self
+            .query(args)
+            .args([old.oid().to_string(), new.oid().to_string()])
+            .limit(limit)
+            .output()
+            .await?;
         match output.exit {
             Exit::Code(0) => Ok(Some(String::from_utf8_lossy(&output.stdout).into_owned())),
             Exit::Stopped => Ok(None),

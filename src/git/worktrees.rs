@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use git2::Config;
 
 use super::repo::absent;
-use super::{Checkout, Git, Repo, Settings, Sha, pointers};
+use super::{Checkout, CommitId, Git, Repo, Settings, pointers};
 use crate::error::{Context, Error, Result};
 use crate::files;
 
@@ -59,8 +59,8 @@ pub fn is_locked(checkout: &Checkout) -> bool {
 /// What a new worktree has checked out.
 pub enum Head<'a> {
     Branch(&'a str),
-    NewBranch(&'a str, Sha),
-    Detached(Sha),
+    NewBranch(&'a str, CommitId),
+    Detached(CommitId),
 }
 
 /// Registers a worktree with no files yet. Hold the repository lock.

@@ -1,7 +1,7 @@
 //! The pre-push hook of a task's worktree: the task's work leaves only with a gate receipt.
 
 use crate::error::{Error, Result};
-use crate::git::{Repo, Sha};
+use crate::git::{CommitId, Repo};
 use crate::project::Project;
 use crate::state::Record;
 
@@ -21,7 +21,8 @@ pub fn judge(project: &Project, updates: &str) -> Result<()> {
         let [_, remote_ref, pushed, _] = update.rsplitn(4, ' ').collect::<Vec<_>>()[..] else {
             continue;
         };
-        let commit = if pushed.parse::<Sha>()?.is_zero() { None } else { repo.commit(pushed)? };
+        let commit =
+            if pushed.parse::<CommitId>()?.is_zero() { None } else { repo.commit(pushed)? };
         let Some(commit) = commit else { continue };
         if needs_gate(repo, &record, commit, remote_ref)? && !project.has_passed(commit)? {
             return Err(Error::failed(format!(
@@ -36,7 +37,7 @@ pub fn judge(project: &Project, updates: &str) -> Result<()> {
 }
 
 /// Everything does but a commit that the base has, or another branch that holds none of the task's.
-fn needs_gate(repo: &Repo, record: &Record, commit: Sha, remote_ref: &str) -> Result<bool> {
+fn needs_gate(repo: &Repo, record: &Record, commit: CommitId, remote_ref: &str) -> Result<bool> {
     let (Some(base), Some(tip)) = (record.base_commit, repo.branch(&record.branch)?) else {
         return Ok(true);
     };

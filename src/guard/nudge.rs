@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Phase, Reply, Session};
 use crate::error::Result;
-use crate::git::Sha;
+use crate::git::CommitId;
 use crate::project::Project;
 use crate::{files, plans, text};
 
@@ -46,7 +46,7 @@ pub fn on_stop(session: &Session, payload: &Value, project: Option<&Project>) ->
 }
 
 /// HEAD, if the task has a commit of its own that is more than an empty scaffold.
-fn work_at_head(project: &Project) -> Result<Option<Sha>> {
+fn work_at_head(project: &Project) -> Result<Option<CommitId>> {
     let repo = &project.repo;
     let base = project.state.task_at(&repo.here)?.and_then(|(_, record)| record.base_commit);
     let (Some(base), Some(head)) = (base, repo.head_here()?) else { return Ok(None) };

@@ -15,7 +15,7 @@ use super::task_run::{Forecast, TaskRun};
 use super::{Event, NodeKind, Target};
 use crate::config::{Command, Config, Profile};
 use crate::error::{Error, Result};
-use crate::git::{FileChange, Git, Repo, Sha, Status};
+use crate::git::{CommitId, FileChange, Git, Repo, Status, TreeId};
 use crate::process::Log;
 use crate::project::Project;
 use crate::sandbox::{Boundary, Confinement};
@@ -35,7 +35,7 @@ pub struct Cx<'a> {
     /// What decides the node's result, once that is known.
     pub manifest: Option<Manifest>,
     /// For a check, the tree that it is about.
-    pub tree: Option<Sha>,
+    pub tree: Option<TreeId>,
     /// Why the node runs, or is skipped.
     pub why: Option<String>,
     /// Why it failed in a way that a fix round may mend.
@@ -259,7 +259,7 @@ impl<'a> Cx<'a> {
     }
 
     /// Takes the branch's tip as the head, after a step of wade's own has moved it.
-    pub fn follow_branch(&mut self) -> Result<Sha> {
+    pub fn follow_branch(&mut self) -> Result<CommitId> {
         let branch = &self.task.record.branch;
         let tip = self
             .repo

@@ -5,7 +5,7 @@ use super::context::Cx;
 use super::world::World;
 use crate::error::{Error, Result};
 use crate::forge::{Pull, PullState};
-use crate::git::Sha;
+use crate::git::CommitId;
 use crate::project::Project;
 use crate::state::{Record, Stacked};
 use crate::tasks::{Closing, Task, TaskId, TaskState};
@@ -15,9 +15,9 @@ use crate::text;
 #[derive(Clone, Debug)]
 pub struct Base {
     pub name: String,
-    pub commit: Sha,
+    pub commit: CommitId,
     /// Parents' commits that the branch has, and that the base has only as a squash.
-    pub squashed: Vec<Sha>,
+    pub squashed: Vec<CommitId>,
     /// In a dry run: a parent or an earlier merge would change it first.
     pub would_move: bool,
 }
@@ -26,7 +26,7 @@ pub struct Base {
 #[derive(Clone, Debug)]
 pub struct Upstream {
     pub branch: Option<String>,
-    pub tip: Option<Sha>,
+    pub tip: Option<CommitId>,
     /// The base at the bottom of its stack, unless that is the main branch.
     pub root: Option<String>,
     pub progress: Progress,
@@ -160,7 +160,7 @@ pub fn plain_base(cx: &mut Cx<'_>) -> Result<Base> {
 }
 
 /// Refuses to start on a `parent` that lacks the work of the task's `landed` parents.
-fn check_up_to_date(cx: &Cx<'_>, parent: &Stacked, landed: &[Sha]) -> Result<()> {
+fn check_up_to_date(cx: &Cx<'_>, parent: &Stacked, landed: &[CommitId]) -> Result<()> {
     let (repo, base) = (cx.repo, cx.task.base());
     if repo.contains(parent.commit, base.commit)? {
         return Ok(());
@@ -178,7 +178,7 @@ fn check_up_to_date(cx: &Cx<'_>, parent: &Stacked, landed: &[Sha]) -> Result<()>
 }
 
 /// Puts the task on its one unlanded parent, or says what it has to wait for.
-pub fn settle(cx: &mut Cx<'_>, tip: Option<Sha>) -> Result<()> {
+pub fn settle(cx: &mut Cx<'_>, tip: Option<CommitId>) -> Result<()> {
     let (repo, target, upstream) = (cx.repo, cx.run.target, cx.run.upstream.borrow());
     let builds = matches!(target, Target::Implement | Target::Merge);
     if builds && !cx.task.task.blocked_elsewhere.is_empty() {

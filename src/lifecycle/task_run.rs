@@ -15,7 +15,7 @@ use super::{Said, Target};
 use crate::agents::Finding;
 use crate::error::{Error, Kind, Result};
 use crate::forge::Pull;
-use crate::git::{Checkout, Sha};
+use crate::git::{Checkout, CommitId};
 use crate::policy::Waiver;
 use crate::project::Project;
 use crate::state::{History, Journal, Lock, Record, Span, TaskStatus, Trouble};
@@ -105,7 +105,7 @@ pub struct TaskRun {
     pub turn: Option<Slot>,
     pub checkout: Option<Checkout>,
     /// The commit that nodes work on. Only wade's own steps move it.
-    pub head: Option<Sha>,
+    pub head: Option<CommitId>,
     /// Paths that are never committed: session files and copied files.
     pub own_files: Vec<PathBuf>,
     /// The fix round in progress.
@@ -178,7 +178,7 @@ impl TaskRun {
         self.base.as_ref().expect("nodes that need the base follow the worktree")
     }
 
-    pub fn head(&self) -> Sha {
+    pub fn head(&self) -> CommitId {
         self.head.expect("nodes that need the head follow the worktree")
     }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use wade_graph::CancellationToken;
 
 use crate::error::{Cause, Error, Result};
-use crate::git::{Remote, Repo, Settings, Sha};
+use crate::git::{CommitId, Remote, Repo, Settings};
 use crate::project::Project;
 use crate::tasks::{Task, TaskId, naming};
 use crate::text;
@@ -135,12 +135,12 @@ impl World {
     }
 
     /// Where `branch` stands on the remote.
-    pub fn remote_tip(&self, repo: &Repo, branch: &str) -> Result<Option<Sha>> {
+    pub fn remote_tip(&self, repo: &Repo, branch: &str) -> Result<Option<CommitId>> {
         self.remote.as_ref().map_or(Ok(None), |remote| remote.tip(repo, branch))
     }
 
     /// The remote's branch of this name or, if it has none, the local one.
-    pub fn base(&self, repo: &Repo, name: &str) -> Result<Sha> {
+    pub fn base(&self, repo: &Repo, name: &str) -> Result<CommitId> {
         if let Some(commit) = self.remote_tip(repo, name)?.or(repo.branch(name)?) {
             return Ok(commit);
         }

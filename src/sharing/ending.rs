@@ -5,12 +5,13 @@ use serde_json::json;
 use wade_cache::{Digest, Manifest, Receipt};
 
 use crate::error::Result;
+use crate::manifest_kind::ManifestKind;
 use crate::project::Project;
 use crate::state::History;
 use crate::tasks::TaskId;
 
 fn manifest(id: &TaskId) -> Manifest {
-    Manifest::new("ending").with("task", id)
+    ManifestKind::Ending.manifest().with("task", id)
 }
 
 impl Project {

@@ -9,7 +9,7 @@ use wade_graph::CancellationToken;
 use super::Outgoing;
 use super::mirror::{self, LOCAL, MAX_OBJECT, RECEIPTS, REMOTE, WORK};
 use crate::error::{Error, Result};
-use crate::git::{Git, Repo, Sha};
+use crate::git::{CommitId, Git, Repo};
 use crate::project::Project;
 use crate::sandbox::environment::is_inside_agent;
 use crate::state::State;
@@ -141,7 +141,7 @@ impl<'a> Exchange<'a> {
     }
 
     /// These are the project's own commits, so its pre-push hook sees them, as LFS needs.
-    async fn push_work(&self, updates: &[(String, Option<Sha>)]) -> Result<()> {
+    async fn push_work(&self, updates: &[(String, Option<CommitId>)]) -> Result<()> {
         let (mut names, mut refspecs, mut outdated) = (Vec::new(), Vec::new(), Vec::new());
         for (name, commit) in updates {
             let name = format!("{REMOTE}{name}");

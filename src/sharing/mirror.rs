@@ -3,7 +3,7 @@
 use wade_cache::{Digest, Manifest, Miss, PublicKey, Receipt};
 
 use crate::error::Result;
-use crate::git::{Repo, Sha};
+use crate::git::{CommitId, Repo};
 use crate::project::Project;
 use crate::tasks::TaskId;
 
@@ -31,7 +31,7 @@ pub fn journal_path(id: &TaskId) -> String {
     format!("journals/{id}")
 }
 
-pub fn work_ref(id: &TaskId, commit: Sha) -> String {
+pub fn work_ref(id: &TaskId, commit: CommitId) -> String {
     format!("{WORK}{id}/{commit}")
 }
 
@@ -42,7 +42,7 @@ pub fn lines(journal: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// The fetched trees of some keys.
 pub struct Mirror<'a> {
     repo: &'a Repo,
-    commits: Vec<Sha>,
+    commits: Vec<CommitId>,
 }
 
 impl<'a> Mirror<'a> {
@@ -72,7 +72,7 @@ impl<'a> Mirror<'a> {
 
     /// Each copy of the file at `path`, or why it cannot be read.
     pub fn files(&self, path: &str) -> impl Iterator<Item = Result<Vec<u8>, Miss>> {
-        let read = move |&commit: &Sha| {
+        let read = move |&commit: &CommitId| {
             self.repo
                 .read_bounded(commit, path, MAX_OBJECT)
                 .map_err(|error| Miss::Damaged(error.message))
@@ -95,8 +95,8 @@ impl<'a> Mirror<'a> {
     }
 
     /// The commits that have been shared for a task. A ref's name alone is not believed.
-    pub fn work(repo: &Repo, id: &TaskId) -> Result<Vec<Sha>> {
-        let is_there = |&commit: &Sha| {
+    pub fn work(repo: &Repo, id: &TaskId) -> Result<Vec<CommitId>> {
+        let is_there = |&commit: &CommitId| {
             let name = format!("{LOCAL}{}", work_ref(id, commit));
             repo.resolve(&name).is_ok_and(|found| found == Some(commit))
                 && repo.is_bounded_commit(commit, MAX_OBJECT)

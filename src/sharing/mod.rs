@@ -16,9 +16,6 @@ pub use outgoing::Outgoing;
 use serde_json::{Value, json};
 use wade_cache::{Manifest, Receipt};
 
-/// The kinds of receipt that mean something on another machine.
-pub const KINDS: &[&str] = &["check", "review", "gate", "gated", "ending"];
-
 /// A receipt that takes back an earlier one, which other machines may have too.
 pub fn withdrawal(manifest: Manifest) -> Receipt {
     Receipt::new(manifest, json!({"withdrawn": true}))

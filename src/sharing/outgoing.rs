@@ -6,7 +6,8 @@ use wade_cache::{Digest, Receipt};
 use super::mirror::{self, Mirror};
 use crate::error::{Context, Result};
 use crate::files;
-use crate::git::Sha;
+use crate::git::CommitId;
+use crate::manifest_kind::ManifestKind;
 use crate::project::Project;
 use crate::state::{Journal, Record};
 use crate::tasks::TaskId;
@@ -48,7 +49,7 @@ impl Outgoing {
             }
             let time = |line: &[u8]| {
                 let (receipt, signer) = Receipt::unseal_for(line, key).ok()?;
-                (signer == keyring.public() && super::KINDS.contains(&receipt.manifest.kind()))
+                (signer == keyring.public() && ManifestKind::is_shared(&receipt.manifest))
                     .then_some(receipt.created_ms)
             };
             if time(&line) > shared.as_deref().and_then(time) {
@@ -75,9 +76,9 @@ impl Outgoing {
 
     /// The refs that keep each journal's last commit reachable until a branch of the remote has it,
     /// and with no commit those that have served their purpose.
-    pub(super) fn work(&self, project: &Project) -> Result<Vec<(String, Option<Sha>)>> {
+    pub(super) fn work(&self, project: &Project) -> Result<Vec<(String, Option<CommitId>)>> {
         let (repo, mut updates) = (&project.repo, Vec::new());
-        let holds = |tip: Option<Sha>, commit| {
+        let holds = |tip: Option<CommitId>, commit| {
             tip.is_some_and(|tip| repo.contains(tip, commit).unwrap_or(false))
         };
         for id in &self.tasks {

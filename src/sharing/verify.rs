@@ -11,14 +11,15 @@ use super::{Exchange, Mirror};
 use crate::config::{self, Config};
 use crate::error::{Error, Result};
 use crate::files::TextFile;
-use crate::git::{Remote, Repo, Sha};
+use crate::git::{CommitId, Remote, Repo};
+use crate::manifest_kind::ManifestKind;
 use crate::policy::{self, Gate};
 use crate::state::State;
 use crate::{agents, text};
 
 /// A commit that passed, and who says so.
 pub struct Verified {
-    pub commit: Sha,
+    pub commit: CommitId,
     pub base: String,
     /// The gate and then each step that it rests on, with the signer where its receipt is at hand.
     pub steps: Vec<(String, Option<PublicKey>)>,
@@ -45,7 +46,7 @@ pub async fn verify(
             "--end-of-options",
             &format!("{revision}^{{commit}}"),
         ])
-        .sha()
+        .id()
         .await;
     let commit = named.map_err(|_| {
         Error::failed(format!("`{revision}` is not a commit in this clone")).hint("fetch it first")
@@ -121,7 +122,7 @@ async fn find_base(
         let mut commit = None;
         if let Some(remote) = remote {
             let branch = name.strip_prefix(&format!("{}/", remote.name)).unwrap_or(name);
-            if git2::Branch::name_is_valid(branch)? && branch.parse::<Sha>().is_err() {
+            if git2::Branch::name_is_valid(branch)? && branch.parse::<CommitId>().is_err() {
                 remote.fetch(&git, &[branch.to_owned()]).await.map_err(unknown_policy)?;
                 commit = remote.tip(repo, branch)?;
             }
@@ -192,7 +193,7 @@ impl Receipts<'_> {
         trusted.max_by_key(|(receipt, _)| receipt.created_ms)
     }
 
-    fn explain(&self, base: &Base, commit: Sha, damage: Option<Miss>) -> Error {
+    fn explain(&self, base: &Base, commit: CommitId, damage: Option<Miss>) -> Error {
         let name = &base.name;
         let failed =
             |why: &str| Error::failed(format!("commit {} is not verified: {why}", commit.short()));
@@ -211,7 +212,7 @@ impl Receipts<'_> {
         let theirs = intact(policy::index_manifest(commit))
             .and_then(|(index, _)| BTreeMap::<String, Digest>::deserialize(&index.output).ok());
         let differing = theirs.map_or(Vec::new(), |theirs| {
-            policy::parts(&base.config).diff(&Manifest::new("policy").with_all(theirs))
+            policy::parts(&base.config).diff(&ManifestKind::Policy.manifest().with_all(theirs))
         });
         if !differing.is_empty() {
             let parts = text::list(differing.iter().map(|change| &change.field));

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::built_in;
 use crate::error::Result;
-use crate::git::{Repo, Sha};
+use crate::git::{CommitId, Repo};
 
 const POINTER: &str = include_str!("text/pointer.md");
 
@@ -18,7 +18,7 @@ pub struct Carrier {
 }
 
 /// The carriers for a worktree at `commit`. None is, or lies behind, anything that it tracks.
-pub fn for_commit(repo: &Repo, commit: Sha) -> Result<Vec<Carrier>> {
+pub fn for_commit(repo: &Repo, commit: CommitId) -> Result<Vec<Carrier>> {
     choose(|path| repo.is_in_the_way(commit, path))
 }
 

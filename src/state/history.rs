@@ -12,7 +12,7 @@ use super::State;
 use crate::agents::Usage;
 use crate::error::Result;
 use crate::files;
-use crate::git::Sha;
+use crate::git::{CommitId, TreeId};
 use crate::tasks::TaskId;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -47,7 +47,7 @@ pub struct Ending {
     pub status: TaskStatus,
     pub reason: Option<String>,
     pub next: Option<String>,
-    pub head: Option<Sha>,
+    pub head: Option<CommitId>,
     pub pull_url: Option<String>,
 }
 
@@ -69,7 +69,7 @@ pub struct NodeHistory {
     /// How its manifest differed from the one before.
     pub changes: Vec<Change>,
     /// For a check, the tree that it ran on.
-    pub tree: Option<Sha>,
+    pub tree: Option<TreeId>,
     pub failed: bool,
     /// Whether the last run found it cached.
     pub reused: bool,

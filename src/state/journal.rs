@@ -5,7 +5,8 @@ use wade_cache::{Digest, Manifest, Receipt};
 
 use crate::agents::{Finding, Reply, Verdict};
 use crate::error::{Context, Error, Result};
-use crate::git::{FileChange, Repo, Sha};
+use crate::git::{CommitId, FileChange, Repo};
+use crate::manifest_kind::ManifestKind;
 use crate::project::Project;
 use crate::sharing::Mirror;
 use crate::tasks::TaskId;
@@ -16,8 +17,8 @@ const REWRITE_DEPTH: usize = 200;
 /// The output of an agent's receipt.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Work {
-    pub from: Sha,
-    pub to: Sha,
+    pub from: CommitId,
+    pub to: CommitId,
     /// The digest of what `to` changes against its base.
     pub change: Digest,
     pub reply: Reply,
@@ -36,7 +37,7 @@ impl Work {
     }
 
     /// Whether the branch holds this work: the commit itself, or the same change amended or rebased.
-    fn is_in(&self, repo: &Repo, base: Sha, tip: Sha) -> Result<bool> {
+    fn is_in(&self, repo: &Repo, base: CommitId, tip: CommitId) -> Result<bool> {
         if repo.contains(tip, self.to)? {
             return Ok(true);
         }
@@ -54,11 +55,8 @@ impl Work {
 pub struct Journal {
     entries: Vec<Receipt>,
     /// The last commit of another machine's agents, while no branch of the remote has it.
-    pub shared_work: Option<Sha>,
+    pub shared_work: Option<CommitId>,
 }
-
-/// The kind of entry from which fix rounds are counted afresh.
-const RESET: &str = "reset";
 
 fn file(project: &Project, id: &TaskId) -> wade_cache::Journal {
     wade_cache::Journal::new(project.state.task_file(id, "journal"))
@@ -114,31 +112,34 @@ impl Journal {
 
     /// Gives the task all its fix rounds again.
     pub fn reset_rounds(&mut self, project: &Project, id: &TaskId, why: &str) -> Result<()> {
-        if self.since(&["launch", RESET]).is_empty() {
+        if self.since(&[ManifestKind::Launch, ManifestKind::Reset]).is_empty() {
             return Ok(());
         }
-        self.append(project, id, Receipt::new(Manifest::new(RESET).with("why", why), ()))
+        self.append(project, id, Receipt::new(ManifestKind::Reset.manifest().with("why", why), ()))
     }
 
     /// The entries after the last one of any of `kinds`.
-    fn since(&self, kinds: &[&str]) -> &[Receipt] {
-        let last = self.entries.iter().rposition(|entry| kinds.contains(&entry.manifest.kind()));
+    fn since(&self, kinds: &[ManifestKind]) -> &[Receipt] {
+        let last = self
+            .entries
+            .iter()
+            .rposition(|entry| kinds.iter().any(|kind| kind.is_kind_of(&entry.manifest)));
         &self.entries[last.map_or(0, |at| at + 1)..]
     }
 
-    fn of_kind<'a>(
-        entries: &'a [Receipt],
-        kind: &'a str,
-    ) -> impl DoubleEndedIterator<Item = (&'a Receipt, Work)> {
+    fn of_kind(
+        entries: &[Receipt],
+        kind: ManifestKind,
+    ) -> impl DoubleEndedIterator<Item = (&Receipt, Work)> {
         entries
             .iter()
-            .filter(move |entry| entry.manifest.kind() == kind)
+            .filter(move |entry| kind.is_kind_of(&entry.manifest))
             .filter_map(|entry| Some((entry, Work::of(entry)?)))
     }
 
     /// The latest launch whose work the branch holds.
-    pub fn launch(&self, repo: &Repo, base: Sha, tip: Sha) -> Result<Option<&Receipt>> {
-        for (entry, work) in Self::of_kind(&self.entries, "launch").rev() {
+    pub fn launch(&self, repo: &Repo, base: CommitId, tip: CommitId) -> Result<Option<&Receipt>> {
+        for (entry, work) in Self::of_kind(&self.entries, ManifestKind::Launch).rev() {
             if work.is_in(repo, base, tip)? {
                 return Ok(Some(entry));
             }
@@ -147,12 +148,12 @@ impl Journal {
     }
 
     /// Where the latest entry's work ended.
-    pub fn last_commit(&self) -> Option<Sha> {
+    pub fn last_commit(&self) -> Option<CommitId> {
         self.entries.iter().rev().find_map(Work::of).map(|work| work.to)
     }
 
     pub fn last_launch(&self) -> Option<&Receipt> {
-        self.entries.iter().rfind(|entry| entry.manifest.kind() == "launch")
+        self.entries.iter().rfind(|entry| ManifestKind::Launch.is_kind_of(&entry.manifest))
     }
 
     /// The tool of the latest launch.
@@ -161,13 +162,13 @@ impl Journal {
     }
 
     /// The entries of one kind whose work the branch holds.
-    pub fn held<'a>(
-        &'a self,
-        kind: &'a str,
+    pub fn held(
+        &self,
+        kind: ManifestKind,
         repo: &Repo,
-        base: Sha,
-        tip: Sha,
-    ) -> Result<Vec<(&'a Receipt, Work)>> {
+        base: CommitId,
+        tip: CommitId,
+    ) -> Result<Vec<(&Receipt, Work)>> {
         let mut held = Vec::new();
         for (entry, work) in Self::of_kind(&self.entries, kind) {
             held.extend(work.is_in(repo, base, tip)?.then_some((entry, work)));
@@ -176,9 +177,12 @@ impl Journal {
     }
 
     /// The fixes that count against `run.fix_rounds`.
-    pub fn fixes(&self, repo: &Repo, base: Sha, tip: Sha) -> Result<Vec<&Receipt>> {
+    pub fn fixes(&self, repo: &Repo, base: CommitId, tip: CommitId) -> Result<Vec<&Receipt>> {
         let mut fixes = Vec::new();
-        for (entry, work) in Self::of_kind(self.since(&["launch", RESET]), "fix") {
+        for (entry, work) in Self::of_kind(
+            self.since(&[ManifestKind::Launch, ManifestKind::Reset]),
+            ManifestKind::Fix,
+        ) {
             fixes.extend(work.is_in(repo, base, tip)?.then_some(entry));
         }
         Ok(fixes)
@@ -186,7 +190,7 @@ impl Journal {
 
     /// What followed the latest launch, and would have to be paid again without the journal.
     pub fn after_launch(&self) -> &[Receipt] {
-        self.since(&["launch"])
+        self.since(&[ManifestKind::Launch])
     }
 
     /// The rejection of exactly this review.
@@ -196,14 +200,14 @@ impl Journal {
 
     /// A rejection of this change, by whichever reviewer.
     pub fn rejection_of(&self, change: Digest) -> Option<Work> {
-        Self::of_kind(&self.entries, "review")
+        Self::of_kind(&self.entries, ManifestKind::Review)
             .map(|(_, work)| work)
             .rfind(|work| work.change == change)
     }
 
     /// What reviewers have asked for since the latest launch.
     pub fn findings(&self) -> Vec<Finding> {
-        let verdicts = Self::of_kind(self.after_launch(), "review")
+        let verdicts = Self::of_kind(self.after_launch(), ManifestKind::Review)
             .filter_map(|(_, work)| Verdict::from_answer(&work.reply.answer?));
         verdicts.flat_map(|verdict| verdict.findings).collect()
     }

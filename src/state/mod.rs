@@ -2,9 +2,9 @@
 
 #[cfg(test)]
 mod fuzz;
+mod generated_files;
 mod history;
 mod journal;
-mod litter;
 mod lock;
 pub mod logs;
 mod ports;
@@ -14,9 +14,9 @@ mod unwatched;
 
 use std::path::{Path, PathBuf};
 
+pub use generated_files::{GeneratedFiles, Maker};
 pub use history::{Ending, History, NodeHistory, Span, Spend, TaskStatus};
 pub use journal::{Journal, Work};
-pub use litter::{Litter, Maker};
 pub use lock::Lock;
 pub use record::{Attempt, Conversation, Merge, Record, Stacked, Trouble, Waiver};
 pub use run_marker::RunMarker;

@@ -10,7 +10,7 @@ use super::State;
 use crate::agents::{Reply, Usage};
 use crate::error::Result;
 use crate::files;
-use crate::git::Sha;
+use crate::git::CommitId;
 use crate::tasks::TaskId;
 
 const FILE: &str = "record.json";
@@ -23,7 +23,7 @@ pub struct Record {
     /// The base at the bottom of its stack. Without one the task follows the main branch.
     pub base: Option<String>,
     /// Where the base stood in the last run.
-    pub base_commit: Option<Sha>,
+    pub base_commit: Option<CommitId>,
     pub worktree: PathBuf,
     /// wade is making the worktree, so what it lacks is not a change.
     pub filling: bool,
@@ -38,9 +38,9 @@ pub struct Record {
     /// A merge that is not committed yet.
     pub merge: Option<Merge>,
     /// What wade last pushed.
-    pub pushed: Option<Sha>,
+    pub pushed: Option<CommitId>,
     /// The commit whose work wade merged.
-    pub landed: Option<Sha>,
+    pub landed: Option<CommitId>,
     /// The parent that the branch was last built on.
     pub stacked: Option<Stacked>,
     /// A commit was made without the project's hook.
@@ -56,13 +56,13 @@ pub struct Record {
     /// Merging does not close the task.
     pub leaves_task_open: bool,
     /// The last commit of someone else's that was merged from the remote branch.
-    pub theirs: Option<Sha>,
+    pub theirs: Option<CommitId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     pub manifest: Manifest,
-    pub from: Sha,
+    pub from: CommitId,
     /// For a fix, what it was asked to fix.
     pub troubles: Vec<Trouble>,
     /// Set once the agent has succeeded, so that only committing is left and it is not paid again.
@@ -85,12 +85,12 @@ pub struct Conversation {
 pub struct Stacked {
     pub task: TaskId,
     pub branch: String,
-    pub commit: Sha,
+    pub commit: CommitId,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Merge {
-    pub commit: Sha,
+    pub commit: CommitId,
     /// What is being merged, in words.
     pub name: String,
     pub conflicts: Vec<PathBuf>,

@@ -10,7 +10,7 @@ pub use listing::{Staleness, describe};
 use wade_graph::CancellationToken;
 
 use crate::error::{Error, Result};
-use crate::git::{Checkout, Sha, worktrees};
+use crate::git::{Checkout, CommitId, worktrees};
 use crate::lifecycle::{Limits, Workplace, World};
 use crate::project::Project;
 use crate::sandbox::Boundary;
@@ -86,15 +86,15 @@ impl Worktree {
         files::name(&self.root)
     }
 
-    fn tip(&self, project: &Project) -> Result<Option<Sha>> {
+    fn tip(&self, project: &Project) -> Result<Option<CommitId>> {
         self.branch.as_ref().map_or(Ok(None), |branch| project.repo.branch(branch))
     }
 
-    fn pushed_tip(&self, project: &Project, world: &World) -> Result<Option<Sha>> {
+    fn pushed_tip(&self, project: &Project, world: &World) -> Result<Option<CommitId>> {
         self.branch.as_ref().map_or(Ok(None), |branch| world.remote_tip(&project.repo, branch))
     }
 
-    fn base(&self, project: &Project, world: &World) -> Option<Sha> {
+    fn base(&self, project: &Project, world: &World) -> Option<CommitId> {
         let name = self
             .record
             .as_ref()

@@ -4,7 +4,7 @@ use wade_graph::CancellationToken;
 
 use super::Worktree;
 use crate::error::{Error, Result};
-use crate::git::{Sha, worktrees};
+use crate::git::{CommitId, worktrees};
 use crate::lifecycle::checkout::removal;
 use crate::lifecycle::{Limits, World};
 use crate::project::Project;
@@ -70,7 +70,7 @@ impl Worktree {
     }
 
     /// How many commits up to `head` hold work that has neither landed nor been pushed.
-    fn commits_alone(&self, project: &Project, world: &World, head: Sha) -> Result<usize> {
+    fn commits_alone(&self, project: &Project, world: &World, head: CommitId) -> Result<usize> {
         let repo = &project.repo;
         let base = self.base(project, world);
         if let Some(base) = base

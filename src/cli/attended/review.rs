@@ -136,7 +136,7 @@ async fn without_task(
     let mut status = git.status().await?;
     status.untracked.clear();
     let tree = if request.staged {
-        git.command(["write-tree"]).sha().await?
+        git.command(["write-tree"]).id().await?
     } else {
         repo.here.working_tree(repo, &git, &status, &[]).await?
     };

@@ -13,7 +13,7 @@ use super::pulls::{FIELDS, ORIGIN};
 use super::{Github, pulls};
 use crate::error::{Error, Result};
 use crate::forge::{Access, Author, Comment, Feedback, Forge, NewPull, Pull, Standing, Thread};
-use crate::git::Sha;
+use crate::git::CommitId;
 use crate::tasks::Provider;
 
 #[async_trait(?Send)]
@@ -169,7 +169,7 @@ impl Forge for Github {
         self.write(Operation::mutation("resolveReviewThread", input)).await.map(drop)
     }
 
-    async fn send_squash(&self, pull: &Pull, head: Sha) -> Result<()> {
+    async fn send_squash(&self, pull: &Pull, head: CommitId) -> Result<()> {
         let input = json!({
             "pullRequestId": pull.id, "expectedHeadOid": head, "mergeMethod": "SQUASH",
             // The default would be the agents' commit messages, whose keywords could close issues.
@@ -178,7 +178,7 @@ impl Forge for Github {
         self.write(Operation::mutation("mergePullRequest", input)).await.map(drop)
     }
 
-    async fn send_enqueue(&self, pull: &Pull, head: Sha) -> Result<()> {
+    async fn send_enqueue(&self, pull: &Pull, head: CommitId) -> Result<()> {
         let input = json!({"pullRequestId": pull.id, "expectedHeadOid": head});
         self.write(Operation::mutation("enqueuePullRequest", input)).await.map(drop)
     }

@@ -10,9 +10,10 @@ use wade_cache::{Digest, Manifest, Receipt};
 use super::workplace::{Workplace, take_created};
 use crate::config::Check;
 use crate::error::{Error, Result};
-use crate::git::{Entry, Sha, Status};
+use crate::git::{Entry, Status, TreeId};
 use crate::globs::Inputs;
 use crate::lifecycle::report::event::Voice;
+use crate::manifest_kind::ManifestKind;
 use crate::process::{Exit, Launch, Log, Nature};
 use crate::sandbox::Boundary;
 use crate::sandbox::environment::CheckEnvironment;
@@ -36,7 +37,7 @@ pub struct CheckRun<'a> {
 #[derive(Clone)]
 pub struct Snapshot {
     pub status: Status,
-    pub tree: Sha,
+    pub tree: TreeId,
 }
 
 /// A check that ran to its end.
@@ -58,14 +59,15 @@ impl<'a> CheckRun<'a> {
         })
     }
 
-    pub async fn manifest(&self, tree: Sha) -> Result<Manifest> {
+    pub async fn manifest(&self, tree: TreeId) -> Result<Manifest> {
         let (project, visible) = (self.place.project, &self.environment.visible);
         let variables = self
             .environment
             .keyed
             .iter()
             .map(|name| (format!("env:{name}"), Digest::of(visible[name].as_encoded_bytes())));
-        let mut manifest = Manifest::new("check")
+        let mut manifest = ManifestKind::Check
+            .manifest()
             .with("run", &self.check.run)
             .with("platform", format!("{}-{}", consts::OS, consts::ARCH))
             .with_all(variables);
@@ -90,7 +92,7 @@ impl<'a> CheckRun<'a> {
     }
 
     /// The digest of the files that `inputs` names, or `None` where the whole tree counts.
-    fn inputs_digest(&self, tree: Sha) -> Result<Option<Digest>> {
+    fn inputs_digest(&self, tree: TreeId) -> Result<Option<Digest>> {
         if self.check.inputs.is_empty() {
             return Ok(None);
         }
@@ -107,7 +109,7 @@ impl<'a> CheckRun<'a> {
     }
 
     /// The check's inputs that differ between two trees.
-    pub fn changed_inputs(&self, old: Sha, new: Sha) -> Result<Vec<PathBuf>> {
+    pub fn changed_inputs(&self, old: TreeId, new: TreeId) -> Result<Vec<PathBuf>> {
         let inputs = Inputs::new(&self.check.inputs)?;
         let changed =
             self.place.project.repo.changes(old, new)?.into_iter().map(|change| change.path);
@@ -167,8 +169,8 @@ impl<'a> CheckRun<'a> {
             .check
             .timeout
             .map_or(DEFAULT_TIMEOUT, |seconds| Duration::from_secs(seconds.get()));
-        let (mut litter, started) = (place.litter()?, Instant::now());
-        let stamps = litter.stamps();
+        let (mut generated, started) = (place.generated_files()?, Instant::now());
+        let stamps = generated.stamps();
         log.line(format!("$ {}", self.check.run));
         log.take_tail();
         let exit = self.launch(&self.check.run, timeout)?.log(log).await?;
@@ -176,10 +178,10 @@ impl<'a> CheckRun<'a> {
 
         let mut status = place.status().await?;
         let created = take_created(&before.status, &mut status);
-        if let Err(error) = litter.update(&stamps, &created, Maker::Check) {
+        if let Err(error) = generated.update(&stamps, &created, Maker::Check) {
             self.voice.warn(error.message);
         }
-        status.untracked.retain(|path| !litter.holds(path));
+        status.untracked.retain(|path| !generated.holds(path));
         if !created.is_empty() {
             let created = text::paths(&created);
             self.voice.warn(format!(
@@ -215,7 +217,7 @@ impl<'a> CheckRun<'a> {
             Some(_) => place.project.forget(manifest),
             None if !before.status.dirty_submodules.is_empty() => Ok(()),
             None if !loose.is_empty() => {
-                if !loose.iter().all(|path| litter.knows(path)) {
+                if !loose.iter().all(|path| generated.knows(path)) {
                     self.voice.warn(format!(
                         "{} changed while check `{name}` ran, so its pass is not kept",
                         text::paths(&loose)
@@ -230,7 +232,7 @@ impl<'a> CheckRun<'a> {
         Ok(Checked { trouble, after })
     }
 
-    fn keep(&self, manifest: &Manifest, tree: Sha, output: &str, took: Duration) -> Result<()> {
+    fn keep(&self, manifest: &Manifest, tree: TreeId, output: &str, took: Duration) -> Result<()> {
         let project = self.place.project;
         let mut receipt =
             Receipt::new(manifest.clone(), serde_json::json!({"tree": tree})).took(took);

@@ -49,7 +49,7 @@ pub async fn commit_all(cx: &mut Cx<'_>, message: &str) -> Result<Option<String>
                  without it",
             );
         }
-        refused_tree = Some(place.git.query(["write-tree"]).sha().await?);
+        refused_tree = Some(place.git.query(["write-tree"]).id().await?);
     }
     objection.map(Some).ok_or_else(|| {
         Error::failed("the project's commit hook changes files every time that it runs")
@@ -88,8 +88,8 @@ async fn return_to_branch(cx: &Cx<'_>, status: Status) -> Result<Status> {
 
 /// Moves away the checks' files that an agent has changed. They will not be committed, so no check
 /// may pass because of them.
-pub fn set_aside_edited_litter(cx: &Cx<'_>) -> Result<()> {
-    for path in cx.workplace()?.litter()?.edited() {
+pub fn set_aside_edited_generated_files(cx: &Cx<'_>) -> Result<()> {
+    for path in cx.workplace()?.generated_files()?.edited() {
         if cx.repo.entry(cx.task.head(), &path)?.is_none() {
             set_aside(cx, &path)?;
         }

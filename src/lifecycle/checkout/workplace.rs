@@ -10,10 +10,10 @@ use wade_graph::CancellationToken;
 
 use crate::error::{Error, Result};
 use crate::files;
-use crate::git::{Checkout, Entry, Git, Sha, Status};
+use crate::git::{Checkout, Entry, Git, Status, TreeId};
 use crate::project::Project;
 use crate::sandbox::Confinement;
-use crate::state::Litter;
+use crate::state::GeneratedFiles;
 
 type Files = Rc<Vec<(PathBuf, Entry)>>;
 
@@ -30,7 +30,7 @@ pub struct Workplace<'a> {
     pub variables: Vec<(&'static str, String)>,
     /// The output of each fingerprint command that has run here.
     pub fingerprints: RefCell<HashMap<String, Digest>>,
-    files: RefCell<Option<(Sha, Files)>>,
+    files: RefCell<Option<(TreeId, Files)>>,
 }
 
 impl<'a> Workplace<'a> {
@@ -94,22 +94,22 @@ impl<'a> Workplace<'a> {
         Ok(self.project.keyring()?.private_digest(bytes).to_string().into_bytes())
     }
 
-    pub fn litter(&self) -> Result<Litter> {
-        Litter::load(&self.project.state, &self.checkout)
+    pub fn generated_files(&self) -> Result<GeneratedFiles> {
+        GeneratedFiles::load(&self.project.state, &self.checkout)
     }
 
     /// The status without wade's own files and what checks and setup left.
     pub async fn status(&self) -> Result<Status> {
         let mut status = self.git.status().await?;
         if !status.untracked.is_empty() {
-            let litter = self.litter()?;
-            status.untracked.retain(|path| !litter.holds(path) && !self.owns(path));
+            let generated = self.generated_files()?;
+            status.untracked.retain(|path| !generated.holds(path) && !self.owns(path));
         }
         Ok(status)
     }
 
     /// The tree that the checkout shows, given its status. It never holds wade's own files.
-    pub async fn tree(&self, status: &Status) -> Result<Sha> {
+    pub async fn tree(&self, status: &Status) -> Result<TreeId> {
         let staged_own = status.changed.iter().filter(|path| self.owns(path));
         self.checkout
             .working_tree(
@@ -122,7 +122,7 @@ impl<'a> Workplace<'a> {
     }
 
     /// Every file of `tree`, listed once for all the checks that ask.
-    pub fn files(&self, tree: Sha) -> Result<Files> {
+    pub fn files(&self, tree: TreeId) -> Result<Files> {
         let mut last = self.files.borrow_mut();
         match &*last {
             Some((listed, files)) if *listed == tree => Ok(files.clone()),

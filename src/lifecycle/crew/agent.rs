@@ -71,7 +71,7 @@ fn budget_spent(budget: f64) -> Error {
 /// The values that every prompt has, joined with `own`.
 pub fn prompt(cx: &Cx<'_>, role: Role, confined: bool, mut own: Value) -> Result<String> {
     let (task, base) = (&cx.task.task, cx.task.base());
-    let litter = cx.workplace()?.litter()?;
+    let generated = cx.workplace()?.generated_files()?;
     let checks: Vec<_> = cx
         .config
         .checks
@@ -92,7 +92,7 @@ pub fn prompt(cx: &Cx<'_>, role: Role, confined: bool, mut own: Value) -> Result
         ("base", json!(base.name)),
         ("base_commit", json!(base.commit)),
         ("confined", json!(confined)),
-        ("generated", json!(text::paths(litter.paths()))),
+        ("generated", json!(text::paths(generated.paths()))),
         ("checks", json!(checks)),
         ("summary_file", json!(cx.task.owns(SUMMARY_FILE.as_ref()))),
     ];

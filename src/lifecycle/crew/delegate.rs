@@ -12,7 +12,7 @@ use crate::agents::{Failure, Finding, Hooks, Product, Request, Role, Verdict, he
 use crate::config::{Command, Mode, ProfileFlags};
 use crate::error::{Context, Error, Result};
 use crate::files::TextFile;
-use crate::git::{Git, Sha};
+use crate::git::{CommitId, Git, Treeish};
 use crate::lifecycle::{Agent, Limits};
 use crate::process::Exit;
 use crate::project::Project;
@@ -61,7 +61,7 @@ impl Said {
 }
 
 /// A change for review. One that is too long is refused, never trimmed.
-pub async fn diff(git: &Git, from: Sha, to: Sha) -> Result<String> {
+pub async fn diff(git: &Git, from: CommitId, to: impl Treeish) -> Result<String> {
     const MAX_MIB: usize = 4;
     git.patch(from, to, MAX_MIB << 20).await?.ok_or_else(|| {
         Error::failed(format!("the change is over {MAX_MIB} MiB, which is too much to review"))

@@ -13,8 +13,9 @@ use crate::error::{Error, Result};
 use crate::git::FileChange;
 use crate::lifecycle::checkout::{commit, repair};
 use crate::lifecycle::context::Cx;
-use crate::lifecycle::forge::{pull_text, threads};
+use crate::lifecycle::forge::pull_text;
 use crate::lifecycle::{NodeStatus, nodes};
+use crate::manifest_kind::ManifestKind;
 use crate::state::{Attempt, Trouble, Work};
 use crate::tasks::naming;
 use crate::text;
@@ -83,7 +84,7 @@ pub async fn recover(cx: &mut Cx<'_>) -> Result<Option<NodeStatus>> {
 /// Commits and journals the work of an agent that has finished. `None` is a launch with no change.
 async fn conclude(cx: &mut Cx<'_>, agent: &Agent) -> Result<Option<Work>> {
     let attempt = cx.task.record.attempt.clone().expect("there is an attempt to conclude");
-    let is_launch = attempt.manifest.kind() == "launch";
+    let is_launch = ManifestKind::Launch.is_kind_of(&attempt.manifest);
     nodes::hooks::install(cx).await?;
     if let Err(error) = nodes::sync::check_resolved(cx) {
         cx.task.record.attempt = None;
@@ -92,11 +93,13 @@ async fn conclude(cx: &mut Cx<'_>, agent: &Agent) -> Result<Option<Work>> {
     let message = match &cx.task.record.merge {
         Some(merge) => nodes::sync::merge_message(cx, &merge.name),
         None if is_launch => naming::subject(&cx.task.task),
-        None if attempt.manifest.kind() == threads::KIND => "fix: address review comments".into(),
+        None if ManifestKind::Address.is_kind_of(&attempt.manifest) => {
+            "fix: address review comments".into()
+        }
         None => "fix: address checks and review".into(),
     };
     commit_or_mend(cx, agent, &message).await?;
-    commit::set_aside_edited_litter(cx)?;
+    commit::set_aside_edited_generated_files(cx)?;
 
     let to = cx.task.head();
     let changes = cx.change()?;

@@ -3,11 +3,16 @@
 use crate::error::Result;
 use crate::forge::body::{self, Reference};
 use crate::forge::{Forge, NewPull, Pull};
-use crate::git::{Git, Push, Remote, Repo, Settings, Sha};
+use crate::git::{CommitId, Git, Push, Remote, Repo, Settings};
 use crate::tasks::{Provider, Task, naming};
 
 /// GitHub opens no pull request for a branch without a commit.
-pub async fn scaffold(repo: &Repo, settings: &Settings, task: &Task, base: Sha) -> Result<Sha> {
+pub async fn scaffold(
+    repo: &Repo,
+    settings: &Settings,
+    task: &Task,
+    base: CommitId,
+) -> Result<CommitId> {
     let message = format!("chore: scaffold branch for #{}\n", task.id);
     repo.git()
         .commit_tree(repo.tree_of(base)?, &[base], &message, settings.is_on("commit.gpgsign"))

@@ -7,10 +7,8 @@ use crate::config::Bot;
 use crate::error::Result;
 use crate::forge::{Comment, Feedback};
 use crate::lifecycle::context::Cx;
+use crate::manifest_kind::ManifestKind;
 use crate::state::Work;
-
-/// The kind of journal entry in which an agent dealt with threads.
-pub const KIND: &str = "address";
 
 /// An unresolved thread or a request for changes, with only its trusted comments.
 pub struct Remark {
@@ -128,5 +126,5 @@ impl Remark {
 
 /// The journal's entries on threads whose work the branch holds.
 pub fn addressed<'a>(cx: &'a Cx<'_>) -> Result<Vec<(&'a Receipt, Work)>> {
-    cx.task.journal.held(KIND, cx.repo, cx.task.base().commit, cx.task.head())
+    cx.task.journal.held(ManifestKind::Address, cx.repo, cx.task.base().commit, cx.task.head())
 }

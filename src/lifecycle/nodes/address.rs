@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 use serde_json::json;
-use wade_cache::{Manifest, Receipt};
+use wade_cache::Receipt;
 
 use crate::agents::Role;
 use crate::config::Command;
@@ -14,6 +14,7 @@ use crate::lifecycle::crew::casting::Agent;
 use crate::lifecycle::crew::{agent, work};
 use crate::lifecycle::forge::threads::{self, Remark};
 use crate::lifecycle::{Event, NodeStatus};
+use crate::manifest_kind::ManifestKind;
 use crate::text;
 
 /// The most of one thread that goes into a prompt.
@@ -29,7 +30,8 @@ pub async fn fix(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         .iter()
         .filter(|it| redo || (it.work(&done).is_none() && !it.is_answered()))
         .collect();
-    let manifest = Manifest::new(threads::KIND)
+    let manifest = ManifestKind::Address
+        .manifest()
         .with_all(open.iter().map(|remark| (remark.field(), remark.digest)));
     let shown = |remark: &&Remark| {
         let text = text::start_of(&remark.text(), MAX_THREAD);
@@ -101,14 +103,15 @@ pub async fn reply(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         };
         let reply = answer.reply.filter(|reply| !reply.trim().is_empty() && !remark.is_answered());
         // With a receipt, the thread is open because a person has opened it again.
-        let manifest = Manifest::new("reply").with(remark.field(), remark.digest);
+        let manifest = ManifestKind::Reply.manifest().with(remark.field(), remark.digest);
         let resolves = answer.resolved && cx.project.receipt(&manifest)?.is_none();
         if reply.is_some() || resolves {
             due.push((remark.id.clone(), remark.marker(), reply, resolves, manifest));
         }
     }
-    cx.manifest =
-        Some(Manifest::new("reply").with_all(due.iter().map(|(id, marker, ..)| (id, marker))));
+    cx.manifest = Some(
+        ManifestKind::Reply.manifest().with_all(due.iter().map(|(id, marker, ..)| (id, marker))),
+    );
     if due.is_empty() {
         return Ok(NodeStatus::Cached);
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{gate, sync};
 use crate::error::{Error, Kind, Result};
-use crate::git::{Sha, Status, worktrees};
+use crate::git::{CommitId, Status, worktrees};
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::{NodeStatus, Target};
 use crate::state::Trouble;
@@ -111,7 +111,7 @@ async fn catch_up(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 fn refuse_collisions(
     cx: &mut Cx<'_>,
     status: &Status,
-    incoming: impl Iterator<Item = Sha>,
+    incoming: impl Iterator<Item = CommitId>,
 ) -> Result<()> {
     let mut arriving = HashSet::new();
     for commit in incoming {
@@ -167,7 +167,7 @@ async fn merge_one(cx: &mut Cx<'_>, merge: &sync::Incoming, aborts: bool) -> Res
 }
 
 /// Puts tracked edits on the stash. All worktrees share that stack, so they are known by their id.
-async fn stash(cx: &mut Cx<'_>) -> Result<Sha> {
+async fn stash(cx: &mut Cx<'_>) -> Result<CommitId> {
     let request = &cx.run.options.attended;
     let kind = if request.sync.aborts || cx.run.target == Target::Enter {
         "catchup"
@@ -183,7 +183,7 @@ async fn stash(cx: &mut Cx<'_>) -> Result<Sha> {
     let git = cx.workplace()?.git;
     let stashed = async {
         cx.snapshot("before a sync").await?;
-        let stash = git.command(["stash", "create", &name]).sha().await?;
+        let stash: CommitId = git.command(["stash", "create", &name]).id().await?;
         let _lock = cx.project.state.lock_repository(&cx.run.cancel).await?;
         cx.repo
             .git()
@@ -200,7 +200,7 @@ async fn stash(cx: &mut Cx<'_>) -> Result<Sha> {
     stashed
 }
 
-async fn restore(cx: &mut Cx<'_>, stash: Sha) -> Result<()> {
+async fn restore(cx: &mut Cx<'_>, stash: CommitId) -> Result<()> {
     // Even after Ctrl-C, the edits must come back.
     let (git, id) = (cx.workplace()?.git.cancelled_by(&Default::default()), stash.to_string());
     let apply = async |options: &[&str]| {

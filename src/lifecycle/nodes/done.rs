@@ -1,6 +1,6 @@
 //! `gate:session`: what `done` asks of a session besides the checks. Every unmet point is listed.
 
-use wade_cache::{Manifest, Receipt};
+use wade_cache::Receipt;
 
 use super::launch;
 use crate::agents::Reply;
@@ -11,6 +11,7 @@ use crate::lifecycle::NodeStatus;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::forge::pull_text;
 use crate::lifecycle::request::attended::docs_manifest;
+use crate::manifest_kind::ManifestKind;
 use crate::state::{Trouble, Work};
 use crate::tasks::{Task, naming};
 use crate::text;
@@ -19,7 +20,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let (request, required, head) = (&cx.run.options.attended, &cx.config.done, cx.task.head());
     let (commands, session) = (request.phase().commands(), request.session());
     cx.manifest =
-        Some(Manifest::new("session").with("commit", head).with("session", session.name()));
+        Some(ManifestKind::Session.manifest().with("commit", head).with("session", session.name()));
     let mut unmet = Vec::new();
     let mut lacks = |headline: &str, advice: &str| {
         unmet.push(Trouble { headline: headline.into(), evidence: advice.into() });
@@ -112,7 +113,8 @@ pub fn record_launch(cx: &mut Cx<'_>) -> Result<()> {
         return Ok(());
     }
     let session = cx.task.record.session.as_ref();
-    let manifest = Manifest::new("launch")
+    let manifest = ManifestKind::Launch
+        .manifest()
         .with("task", cx.task.task.digest())
         .with_all(session.map(|it| ("tool", &it.tool)));
     let work = Work {

@@ -1,12 +1,11 @@
 //! `pr:draft`: the pull request of a task that a person starts to work on.
 
-use wade_cache::Manifest;
-
 use crate::error::Result;
 use crate::git::Push;
 use crate::lifecycle::NodeStatus;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::forge::draft::{self, Draft};
+use crate::manifest_kind::ManifestKind;
 
 /// Opens a draft for a branch that has no work yet, and moves one whose base has changed.
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
@@ -15,7 +14,8 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     };
     let (base, branch) = (cx.task.base().clone(), cx.task.record.branch.clone());
     let git = cx.git();
-    cx.manifest = Some(Manifest::new("pr").with("branch", &branch).with("base", &base.name));
+    cx.manifest =
+        Some(ManifestKind::Pr.manifest().with("branch", &branch).with("base", &base.name));
     let (open, there) = (cx.task.open_pull().cloned(), remote.tip(cx.repo, &branch)?);
     let is_scaffold = cx.change()?.is_empty();
     let replacing = there.filter(|&there| cx.task.record.pushed == Some(there));

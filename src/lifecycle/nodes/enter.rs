@@ -1,7 +1,5 @@
 //! `setup:session`: what a worktree needs before a person starts to work in it.
 
-use wade_cache::Manifest;
-
 use super::hooks;
 use crate::agents::{Hooks, attended};
 use crate::error::Result;
@@ -9,6 +7,7 @@ use crate::knowledge::{merging, votes};
 use crate::lifecycle::NodeStatus;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::stack::Progress;
+use crate::manifest_kind::ManifestKind;
 use crate::skills::{bundle, carriers, resolve};
 
 /// Gives every tool the workflow, the skills and the guards, through files that git ignores.
@@ -20,7 +19,8 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let root = cx.task.checkout().root.clone();
     let bindings = resolve::session(project, Some(&root), request.session(), &request.skills)?;
     cx.manifest = Some(
-        Manifest::new("setup")
+        ManifestKind::Setup
+            .manifest()
             .with("session", request.session().name())
             .with("work", bindings.work.digest())
             .with("review", bindings.review.digest()),

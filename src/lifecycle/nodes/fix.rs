@@ -1,7 +1,7 @@
 //! `fix`: sends failed checks or a reviewer's findings back to the agent, while rounds are left.
 
 use serde_json::json;
-use wade_cache::{Digest, Manifest};
+use wade_cache::Digest;
 
 use super::gate;
 use crate::agents::Role;
@@ -10,6 +10,7 @@ use crate::lifecycle::context::Cx;
 use crate::lifecycle::crew::casting::Agent;
 use crate::lifecycle::crew::{agent, work};
 use crate::lifecycle::{NodeKind, NodeStatus};
+use crate::manifest_kind::ManifestKind;
 use crate::state::{Trouble, Work};
 use crate::text;
 
@@ -38,7 +39,8 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 
     let fixer = Agent::implementer(cx.project, cx.run.options, &cx.task.task)?;
     let tree = cx.repo.tree_of(cx.task.head())?;
-    let manifest = Manifest::new("fix")
+    let manifest = ManifestKind::Fix
+        .manifest()
         .with("tree", tree)
         .with("task", cx.task.task.digest())
         .with("troubles", Digest::of_parts(troubles.iter().map(|trouble| &trouble.headline)))
@@ -71,13 +73,23 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 
 /// What a fix that was cut short had been asked for, if it left files that only it can finish.
 async fn unfinished(cx: &mut Cx<'_>) -> Result<Vec<Trouble>> {
-    if cx.task.record.attempt.as_ref().is_some_and(|attempt| attempt.manifest.kind() == "launch") {
+    if cx
+        .task
+        .record
+        .attempt
+        .as_ref()
+        .is_some_and(|attempt| ManifestKind::Launch.is_kind_of(&attempt.manifest))
+    {
         // Only a target with no launch node gets here.
         return Err(Error::failed("its implementer has not finished")
             .next(format!("wade run implement {}", cx.id())));
     }
-    let Some(attempt) =
-        cx.task.record.attempt.clone().filter(|attempt| attempt.manifest.kind() == "fix")
+    let Some(attempt) = cx
+        .task
+        .record
+        .attempt
+        .clone()
+        .filter(|attempt| ManifestKind::Fix.is_kind_of(&attempt.manifest))
     else {
         return Ok(Vec::new());
     };

@@ -3,19 +3,18 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use wade_cache::Manifest;
-
 use crate::error::{Error, Result};
 use crate::files;
 use crate::git::hooks::HookSet;
 use crate::git::worktrees;
 use crate::lifecycle::NodeStatus;
 use crate::lifecycle::context::Cx;
-use crate::state::Litter;
+use crate::manifest_kind::ManifestKind;
+use crate::state::GeneratedFiles;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let hooks = hook_set(cx)?;
-    cx.manifest = Some(Manifest::new("hooks").with("scripts", hooks.digest()));
+    cx.manifest = Some(ManifestKind::Hooks.manifest().with("scripts", hooks.digest()));
     if cx.task.checkout.is_some() && is_installed(cx, &hooks)? {
         return Ok(NodeStatus::Cached);
     }
@@ -100,8 +99,8 @@ pub fn write_excludes(cx: &Cx<'_>) -> Result<()> {
         .ok()
         .flatten()
         .unwrap_or_default();
-    let litter = Litter::load(&cx.project.state, cx.task.checkout())?;
-    for path in cx.task.own_files.iter().map(PathBuf::as_path).chain(litter.paths()) {
+    let generated = GeneratedFiles::load(&cx.project.state, cx.task.checkout())?;
+    for path in cx.task.own_files.iter().map(PathBuf::as_path).chain(generated.paths()) {
         patterns.extend(b"\n/");
         for &byte in path.as_os_str().as_bytes() {
             match byte {

@@ -13,6 +13,7 @@ use crate::lifecycle::crew::casting::Agent;
 use crate::lifecycle::crew::{agent, work};
 use crate::lifecycle::forge::marks;
 use crate::lifecycle::{NodeKind, NodeStatus};
+use crate::manifest_kind::ManifestKind;
 use crate::state::Work;
 use crate::tasks::IN_PROGRESS;
 
@@ -97,7 +98,8 @@ async fn launch(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 }
 
 fn manifest(cx: &Cx<'_>, implementer: &Agent) -> Manifest {
-    Manifest::new("launch")
+    ManifestKind::Launch
+        .manifest()
         .with("task", cx.task.task.digest())
         .with_all(implementer.profile.fields())
 }
@@ -124,8 +126,12 @@ fn adopt_ready_pull(cx: &mut Cx<'_>, implementer: &Agent) -> Result<Option<Recei
 
 /// Whether a launch stopped short and left work that nobody has finished.
 async fn was_interrupted(cx: &mut Cx<'_>) -> Result<bool> {
-    let Some(attempt) =
-        cx.task.record.attempt.as_ref().filter(|attempt| attempt.manifest.kind() == "launch")
+    let Some(attempt) = cx
+        .task
+        .record
+        .attempt
+        .as_ref()
+        .filter(|attempt| ManifestKind::Launch.is_kind_of(&attempt.manifest))
     else {
         return Ok(false);
     };

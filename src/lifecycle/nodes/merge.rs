@@ -3,16 +3,16 @@
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use wade_cache::Manifest;
 
 use crate::error::{Cause, Error, Result};
 use crate::forge::{Forge, Prospect, Pull, PullState};
-use crate::git::{Push, Sha, worktrees};
+use crate::git::{CommitId, Push, worktrees};
 use crate::lifecycle::checkout::removal;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::stack::{self, Progress};
 use crate::lifecycle::task_run::Finish;
 use crate::lifecycle::{Event, NodeStatus};
+use crate::manifest_kind::ManifestKind;
 use crate::tasks::{Closing, TaskState, naming};
 use crate::text;
 
@@ -24,7 +24,8 @@ const LAG: Duration = Duration::from_secs(15);
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let base = cx.task.base().clone();
     cx.manifest = Some(
-        Manifest::new("merge")
+        ManifestKind::Merge
+            .manifest()
             .with("base", &base.name)
             .with_all(cx.task.head.map(|head| ("commit", head))),
     );
@@ -187,7 +188,7 @@ async fn close_and_tidy(cx: &mut Cx<'_>) -> Result<()> {
     remove_worktree(cx, &branch, head).await
 }
 
-async fn remove_worktree(cx: &mut Cx<'_>, branch: &str, head: Sha) -> Result<()> {
+async fn remove_worktree(cx: &mut Cx<'_>, branch: &str, head: CommitId) -> Result<()> {
     let Some(tip) = cx.repo.branch(branch)? else { return Ok(()) };
     let mut kept = Vec::from_iter(
         (!cx.repo.contains(head, tip)?).then(|| "commits that did not land".to_owned()),

@@ -1,12 +1,11 @@
 //! `fetch` and `task`. Their reading is done for the whole batch before the graph is built.
 
-use wade_cache::Manifest;
-
 use crate::error::{Error, Result};
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::run::Run;
 use crate::lifecycle::task_run::Stored;
 use crate::lifecycle::{NodeKind, NodeReport, NodeStatus, Target};
+use crate::manifest_kind::ManifestKind;
 use crate::state::{History, Journal, Record};
 
 pub fn fetch(run: &Run<'_>, report: &mut NodeReport) -> Result<()> {
@@ -24,8 +23,9 @@ pub fn fetch(run: &Run<'_>, report: &mut NodeReport) -> Result<()> {
     let took =
         world.fetched.clone().inspect_err(|error| report.reason = Some(error.message.clone()))?;
     let tip = remote.tip(&run.project.repo, &world.main_branch)?;
-    report.key =
-        Some(Manifest::new("fetch").with_all(tip.map(|tip| (&world.main_branch, tip))).key());
+    report.key = Some(
+        ManifestKind::Fetch.manifest().with_all(tip.map(|tip| (&world.main_branch, tip))).key(),
+    );
     (report.status, report.duration_ms) = (NodeStatus::Ran, took.as_millis() as u64);
     Ok(())
 }
@@ -33,7 +33,7 @@ pub fn fetch(run: &Run<'_>, report: &mut NodeReport) -> Result<()> {
 /// Takes the task's lock, and reads its state now that nobody else can change it.
 pub async fn task(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let (project, options, id) = (cx.project, cx.run.options, cx.id().clone());
-    cx.manifest = Some(Manifest::new("task").with("text", cx.task.task.digest()));
+    cx.manifest = Some(ManifestKind::Task.manifest().with("text", cx.task.task.digest()));
     if !cx.run.target.is_attended() && !options.dry_run && project.state.has_session(&id) {
         return Err(Error::blocked("someone is working on this task in a session of their own"));
     }

@@ -1,7 +1,7 @@
 //! `pr`: one ready pull request for the branch, created or adopted.
 
 use futures_util::join;
-use wade_cache::{Digest, Manifest};
+use wade_cache::Digest;
 
 use crate::error::{Error, Result};
 use crate::forge::body::{self, Parts};
@@ -9,6 +9,7 @@ use crate::forge::{Forge, NewPull, Pull};
 use crate::lifecycle::NodeStatus;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::forge::{draft, marks, pull_text};
+use crate::manifest_kind::ManifestKind;
 use crate::markdown::blocks;
 use crate::tasks::naming;
 use crate::web::repeatable;
@@ -17,8 +18,10 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let forge = cx.run.services.require_forge()?;
     let known = cx.task.open_pull().cloned();
     let planned = wanted(cx, known.as_ref().map_or("", |pull| &pull.body))?;
-    let manifest =
-        Manifest::new("pr").with("branch", &cx.task.record.branch).with("commit", cx.task.head());
+    let manifest = ManifestKind::Pr
+        .manifest()
+        .with("branch", &cx.task.record.branch)
+        .with("commit", cx.task.head());
     cx.manifest = Some(
         manifest
             .with("base", &planned.base)

@@ -1,13 +1,12 @@
 //! `push`: puts the gated commit on the remote, whatever the branch points at by now.
 
-use wade_cache::Manifest;
-
 use super::sync;
 use crate::error::{Error, Result};
-use crate::git::{Git, Push, Remote, Sha};
+use crate::git::{CommitId, Git, Push, Remote};
 use crate::lifecycle::NodeStatus;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::forge::marks;
+use crate::manifest_kind::ManifestKind;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let status = push(cx).await?;
@@ -23,7 +22,8 @@ async fn push(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         return Ok(NodeStatus::Skipped);
     };
     let (commit, branch) = (cx.task.head(), cx.task.record.branch.clone());
-    cx.manifest = Some(Manifest::new("push").with("branch", &branch).with("commit", commit));
+    cx.manifest =
+        Some(ManifestKind::Push.manifest().with("branch", &branch).with("commit", commit));
     let there = remote.tip(cx.repo, &branch)?;
     let status = if there == Some(commit) {
         NodeStatus::Cached
@@ -64,7 +64,7 @@ async fn push_all(remote: &Remote, git: &Git, pushes: &[Push]) -> Vec<Result<()>
 }
 
 /// Lets the push replace wade's own earlier commit, which is kept under `refs/wade/wip/`.
-async fn replaceable(cx: &Cx<'_>, there: Sha) -> Result<Sha> {
+async fn replaceable(cx: &Cx<'_>, there: CommitId) -> Result<CommitId> {
     if sync::pushed_by_others(cx)?.is_some() {
         return Err(Error::failed("the remote branch has commits that this run has not merged"));
     }

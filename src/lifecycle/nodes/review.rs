@@ -16,6 +16,7 @@ use crate::lifecycle::crew::casting::Agent;
 use crate::lifecycle::crew::delegate::{self, Delegate};
 use crate::lifecycle::crew::{agent, methods};
 use crate::lifecycle::{NodeStatus, Target};
+use crate::manifest_kind::ManifestKind;
 use crate::policy::{self, Waiver};
 use crate::process::Exit;
 use crate::state::{Trouble, Work};
@@ -120,7 +121,8 @@ fn manifest(cx: &Cx<'_>, changes: &[FileChange], reviewer: &Agent) -> Result<Man
             FileChange::digest(change),
         )
     };
-    Ok(Manifest::new("review")
+    Ok(ManifestKind::Review
+        .manifest()
         .with_all(methods::chosen(cx, Role::Review)?.map(|skills| ("skills", skills.digest())))
         .with_all(changes.chunks(1).map(file))
         .with("task", cx.task.task.digest())

@@ -43,7 +43,7 @@ pub async fn ask(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let (place, head, status) = (cx.workplace()?, cx.task.head(), cx.status_at_head().await?);
     let only_staged = cx.run.options.attended.review.staged;
     let tree = if only_staged {
-        place.git.command(["write-tree"]).sha().await?
+        place.git.command(["write-tree"]).id().await?
     } else {
         place.tree(&status).await?
     };

@@ -7,11 +7,12 @@ use wade_cache::{Digest, Manifest};
 
 use super::hooks;
 use crate::error::{Error, Result};
-use crate::git::Sha;
+use crate::git::CommitId;
 use crate::lifecycle::NodeStatus;
 use crate::lifecycle::checkout::commit;
 use crate::lifecycle::checkout::workplace::take_created;
 use crate::lifecycle::context::Cx;
+use crate::manifest_kind::ManifestKind;
 use crate::process::{Exit, Launch, Nature};
 use crate::sandbox::Boundary;
 use crate::state::Maker;
@@ -37,8 +38,10 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let content = files::read(&script)?.ok_or_else(|| {
         Error::failed(format!("the setup script `{}` does not exist", script.display()))
     })?;
-    let manifest =
-        Manifest::new("setup").with("script", Digest::of(content)).with("commit", cx.task.head());
+    let manifest = ManifestKind::Setup
+        .manifest()
+        .with("script", Digest::of(content))
+        .with("commit", cx.task.head());
     let last = cx.task.record.setup.clone().filter(|_| cx.task.checkout.is_some());
     let why = match &last {
         None => "this worktree has not been set up".to_owned(),
@@ -78,7 +81,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 fn changed_lockfile(cx: &Cx<'_>, last: &Manifest) -> Result<Option<String>> {
     let Some(then) = last
         .get("commit")
-        .and_then(|commit| commit.parse::<Sha>().ok())
+        .and_then(|commit| commit.parse::<CommitId>().ok())
         .filter(|&it| cx.repo.has_commit(it))
     else {
         return Ok(Some("the branch".into()));
@@ -119,14 +122,14 @@ async fn execute(cx: &mut Cx<'_>, script: &Path) -> Result<()> {
     let confinement = cx.task.record.untrusted.then_some(&place.confinement);
     confinement.map_or(Ok(()), |confinement| confinement.apply(&mut launch, true))?;
 
-    let (before, mut litter) = (place.status().await?, place.litter()?);
-    let stamps = litter.stamps();
+    let (before, mut generated) = (place.status().await?, place.generated_files()?);
+    let stamps = generated.stamps();
     let exit = launch
         .log(&mut cx.log)
         .await
         .map_err(|error| error.hint("it must be executable, with a `#!` line"))?;
     let mut after = place.status().await?;
-    litter.update(&stamps, &take_created(&before, &mut after), Maker::Setup)?;
+    generated.update(&stamps, &take_created(&before, &mut after), Maker::Setup)?;
     hooks::write_excludes(cx)?;
     cx.task.seen_clean = after.is_clean();
 

@@ -4,23 +4,26 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use serde_json::json;
-use wade_cache::Manifest;
 
 use crate::agents::Role;
 use crate::error::{Error, Result};
-use crate::git::{Sha, worktrees};
+use crate::git::{CommitId, worktrees};
 use crate::knowledge::merging;
 use crate::lifecycle::NodeStatus;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::crew::casting::Agent;
 use crate::lifecycle::crew::{agent, work};
+use crate::manifest_kind::ManifestKind;
 use crate::state::{Merge, Record};
 use crate::{files, text};
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let base = cx.task.base().clone();
     cx.manifest = Some(
-        Manifest::new("sync").with("branch", &cx.task.record.branch).with("base", base.commit),
+        ManifestKind::Sync
+            .manifest()
+            .with("branch", &cx.task.record.branch)
+            .with("base", base.commit),
     );
     if cx.node.round.is_some() && cx.task.record.attempt.is_some() && cx.task.record.merge.is_none()
     {
@@ -50,7 +53,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 
 /// A commit that the branch lacks.
 pub struct Incoming {
-    pub commit: Sha,
+    pub commit: CommitId,
     /// What it is, in words.
     pub name: String,
     is_theirs: bool,
@@ -89,7 +92,7 @@ pub async fn incoming(cx: &Cx<'_>) -> Result<Vec<Incoming>> {
 /// The base's commit or, where it holds a parent as a squash, a commit with the base's tree that
 /// also descends from the parent. Merging that one takes the parent's last tip as the merge base,
 /// so the squash causes no false conflict.
-async fn with_squashed_parents(cx: &Cx<'_>) -> Result<Sha> {
+async fn with_squashed_parents(cx: &Cx<'_>) -> Result<CommitId> {
     let base = cx.task.base();
     if base.squashed.is_empty() || cx.run.options.dry_run {
         return Ok(base.commit);
@@ -110,13 +113,13 @@ async fn with_squashed_parents(cx: &Cx<'_>) -> Result<Sha> {
 }
 
 /// The commits of other people and machines that the branch has to contain.
-pub fn by_others(cx: &Cx<'_>) -> Result<Vec<Sha>> {
+pub fn by_others(cx: &Cx<'_>) -> Result<Vec<CommitId>> {
     Ok(pushed_by_others(cx)?.into_iter().chain(cx.task.journal.shared_work).collect())
 }
 
 /// The tip of the remote branch, unless it holds only what wade pushed and a person has since
 /// amended or rebased here. That one is replaced by the push instead of merged back.
-pub fn pushed_by_others(cx: &Cx<'_>) -> Result<Option<Sha>> {
+pub fn pushed_by_others(cx: &Cx<'_>) -> Result<Option<CommitId>> {
     let record = &cx.task.record;
     let Some(remote) = cx.run.world.remote_tip(cx.repo, &record.branch)? else { return Ok(None) };
     let keeps_their_work =
@@ -128,7 +131,7 @@ pub fn merge_message(cx: &Cx<'_>, name: &str) -> String {
     format!("Merge {} into {}", name.replace('`', ""), cx.task.record.branch)
 }
 
-async fn merge(cx: &mut Cx<'_>, commit: Sha, name: String) -> Result<()> {
+async fn merge(cx: &mut Cx<'_>, commit: CommitId, name: String) -> Result<()> {
     cx.require_clean().await?;
     merging::use_union(cx.repo, &cx.config.knowledge)?;
     let message = merge_message(cx, &name);
@@ -185,7 +188,7 @@ async fn finish(cx: &mut Cx<'_>) -> Result<()> {
         let resolver = Agent::implementer(cx.project, cx.run.options, &cx.task.task)?;
         agent::admit(cx, Role::Resolve, &resolver).await?;
         let manifest =
-            Manifest::new("sync").with("ours", cx.task.head()).with("theirs", merge.commit);
+            ManifestKind::Sync.manifest().with("ours", cx.task.head()).with("theirs", merge.commit);
         let conflicts: Vec<_> = open.iter().map(|path| path.display().to_string()).collect();
         let values = json!({"incoming": merge.name, "conflicts": conflicts.join("\n")});
         work::perform(cx, Role::Resolve, &resolver, manifest, Vec::new(), values).await?;

@@ -1,20 +1,21 @@
 //! `trigger`: asks each review bot once for each commit, whichever machine pushed it.
 
 use futures_util::future::join_all;
-use wade_cache::Manifest;
 
 use crate::config::Bot;
 use crate::error::Result;
 use crate::forge::{Comment, bots};
 use crate::lifecycle::NodeStatus;
 use crate::lifecycle::context::Cx;
+use crate::manifest_kind::ManifestKind;
 use crate::text;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     let (forge, head) = (cx.run.services.require_forge()?, cx.task.head());
     let mut due = bots::enabled(&cx.config.bot_review);
     cx.manifest = Some(
-        Manifest::new("trigger")
+        ManifestKind::Trigger
+            .manifest()
             .with("commit", head)
             .with_all(due.iter().map(|bot| (format!("bot:{}", bot.name), &bot.trigger))),
     );

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use futures_util::future::try_join_all;
 use serde::{Deserialize, Serialize};
-use wade_cache::{Manifest, Receipt};
+use wade_cache::Receipt;
 
 use crate::error::Result;
 use crate::lifecycle::task_run::TaskRun;
+use crate::manifest_kind::ManifestKind;
 use crate::project::Project;
 use crate::tasks::TaskId;
 
@@ -29,7 +30,7 @@ pub async fn predict(project: &Project, tasks: &[&TaskRun]) -> Result<Vec<Confli
     let commits = tasks.iter().enumerate().map(|(at, task)| {
         (at.to_string(), format!("{} {} {}", task.task.id, task.base().commit, task.head()))
     });
-    let manifest = Manifest::new("conflicts").with_all(commits);
+    let manifest = ManifestKind::Conflicts.manifest().with_all(commits);
     if let Some(known) =
         project.receipt(&manifest)?.and_then(|receipt| serde_json::from_value(receipt.output).ok())
     {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use wade_graph::CancellationToken;
 
 use crate::error::Result;
-use crate::git::Sha;
+use crate::git::CommitId;
 use crate::lifecycle::Cost;
 use crate::project::Project;
 use crate::services;
@@ -24,7 +24,7 @@ pub struct Standing {
     pub reason: Option<String>,
     pub next: Option<String>,
     pub branch: Option<String>,
-    pub head: Option<Sha>,
+    pub head: Option<CommitId>,
     pub worktree: Option<PathBuf>,
     pub pull_url: Option<String>,
     pub timeline: Vec<Span>,

@@ -11,7 +11,7 @@ use super::conflicts::Conflict;
 use crate::agents::{Finding, Usage};
 use crate::error::{Error, Kind};
 use crate::forge::Pull;
-use crate::git::{Checkout, Sha};
+use crate::git::{Checkout, CommitId};
 use crate::lifecycle::Said;
 use crate::lifecycle::node::{Node, NodeKind};
 use crate::state::{Span, TaskStatus, Work};
@@ -122,7 +122,7 @@ pub struct TaskReport {
     pub reason: Option<String>,
     pub branch: Option<String>,
     pub base: Option<String>,
-    pub head: Option<Sha>,
+    pub head: Option<CommitId>,
     pub worktree: Option<PathBuf>,
     pub pr: Option<PullReport>,
     pub duration_ms: u64,

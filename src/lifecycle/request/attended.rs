@@ -5,7 +5,8 @@ use wade_cache::{Digest, Manifest};
 
 use crate::agents::hooks::Phase;
 use crate::config::{Config, Mode};
-use crate::git::Sha;
+use crate::git::CommitId;
+use crate::manifest_kind::ManifestKind;
 use crate::policy;
 use crate::skills::{SessionKind, SkillFlags};
 use crate::tasks::TaskId;
@@ -59,8 +60,12 @@ pub struct DoneRequest {
 }
 
 /// The decision that a commit's docs are up to date, or need no change.
-pub fn docs_manifest(id: &TaskId, session: SessionKind, commit: Sha) -> Manifest {
-    Manifest::new("docs").with("task", id).with("session", session.name()).with("commit", commit)
+pub fn docs_manifest(id: &TaskId, session: SessionKind, commit: CommitId) -> Manifest {
+    ManifestKind::Docs
+        .manifest()
+        .with("task", id)
+        .with("session", session.name())
+        .with("commit", commit)
 }
 
 /// What a session knows of the review of one change, whoever the reviewer was.
@@ -85,7 +90,8 @@ impl Reviewed {
         change: Digest,
         skills: Option<String>,
     ) -> Manifest {
-        Manifest::new("reviewed")
+        ManifestKind::Reviewed
+            .manifest()
             .with_all(policy::parts(config).get("review").map(|digest| ("policy", digest)))
             .with("task", task)
             .with("change", change)

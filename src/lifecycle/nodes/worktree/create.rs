@@ -5,12 +5,12 @@ use std::fs;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::git::worktrees::Head;
-use crate::git::{Sha, worktrees};
+use crate::git::{CommitId, worktrees};
 use crate::lifecycle::checkout::repair;
 use crate::lifecycle::context::Cx;
 
 /// Makes the worktree, and with `start` the branch too.
-pub async fn create(cx: &mut Cx<'_>, start: Option<Sha>) -> Result<()> {
+pub async fn create(cx: &mut Cx<'_>, start: Option<CommitId>) -> Result<()> {
     let (repo, root) = (cx.repo, cx.task.record.worktree.clone());
     let half_made = cx.task.record.filling.then(|| worktrees::registered(repo, &root)).flatten();
     let is_in_the_way =
@@ -58,7 +58,7 @@ pub async fn create(cx: &mut Cx<'_>, start: Option<Sha>) -> Result<()> {
         repair::clear_locks(cx).await?;
     }
     let place = cx.workplace()?;
-    place.litter()?.clear()?;
+    place.generated_files()?.clear()?;
     worktrees::fill(&place.git, &place.checkout, &cx.run.world.settings).await?;
     (cx.task.record.filling, cx.task.seen_clean, cx.task.fresh_worktree) = (false, true, true);
     cx.save()

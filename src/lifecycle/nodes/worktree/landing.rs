@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::forge::PullState;
-use crate::git::Sha;
+use crate::git::CommitId;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::nodes::launch;
 use crate::lifecycle::task_run::Finish;
@@ -23,7 +23,7 @@ pub async fn fetch_merged(cx: &Cx<'_>) -> Result<()> {
 }
 
 /// Why nothing is left to do, and the task's last commit if that is known.
-pub fn landed(cx: &Cx<'_>, tip: Option<Sha>) -> Result<Option<(Finish, Option<Sha>)>> {
+pub fn landed(cx: &Cx<'_>, tip: Option<CommitId>) -> Result<Option<(Finish, Option<CommitId>)>> {
     let (repo, base, task, record) =
         (cx.repo, cx.task.base().commit, &cx.task.task, &cx.task.record);
     // The branch may have been deleted once it was merged.

@@ -4,20 +4,19 @@ mod create;
 mod furnish;
 mod landing;
 
-use wade_cache::Manifest;
-
 use self::create::create;
 use self::furnish::{furnish, own_files};
 use self::landing::{fetch_merged, landed};
 use super::{adopt, hooks, retarget};
 use crate::error::{Error, Result};
 use crate::forge::PullState;
-use crate::git::{Checkout, Sha, worktrees};
+use crate::git::{Checkout, CommitId, worktrees};
 use crate::lifecycle::checkout::repair;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::stack::{self, Progress};
 use crate::lifecycle::task_run::Finish;
 use crate::lifecycle::{NodeKind, NodeStatus, Target};
+use crate::manifest_kind::ManifestKind;
 use crate::tasks::TaskState;
 use crate::text;
 
@@ -32,7 +31,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
         );
     }
     let (repo, branch) = (cx.repo, cx.task.record.branch.clone());
-    cx.manifest = Some(Manifest::new("worktree").with("branch", &branch));
+    cx.manifest = Some(ManifestKind::Worktree.manifest().with("branch", &branch));
     let of_pull = cx.task.open_pull().map(|pull| pull.base.clone());
     let earlier_base =
         of_pull.or(cx.task.record.base.clone()).unwrap_or_else(|| cx.run.world.main_branch.clone());
@@ -99,7 +98,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
 }
 
 /// Refuses, before any agent is paid, a task that somebody has given up.
-fn check_open(cx: &Cx<'_>, tip: Option<Sha>) -> Result<()> {
+fn check_open(cx: &Cx<'_>, tip: Option<CommitId>) -> Result<()> {
     let id = cx.id();
     let declined =
         cx.task.pull.as_ref().filter(|pull| pull.state == PullState::Closed && tip.is_some());

@@ -22,14 +22,14 @@ pub enum Maker {
 /// Size and time of change, which tell a file as its maker left it from one edited since.
 type Stamp = (u64, i64, i64);
 
-/// The litter of one checkout.
-pub struct Litter {
+/// The generated files of one checkout.
+pub struct GeneratedFiles {
     root: PathBuf,
     file: PathBuf,
     entries: BTreeMap<String, (Maker, Stamp)>,
 }
 
-impl Litter {
+impl GeneratedFiles {
     pub fn load(state: &State, checkout: &Checkout) -> Result<Self> {
         let file = state.checkout_file(checkout, "litter.json");
         Ok(Self {
@@ -49,12 +49,12 @@ impl Litter {
         self.entries.keys().map(Path::new)
     }
 
-    /// Whether `path` has ever been litter.
+    /// Whether `path` has ever been generated.
     pub fn knows(&self, path: &Path) -> bool {
         self.entries.contains_key(&*path.to_string_lossy())
     }
 
-    /// Whether `path` is litter that nobody has touched since.
+    /// Whether `path` was generated, and nobody has touched it since.
     pub fn holds(&self, path: &Path) -> bool {
         self.entries
             .get(&*path.to_string_lossy())
@@ -74,7 +74,7 @@ impl Litter {
             .collect()
     }
 
-    /// The stamp of every file that was ever litter, to give to [`Litter::update`] after a run.
+    /// The stamp of every file that was ever generated, to give to [`GeneratedFiles::update`] after a run.
     pub fn stamps(&self) -> Vec<Option<Stamp>> {
         self.paths().map(|path| self.stamp(path)).collect()
     }

@@ -1,0 +1,71 @@
+//! Every kind of manifest, and so of receipt and journal entry.
+
+use strum::{Display, EnumString};
+use wade_cache::Manifest;
+
+/// A kind's lowercase name is part of every key that is stored, so no variant can be renamed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum ManifestKind {
+    Fetch,
+    Task,
+    Worktree,
+    Hooks,
+    Setup,
+    /// An implementer's work.
+    Launch,
+    /// A fixer's work.
+    Fix,
+    /// An agent's work on review threads.
+    Address,
+    /// A merge of the base. In a journal, a resolver's work.
+    Sync,
+    /// The journal entry from which fix rounds are counted afresh.
+    Reset,
+    Check,
+    /// An approval. In a journal, a rejection.
+    Review,
+    /// What a commit must pass, part by part.
+    Policy,
+    Gate,
+    /// Finds the policy that a commit last passed.
+    Gated,
+    Push,
+    Pr,
+    /// That wade has resolved a review thread.
+    Reply,
+    Trigger,
+    Merge,
+    /// Where two branches conflict.
+    Conflicts,
+    /// How a task's last run ended.
+    Ending,
+    /// What a session must have done before `done`.
+    Session,
+    /// That a session has seen to the documentation.
+    Docs,
+    /// What a session knows of the review of one change.
+    Reviewed,
+}
+
+impl ManifestKind {
+    /// A manifest of this kind, with no fields yet.
+    pub fn manifest(self) -> Manifest {
+        Manifest::new(self.to_string())
+    }
+
+    /// `None` for a kind that only another version of wade knows.
+    pub fn of(manifest: &Manifest) -> Option<Self> {
+        manifest.kind().parse().ok()
+    }
+
+    pub fn is_kind_of(self, manifest: &Manifest) -> bool {
+        Self::of(manifest) == Some(self)
+    }
+
+    /// Whether a receipt for `manifest` means something on another machine.
+    pub fn is_shared(manifest: &Manifest) -> bool {
+        use ManifestKind::{Check, Ending, Gate, Gated, Review};
+        matches!(Self::of(manifest), Some(Check | Review | Gate | Gated | Ending))
+    }
+}
