@@ -14,6 +14,7 @@ mod forge;
 mod git;
 mod globs;
 mod guard;
+mod journal;
 mod knowledge;
 mod lifecycle;
 mod manifest_kind;

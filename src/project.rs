@@ -12,8 +12,8 @@ use crate::config::{self, Config};
 use crate::error::{Context, Error, Result};
 use crate::git::{CommitId, Repo};
 use crate::manifest_kind::ManifestKind;
-use crate::sharing::{self, Mirror};
-use crate::state::{RunMarker, State};
+
+use crate::state::{Mirror, RunMarker, State, is_withdrawal, withdrawal};
 use crate::{agents, files};
 
 pub struct Project {
@@ -81,7 +81,7 @@ impl Project {
 
     /// The trusted receipt for a manifest.
     pub fn receipt(&self, manifest: &Manifest) -> Result<Option<Receipt>> {
-        Ok(self.newest(manifest)?.filter(|receipt| !sharing::is_withdrawal(receipt)))
+        Ok(self.newest(manifest)?.filter(|receipt| !is_withdrawal(receipt)))
     }
 
     pub fn keep(&self, receipt: &Receipt) -> Result<()> {
@@ -99,8 +99,7 @@ impl Project {
 
     /// Takes back a receipt, here and wherever it has been shared.
     pub fn forget(&self, manifest: &Manifest) -> Result<()> {
-        self.receipt(manifest)?
-            .map_or(Ok(()), |_| self.keep(&sharing::withdrawal(manifest.clone())))
+        self.receipt(manifest)?.map_or(Ok(()), |_| self.keep(&withdrawal(manifest.clone())))
     }
 
     /// The receipts of this machine's that have been read or written since wade started.

@@ -14,6 +14,7 @@ mod github;
 mod guard;
 mod inspect;
 mod knowledge;
+mod layout;
 mod pinned;
 mod providers;
 mod recovery;

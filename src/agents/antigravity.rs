@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use super::abilities::Abilities;
 use super::dialect::Dialect;
 use super::invocation::Invocation;
-use super::tool::Abilities;
 use super::{Presence, Tool};
 use crate::error::Result;
 

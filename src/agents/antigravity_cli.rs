@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::abilities::{Abilities, Ignores, Interface, Resuming};
 use super::dialect::Dialect;
 use super::hooks::Event;
-use super::invocation::{Invocation, Mode};
+use super::invocation::{Invocation, Mode, WorktreeFile};
 use super::reply::Reading;
 use super::settings::Watched;
-use super::tool::{Abilities, Ignores, Interface, Resuming, WorktreeFile};
 use super::{Failure, Hooks, Presence, Tool, Verdict, fit};
 use crate::config::{Effort, Permission, Profile};
 use crate::error::Result;
@@ -153,7 +153,7 @@ impl Tool for AntigravityCli {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::agents::reply::of_events;
+    use crate::agents::tool::of_events;
 
     #[test]
     fn only_success_finishes() {

@@ -2,9 +2,9 @@
 
 use wade_graph::CancellationToken;
 
-use super::invocation::{Invocation, Mode};
+use super::abilities::Interface;
+use super::invocation::{Invocation, Mode, WorktreeFile};
 use super::reply::Reading;
-use super::tool::{Interface, WorktreeFile};
 use super::{Hooks, Presence, Request, Tool, Usage, built_in, settings};
 use crate::config::Permission;
 use crate::error::Result;

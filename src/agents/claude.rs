@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::abilities::{Abilities, Ignores, Interface, Resuming};
 use super::hooks::Event;
-use super::invocation::{Invocation, Mode};
+use super::invocation::{Invocation, Mode, WorktreeFile};
 use super::reply::Reading;
 use super::settings::{self, Watched};
-use super::tool::{Abilities, Ignores, Interface, Resuming, WorktreeFile};
 use super::{Failure, Hooks, Login, Presence, Tool, Usage, Verdict, fit};
 use crate::config::{Effort, Permission, Profile};
 use crate::error::Result;
@@ -262,7 +262,7 @@ fn totals(usd: &Value, models: &Value) -> Usage {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::agents::reply::of_events;
+    use crate::agents::tool::of_events;
 
     fn failed(subtype: &str, status: Option<u64>, text: &str) -> Option<Failure> {
         let event = json!({

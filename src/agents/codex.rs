@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::abilities::{Abilities, Ignores, Interface, Resuming};
 use super::dialect::Dialect;
 use super::hooks::{Event, Hook};
 use super::invocation::{Invocation, Mode};
 use super::reply::Reading;
 use super::settings::{self, Watched};
-use super::tool::{Abilities, Ignores, Interface, Resuming};
 use super::{Failure, Hooks, Login, Presence, Tool, Usage, Verdict, fit};
 use crate::config::{Effort, Permission, Profile};
 use crate::error::Result;
@@ -301,7 +301,7 @@ fn transcript(call: &Invocation<'_>, session: Option<&str>) -> Option<(String, P
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::agents::reply::of_events;
+    use crate::agents::tool::of_events;
 
     #[test]
     fn the_trust_hash_is_the_one_that_codex_computes() {

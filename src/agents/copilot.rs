@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::abilities::{Abilities, Ignores, Interface, Resuming};
 use super::dialect::Dialect;
 use super::hooks::Event;
-use super::invocation::{Invocation, Mode};
+use super::invocation::{Invocation, Mode, WorktreeFile};
 use super::reply::Reading;
 use super::settings::{self, Watched};
-use super::tool::{Abilities, Ignores, Interface, Resuming, WorktreeFile};
 use super::{Failure, Hooks, Login, Presence, Tool, Usage};
 use crate::config::{Effort, Permission};
 use crate::error::Result;
@@ -216,7 +216,7 @@ fn totals(report: &Value) -> Usage {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::agents::reply::of_events;
+    use crate::agents::tool::of_events;
 
     #[test]
     fn a_clean_exit_after_a_signal_is_a_failure() {

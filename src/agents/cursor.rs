@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::abilities::{Abilities, Ignores, Interface, Resuming};
 use super::dialect::Dialect;
 use super::hooks::Event;
-use super::invocation::{Invocation, Mode};
+use super::invocation::{Invocation, Mode, WorktreeFile};
 use super::reply::Reading;
 use super::settings::Watched;
-use super::tool::{Abilities, Ignores, Interface, Resuming, WorktreeFile};
 use super::{Failure, Hooks, Presence, Tool, fit, settings};
 use crate::config::{Permission, Profile};
 use crate::error::Result;
@@ -154,7 +154,7 @@ fn allow_rules(patterns: &[String]) -> WorktreeFile {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::agents::reply::of_events;
+    use crate::agents::tool::of_events;
 
     #[test]
     fn the_last_message_is_the_summary() {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use wade_cache::Digest;
 
+use super::abilities::{Abilities, Ignores, Interface, Resuming};
 use super::invocation::Invocation;
 use super::reply::Reading;
-use super::tool::{Abilities, Ignores, Interface, Resuming};
 use super::{Failure, Presence, Tool};
 use crate::config::{Effort, Permission};
 use crate::error::Result;

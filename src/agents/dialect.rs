@@ -1,11 +1,8 @@
 //! How each AI tool wants a hook's reply spelled.
 
-use std::rc::Rc;
-
 use serde_json::{Value, json};
 
 use super::hooks::Event;
-use super::{Tool, built_in};
 
 /// What a hook has to say. None of these grants anything.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,14 +27,6 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    /// The dialect of a tool that is named by its id or its program. Claude's is the common one.
-    pub fn of(name: &str) -> Self {
-        let is_named = |tool: &Rc<dyn Tool>| {
-            tool.built_in_name() == Some(name) || tool.program().as_os_str() == name
-        };
-        built_in().into_iter().find(is_named).map_or(Self::Claude, |tool| tool.dialect())
-    }
-
     /// What to print, if anything. Codex ignores a denial that has a key it does not know.
     pub fn render(self, event: Event, reply: Reply) -> Option<Value> {
         let decision = |decision: &str, reason: String| {

@@ -1,6 +1,6 @@
 //! Making a profile say what its tool will really get.
 
-use super::tool::{Ignores, Interface};
+use super::abilities::{Ignores, Interface};
 use super::{Presence, Tool};
 use crate::config::{Permission, Profile};
 use crate::error::{Error, Result};

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use wade_graph::CancellationToken;
 
+use super::abilities::Interface;
 use super::invocation::{Invocation, Mode};
 use super::reply::Reading;
 use super::settings::Watched;
-use super::tool::Interface;
 use super::{Failure, Presence, Product, Reply, Request, Tool, answer};
 use crate::error::{Error, Result};
 use crate::process::{Exit, Log, Nature, Stream};

@@ -1,4 +1,4 @@
-//! One start of a tool: what its adapter fills in, and the child that comes of it.
+//! One start of a tool: what its adapter fills in.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -7,16 +7,12 @@ use std::time::SystemTime;
 use tempfile::TempDir;
 use uuid::Uuid;
 
+use super::abilities::{Abilities, Ignores, Presence, Resuming};
 use super::placed::Placed;
-use super::reply::Reading;
-use super::tool::{Ignores, Interface, Resuming, WorktreeFile};
-use super::{Presence, Product, Reply, Request, Tool, hooks};
+use super::{Product, Request};
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::git::Git;
-use crate::process::{Launch, Nature};
-use crate::sandbox::environment::INSIDE_AGENT;
-use crate::sandbox::{Confinement, Grants};
 
 const RESUMED: &str = "You were stopped before you had finished. Carry on from there. Your \
     instructions follow again.\n\n";
@@ -32,6 +28,9 @@ pub enum Mode {
     Reading,
 }
 
+/// A file in a worktree: its path from the root, and its bytes.
+pub type WorktreeFile = (PathBuf, Vec<u8>);
+
 pub struct Invocation<'a> {
     pub request: &'a Request<'a>,
     pub mode: Mode,
@@ -45,20 +44,20 @@ pub struct Invocation<'a> {
     pub started: SystemTime,
     directory: PathBuf,
     scratch: TempDir,
-    args: Vec<OsString>,
-    variables: Vec<(&'static str, OsString)>,
+    pub(super) args: Vec<OsString>,
+    pub(super) variables: Vec<(&'static str, OsString)>,
     worktree_files: Vec<WorktreeFile>,
     placed: Placed,
 }
 
 impl<'a> Invocation<'a> {
-    pub fn new(
-        tool: &dyn Tool,
+    /// Before the adapter has added anything.
+    pub(super) fn bare(
+        abilities: Abilities,
         request: &'a Request<'a>,
         mode: Mode,
         resume: bool,
     ) -> Result<Self> {
-        let abilities = tool.abilities(mode.presence());
         let resume =
             request.resume.as_ref().filter(|_| resume && abilities.resuming != Resuming::No);
         let resume = resume.map(|resume| resume.session.as_str());
@@ -91,7 +90,7 @@ impl<'a> Invocation<'a> {
         if resume.is_some() && mode == Mode::Working {
             call.prompt.insert_str(0, RESUMED);
         }
-        tool.prepare(&mut call)?;
+
         Ok(call)
     }
 
@@ -179,57 +178,6 @@ impl<'a> Invocation<'a> {
         errors
     }
 
-    /// The child, and the limits that it is under.
-    pub fn launch(&self, tool: &dyn Tool, nature: Nature) -> Result<(Launch, Confinement)> {
-        let request = self.request;
-        let mut confinement = request.confinement.clone().unwrap_or_default();
-        if request.profile.sandbox {
-            if confinement.boundary.is_none() {
-                let tool = &request.profile.tool;
-                return Err(Error::failed(format!(
-                    "{tool} is to be confined, and has no boundary"
-                )));
-            }
-            let state = tool.state();
-            state.iter().for_each(|path| Grants::prepare(path));
-            confinement = confinement
-                .granting(state.into_iter().chain(Grants::keychain()).chain([self.path("")]));
-        }
-        let mut launch = Launch::new(tool.program(), &self.directory, nature);
-        launch.command.args(&self.args).envs(self.variables.iter().cloned());
-        let interface = tool.abilities(self.mode.presence()).interface;
-        // An editor outlives the task, and its terminals are a person's own.
-        if interface != Interface::Editor {
-            let guarded = request.hooks.is_some() && interface == Interface::Events;
-            launch
-                .command
-                .envs(request.variables.iter().cloned())
-                .envs(guarded.then_some((hooks::INSTALLED, "1")))
-                .env("WADE_ROLE", request.role.name())
-                .env("WADE_MODEL", request.profile.model.as_deref().unwrap_or_default())
-                .env(INSIDE_AGENT, "1");
-        }
-        confinement.apply(&mut launch, true)?;
-        if self.prompt_on_stdin {
-            launch = launch.stdin(self.prompt.clone());
-        }
-        Ok((launch, confinement))
-    }
-
-    /// The reply of a tool that has ended, with the usage of this launch alone.
-    pub fn conclude(&self, tool: &dyn Tool, reading: &mut Reading<'_>) -> Reply {
-        reading.reply.session = reading.reply.session.take().or_else(|| self.session.clone());
-        tool.conclude(self, reading);
-        let mut reply = std::mem::take(&mut reading.reply);
-        if let Some(earlier) = self.request.resume.as_ref().filter(|_| self.resume.is_some())
-            && tool.abilities(self.mode.presence()).resuming == Resuming::CountsAllLaunches
-        {
-            reply.usage = reply.usage.since(&earlier.usage);
-        }
-        reply.usage.model = reply.usage.model.or_else(|| self.request.profile.model.clone());
-        reply
-    }
-
     /// The directory that the tool starts in.
     pub fn directory(&self) -> &Path {
         &self.directory
@@ -237,57 +185,10 @@ impl<'a> Invocation<'a> {
 }
 
 impl Mode {
-    fn presence(self) -> Presence {
+    pub(super) fn presence(self) -> Presence {
         match self {
             Self::Attended | Self::Planning => Presence::Attended,
             Self::Working | Self::Reading => Presence::Headless,
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::agents::{Resume, Role, find};
-    use crate::config::{Config, Permission, Profile};
-
-    /// The arguments with which a person's session is taken up again.
-    fn resumed(name: &str, mode: Mode, permission: Permission) -> String {
-        let (tool, root) = (name.to_owned(), Path::new("/repo"));
-        let profile =
-            Profile { tool, model: None, effort: None, permission, sandbox: false, timeout: None };
-        let mut request = Request::new(Role::Implement, &profile, root, root, "Go");
-        request.resume = Some(Resume { session: "ID".into(), ..Resume::default() });
-        let tool = find(name, &Config::default(), root).unwrap();
-        let call = Invocation::new(&*tool, &request, mode, true).unwrap();
-        assert!(!call.prompt_on_stdin, "{name} needs its stdin for the person");
-        call.args.join(OsStr::new(" ")).into_string().unwrap()
-    }
-
-    #[test]
-    fn an_attended_tool_gets_its_conversation_its_tier_and_its_prompt() {
-        for (tool, conversation, yolo, prompt) in [
-            ("antigravity-cli", "--conversation ID", "--dangerously", "--prompt-interactive Go"),
-            ("claude", "--resume ID", "--dangerously", "-- Go"),
-            ("codex", "resume --no-daemon", "--dangerously", "ID -- Go"),
-            ("copilot", "--resume=ID", "--yolo", "-i Go"),
-            ("cursor", "--resume ID", "--force", " Go"),
-            ("opencode", "-s ID", "--auto", "--prompt Go"),
-        ] {
-            let careful = resumed(tool, Mode::Attended, Permission::Default);
-            assert!(careful.contains(conversation) && careful.contains(prompt), "{careful}");
-            assert!(!careful.contains(yolo), "{careful}");
-            assert!(resumed(tool, Mode::Attended, Permission::Yolo).contains(yolo), "{tool}");
-        }
-        assert_eq!(resumed("vscode", Mode::Attended, Permission::Default), "/repo");
-    }
-
-    #[test]
-    fn plan_mode_takes_the_place_of_the_tier() {
-        for tool in ["antigravity-cli", "claude", "copilot", "cursor", "opencode"] {
-            let planning = resumed(tool, Mode::Planning, Permission::Yolo);
-            assert!(planning.contains("plan"), "{planning}");
-            assert_eq!(planning.len(), resumed(tool, Mode::Planning, Permission::Default).len());
         }
     }
 }

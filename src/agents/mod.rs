@@ -1,5 +1,6 @@
 //! AI tools: how each is launched, how its output is read, and what it is told.
 
+mod abilities;
 mod answer;
 mod antigravity;
 mod antigravity_cli;
@@ -23,6 +24,7 @@ pub mod prompt;
 mod reply;
 mod request;
 mod settings;
+mod start;
 mod tool;
 mod usage;
 mod verdict;
@@ -31,15 +33,17 @@ mod vscode;
 use std::path::Path;
 use std::rc::Rc;
 
+pub use abilities::{Interface, Presence};
 pub use failure::Failure;
 pub use fit::{Job, fit};
 pub use hooks::Hooks;
 pub use reply::Reply;
 pub use request::{Product, Request, Resume, Role};
-pub use tool::{Interface, Login, Presence, Tool};
+pub use tool::{Login, Tool};
 pub use usage::Usage;
 pub use verdict::{Decision, Finding, Verdict};
 
+use self::dialect::Dialect;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::text;
@@ -64,6 +68,14 @@ pub fn built_in_names() -> Vec<&'static str> {
 
 pub fn built_in_named(name: &str) -> Option<Rc<dyn Tool>> {
     built_in().into_iter().find(|tool| tool.built_in_name() == Some(name))
+}
+
+/// The dialect of a tool that is named by its id or its program. Claude's is the common one.
+pub fn dialect_of(name: &str) -> Dialect {
+    let is_named = |tool: &Rc<dyn Tool>| {
+        tool.built_in_name() == Some(name) || tool.program().as_os_str() == name
+    };
+    built_in().into_iter().find(is_named).map_or(Dialect::Claude, |tool| tool.dialect())
 }
 
 /// The tool called `name`. One from `[tools]` hides a built-in one.

@@ -6,11 +6,11 @@ use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
+use super::abilities::{Abilities, Ignores, Interface, Resuming};
 use super::dialect::Dialect;
-use super::invocation::{Invocation, Mode};
+use super::invocation::{Invocation, Mode, WorktreeFile};
 use super::reply::Reading;
 use super::settings::{self, Watched};
-use super::tool::{Abilities, Ignores, Interface, Resuming, WorktreeFile};
 use super::{Failure, Hooks, Login, Presence, Tool, Usage, fit, hooks};
 use crate::config::{Effort, Permission, Profile};
 use crate::error::Result;
@@ -229,7 +229,7 @@ fn step(part: &Value) -> Usage {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::agents::reply::of_events;
+    use crate::agents::tool::of_events;
 
     fn step(reason: &str, cost: f64) -> Value {
         json!({

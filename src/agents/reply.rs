@@ -89,14 +89,3 @@ impl<'a> Reading<'a> {
         self.hopeless = true;
     }
 }
-
-/// The reply and the `finished` flag that `tool` makes of `events`.
-#[cfg(test)]
-pub fn of_events(tool: &dyn super::Tool, events: &[Value]) -> (Reply, bool) {
-    let directory = tempfile::tempdir().unwrap();
-    let path = directory.path().join("log");
-    let mut log = Log::new(|| path);
-    let mut reading = Reading::new(&mut log);
-    events.iter().for_each(|event| tool.read(event, &mut reading));
-    (reading.reply, reading.finished)
-}

@@ -5,75 +5,14 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use wade_cache::Digest;
 
+use super::abilities::{Abilities, Presence};
 use super::dialect::Dialect;
 use super::hooks::Hooks;
-use super::invocation::Invocation;
+use super::invocation::{Invocation, WorktreeFile};
 use super::reply::Reading;
 use super::settings::Watched;
-use crate::config::{Effort, Permission, Profile};
+use crate::config::Profile;
 use crate::error::Result;
-
-/// Whether a person is at the tool.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Presence {
-    Attended,
-    Headless,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Interface {
-    /// A terminal program whose headless output is one JSON event to a line.
-    Events,
-    /// A program whose output is for people as it is.
-    Plain,
-    /// A window. It takes no prompt and never says when it is done.
-    Editor,
-}
-
-/// Whether a conversation can be continued, and what its figures then cover.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Resuming {
-    No,
-    CountsThisLaunch,
-    CountsAllLaunches,
-}
-
-/// What of a repository's instructions and settings a tool can be made to ignore.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ignores {
-    Everything,
-    AllButSkills,
-    Nothing,
-}
-
-/// What a tool can do.
-#[derive(Clone, Copy, Debug)]
-pub struct Abilities {
-    pub interface: Interface,
-    pub plan_mode: bool,
-    pub resuming: Resuming,
-    pub highest_effort: Option<Effort>,
-    /// Its permission tiers above `default`.
-    pub tiers: &'static [Permission],
-    /// Whether it says what a launch cost in dollars, without which no budget can count it.
-    pub reports_dollars: bool,
-    pub ignores: Ignores,
-    /// Variables that it sets for the commands that it runs.
-    pub markers: &'static [&'static str],
-}
-
-impl Abilities {
-    pub const EDITOR: Self = Self {
-        interface: Interface::Editor,
-        plan_mode: false,
-        resuming: Resuming::No,
-        highest_effort: None,
-        tiers: &[],
-        reports_dollars: false,
-        ignores: Ignores::Nothing,
-        markers: &[],
-    };
-}
 
 /// How to learn whether a tool is logged in, without calling a model.
 pub enum Login {
@@ -83,9 +22,6 @@ pub enum Login {
     Found(String),
     Unknown,
 }
-
-/// A file in a worktree: its path from the root, and its bytes.
-pub type WorktreeFile = (PathBuf, Vec<u8>);
 
 pub trait Tool {
     /// The id of a tool that needs no definition.
@@ -148,4 +84,15 @@ pub trait Tool {
 
     /// Adds what can be learnt only once the tool has ended, such as the usage in its transcript.
     fn conclude(&self, _call: &Invocation<'_>, _reading: &mut Reading<'_>) {}
+}
+
+/// The reply and the `finished` flag that `tool` makes of `events`.
+#[cfg(test)]
+pub fn of_events(tool: &dyn Tool, events: &[Value]) -> (super::Reply, bool) {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("log");
+    let mut log = crate::process::Log::new(|| path);
+    let mut reading = Reading::new(&mut log);
+    events.iter().for_each(|event| tool.read(event, &mut reading));
+    (reading.reply, reading.finished)
 }

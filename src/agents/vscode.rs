@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use super::abilities::Abilities;
 use super::invocation::Invocation;
-use super::tool::Abilities;
 use super::{Presence, Tool};
 use crate::error::Result;
 

@@ -9,9 +9,9 @@ use super::runtime;
 use crate::cli::output;
 use crate::error::{Context, Error, Result};
 use crate::git::Remote;
+use crate::journal::Journal;
 use crate::project::{self, Project};
 use crate::sharing::{self, Exchange, Outgoing};
-use crate::state::Journal;
 use crate::text;
 
 #[derive(Subcommand)]

@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{Args, Parser, ValueEnum};
 
+use crate::agents::dialect_of;
 use crate::cli::output;
 use crate::error::{Context, Error, Result};
 use crate::guard::{Dialect, Event, Phase, Reply, Session, briefing, lint, nudge, write_guard};
@@ -52,7 +53,7 @@ struct Request {
 impl Hook {
     pub fn run(self) -> Result<ExitCode> {
         let (dialect, event, reply) = match Request::try_parse_from(&self.arguments) {
-            Ok(request) => (Dialect::of(&request.tool), request.event, request.answer()),
+            Ok(request) => (dialect_of(&request.tool), request.event, request.answer()),
             Err(help) if help.kind() == ErrorKind::DisplayHelp => help.exit(),
             Err(mistake) => self.answer_mistake(&mistake),
         };
@@ -76,7 +77,7 @@ impl Hook {
             ),
             _ => Reply::Nothing,
         };
-        (Dialect::of(tool.unwrap_or_default()), event.unwrap_or(Event::Stop), reply)
+        (dialect_of(tool.unwrap_or_default()), event.unwrap_or(Event::Stop), reply)
     }
 }
 

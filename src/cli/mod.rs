@@ -169,7 +169,7 @@ fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
         process::TRACE.get_or_init(|| trace);
     }
     match cli.command {
-        _ if cli.show_completion => completion::show(None),
+        _ if cli.show_completion => completion::show(None, Cli::command()),
         _ if cli.install_completion => completion::install(None)?,
         Some(command) => return command.run(),
         None if ask::is_possible() && Project::open().is_ok() && desk::run(menu::main)? => {}
@@ -222,7 +222,7 @@ impl Command {
             Command::Deinit(command) => command.run()?,
             Command::CheckConfig(command) => return command.run(),
             Command::ShellInit(command) => command.run(),
-            Command::Completion(command) => command.run()?,
+            Command::Completion(command) => command.run(Cli::command())?,
             Command::GitHook(command) => command.run()?,
             Command::Reaper { run } => reaper::serve(&run),
         }

@@ -6,7 +6,8 @@ use serde_json::{Map, Value};
 use toml_edit::{DocumentMut, Item, Key, Table};
 
 use super::edit::toml_value;
-use super::load::{Format, examine, parse, read_value};
+use super::format::Format;
+use super::load::{examine, parse, read_value};
 use super::locate::line_of;
 use super::validate::Severity;
 use super::{raw, yaml};

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 
-use super::{Check, Config, Knowledge, ProjectConfig, ProviderSettings, Tier, Tiers};
+use super::{Check, Complexity, Config, Knowledge, ProjectConfig, ProviderSettings, Tier, Tiers};
 use crate::files;
-use crate::tasks::Complexity;
 
 impl ProviderSettings {
     /// Whether closing a Markdown task commits the task file.

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike};
 
-use super::load::{Format, Loaded, parse, read_value};
+use super::format::Format;
+use super::load::{Loaded, parse, read_value};
 use super::{raw, yaml};
 use crate::error::{Context, Error, Result};
 use crate::files::{self, TextFile};

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::format::Format;
 use super::locate::line_of;
 use super::validate::{Problem, Severity, validate};
 use super::{Config, raw};
@@ -16,19 +17,6 @@ pub const YAML_FILE: &str = ".wade.yml";
 
 /// A key of later wade-cli versions that has no effect here. Only `.wade.yml` may hold it quietly.
 const WADE_CLI_ONLY: &[&str] = &["github_projects"];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Format {
-    Toml,
-    /// wade-cli's format, in which an unknown key or value is only a warning.
-    Yaml,
-}
-
-impl Format {
-    pub fn of(path: &Path) -> Self {
-        if path.extension().is_some_and(|it| it == "toml") { Self::Toml } else { Self::Yaml }
-    }
-}
 
 /// A valid config, and where it came from.
 #[derive(Default)]

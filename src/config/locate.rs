@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use toml::de::{DeTable, DeValue};
 
-use super::load::Format;
+use super::format::Format;
 use crate::files::line_at;
 
 /// The line of `key`, or of as much of its path as is written.

@@ -1,8 +1,10 @@
 //! `wade.toml` and `.wade.yml`: their keys, how they are read, and the profile that they resolve to.
 
+mod complexity;
 mod convert;
 mod derived;
 mod edit;
+mod format;
 #[cfg(test)]
 mod fuzz;
 mod load;
@@ -14,6 +16,7 @@ mod skill_ref;
 mod validate;
 mod yaml;
 
+pub use complexity::Complexity;
 pub use convert::to_toml;
 pub use edit::Editor;
 pub use load::{TOML_FILE, YAML_FILE, check, find, load, parse};

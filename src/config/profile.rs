@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use strum::{Display, EnumMessage, EnumString, IntoStaticStr, VariantArray};
 
-use super::{AiCommand, Config, Tier};
-use crate::tasks::Complexity;
+use super::{AiCommand, Complexity, Config, Tier};
 
 /// The commands that have a table of their own under `ai`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

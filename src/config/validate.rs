@@ -1,12 +1,10 @@
 //! The rules for a config that its types cannot state.
 
-use std::path::{Component, Path};
-
 use strum::VariantArray;
 use wade_cache::PublicKey;
 
-use super::{Command, Config, Effort, Mode, Permission, SkillRef, Tier};
-use crate::tasks::Complexity;
+use super::{Command, Complexity, Config, Effort, Mode, Permission, SkillRef, Tier};
+use crate::files::is_inside;
 use crate::text;
 
 /// Rounds are nodes of the graph, so their number is bounded.
@@ -78,11 +76,6 @@ pub(super) fn validate(config: &Config, built_in: &[&str]) -> Vec<Problem> {
     bots(config, &mut problems);
     skills(config, &mut problems);
     problems.0
-}
-
-/// Whether `path` stays below the directory that it starts from.
-pub(super) fn is_inside(path: &Path) -> bool {
-    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
 fn project(config: &Config, problems: &mut Problems) {

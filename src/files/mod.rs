@@ -121,6 +121,11 @@ pub fn resolve(base: &Path, path: impl AsRef<Path>) -> PathBuf {
     }
 }
 
+/// Whether `path` stays below the directory that it starts from.
+pub fn is_inside(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
 /// An absolute path with links and `..` resolved, even where its end does not exist yet.
 pub fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| {

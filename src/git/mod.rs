@@ -6,6 +6,7 @@ mod cli;
 mod commit;
 pub mod hooks;
 mod id;
+mod index;
 pub mod locks;
 mod merge;
 mod objects;

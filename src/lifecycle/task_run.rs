@@ -16,9 +16,10 @@ use crate::agents::Finding;
 use crate::error::{Error, Kind, Result};
 use crate::forge::Pull;
 use crate::git::{Checkout, CommitId};
+use crate::journal::Journal;
 use crate::policy::Waiver;
 use crate::project::Project;
-use crate::state::{History, Journal, Lock, Record, Span, TaskStatus, Trouble};
+use crate::state::{History, Lock, Record, Span, TaskStatus, Trouble};
 use crate::tasks::{Task, TaskId};
 
 /// The files that wade and its agents keep in a worktree, unless the project tracks its own.

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use crate::config::Complexity;
 use crate::files::TextFile;
 use crate::markdown::outline;
-use crate::tasks::{Complexity, naming};
+use crate::tasks::naming;
 
 const TITLE_LIMIT: usize = 256;
 

@@ -7,7 +7,7 @@ use wade_cache::{Digest, Manifest, Receipt};
 use crate::error::Result;
 use crate::manifest_kind::ManifestKind;
 use crate::project::Project;
-use crate::state::History;
+use crate::state::{History, Mirror};
 use crate::tasks::TaskId;
 
 fn manifest(id: &TaskId) -> Manifest {
@@ -34,7 +34,7 @@ impl Project {
     /// The task's history here or, if it never ran here, the last that a trusted machine shared.
     pub fn history(&self, id: &TaskId) -> Result<History> {
         let own = History::load(&self.state, id)?;
-        if own != History::default() || !super::Mirror::exists(&self.repo)? {
+        if own != History::default() || !Mirror::exists(&self.repo)? {
             return Ok(own);
         }
         let shared = self.receipt(&manifest(id))?;

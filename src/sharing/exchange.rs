@@ -7,12 +7,12 @@ use wade_cache::PublicKey;
 use wade_graph::CancellationToken;
 
 use super::Outgoing;
-use super::mirror::{self, LOCAL, MAX_OBJECT, RECEIPTS, REMOTE, WORK};
 use crate::error::{Error, Result};
 use crate::git::{CommitId, Git, Repo};
 use crate::project::Project;
 use crate::sandbox::environment::is_inside_agent;
 use crate::state::State;
+use crate::state::mirror::{self, LOCAL, MAX_OBJECT, RECEIPTS, REMOTE, WORK};
 use crate::tasks::TaskId;
 
 /// A cache that takes longer is not worth waiting for.

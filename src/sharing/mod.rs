@@ -6,21 +6,11 @@
 
 mod ending;
 mod exchange;
-mod mirror;
+
 mod outgoing;
+mod refusals;
 pub mod verify;
 
 pub use exchange::{Exchange, unreachable_cache};
-pub use mirror::Mirror;
+
 pub use outgoing::Outgoing;
-use serde_json::{Value, json};
-use wade_cache::{Manifest, Receipt};
-
-/// A receipt that takes back an earlier one, which other machines may have too.
-pub fn withdrawal(manifest: Manifest) -> Receipt {
-    Receipt::new(manifest, json!({"withdrawn": true}))
-}
-
-pub fn is_withdrawal(receipt: &Receipt) -> bool {
-    receipt.output.get("withdrawn") == Some(&Value::Bool(true))
-}

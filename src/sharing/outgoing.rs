@@ -3,13 +3,14 @@
 use indexmap::IndexSet;
 use wade_cache::{Digest, Receipt};
 
-use super::mirror::{self, Mirror};
 use crate::error::{Context, Result};
 use crate::files;
 use crate::git::CommitId;
+use crate::journal::Journal;
 use crate::manifest_kind::ManifestKind;
 use crate::project::Project;
-use crate::state::{Journal, Record};
+use crate::state::Record;
+use crate::state::mirror::{self, Mirror};
 use crate::tasks::TaskId;
 
 /// What a push should make sure that the remote has.

@@ -7,14 +7,14 @@ use serde::Deserialize;
 use wade_cache::{Digest, Manifest, Miss, PublicKey, Receipt, Store};
 use wade_graph::CancellationToken;
 
-use super::{Exchange, Mirror};
+use super::Exchange;
 use crate::config::{self, Config};
 use crate::error::{Error, Result};
 use crate::files::TextFile;
 use crate::git::{CommitId, Remote, Repo};
 use crate::manifest_kind::ManifestKind;
 use crate::policy::{self, Gate};
-use crate::state::State;
+use crate::state::{Mirror, State, is_withdrawal};
 use crate::{agents, text};
 
 /// A commit that passed, and who says so.
@@ -84,7 +84,7 @@ pub async fn verify(
     let failed = |why: String| {
         Error::failed(format!("commit {} did not pass the gate: {why}", commit.short()))
     };
-    let gate = Gate::deserialize(&receipt.output).ok().filter(|_| !super::is_withdrawal(&receipt));
+    let gate = Gate::deserialize(&receipt.output).ok().filter(|_| !is_withdrawal(&receipt));
     let gate = gate.ok_or_else(|| {
         failed(format!(
             "{signer} withdrew its receipt, after a check or review that ran again failed"
@@ -98,7 +98,7 @@ pub async fn verify(
     let steps: Vec<_> = steps.collect();
     if let Some((step, _)) = steps
         .iter()
-        .find(|(_, found)| found.as_ref().is_some_and(|(receipt, _)| super::is_withdrawal(receipt)))
+        .find(|(_, found)| found.as_ref().is_some_and(|(receipt, _)| is_withdrawal(receipt)))
     {
         return Err(failed(format!("`{step}` has failed since")));
     }

@@ -1,25 +1,26 @@
 //! wade's own files under `<git common dir>/wade/v1/`, which all worktrees share.
 
-#[cfg(test)]
-mod fuzz;
 mod generated_files;
 mod history;
-mod journal;
+
 mod lock;
 pub mod logs;
+pub mod mirror;
 mod ports;
 mod record;
 mod run_marker;
 mod unwatched;
+mod withdrawal;
 
 use std::path::{Path, PathBuf};
 
 pub use generated_files::{GeneratedFiles, Maker};
 pub use history::{Ending, History, NodeHistory, Span, Spend, TaskStatus};
-pub use journal::{Journal, Work};
 pub use lock::Lock;
+pub use mirror::Mirror;
 pub use record::{Attempt, Conversation, Merge, Record, Stacked, Trouble, Waiver};
 pub use run_marker::RunMarker;
+pub use withdrawal::{is_withdrawal, withdrawal};
 
 use crate::error::Result;
 use crate::files;

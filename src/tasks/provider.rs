@@ -3,7 +3,8 @@
 use async_trait::async_trait;
 use indexmap::IndexSet;
 
-use super::{Closing, Complexity, Task, TaskId, naming};
+use super::{Closing, Task, TaskId, naming};
+use crate::config::Complexity;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::markdown::outline;

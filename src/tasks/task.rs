@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use wade_cache::Digest;
 
 use super::IN_PROGRESS;
+use crate::config::Complexity;
 use crate::error::{Error, Result};
 use crate::markdown::{blocks, outline};
 
@@ -71,36 +72,6 @@ pub enum Closing {
     /// Someone says that it is done.
     Completed,
     NotPlanned,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Complexity {
-    Easy,
-    Medium,
-    Complex,
-    VeryComplex,
-}
-
-impl Complexity {
-    pub const ALL: [Self; 4] = [Self::Easy, Self::Medium, Self::Complex, Self::VeryComplex];
-
-    /// The tier that `text` starts with.
-    pub fn parse(text: &str) -> Option<Self> {
-        let text = text
-            .trim_start_matches(|c: char| !c.is_alphabetic())
-            .to_lowercase()
-            .replace([' ', '-'], "_");
-        Self::ALL.into_iter().find(|tier| text.starts_with(tier.name()))
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Easy => "easy",
-            Self::Medium => "medium",
-            Self::Complex => "complex",
-            Self::VeryComplex => "very_complex",
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -7,12 +7,11 @@ use crate::agents;
 use crate::cli::ask;
 use crate::cli::output;
 use crate::cli::output::warn;
-use crate::config::{Command, ProfileFlags};
+use crate::config::{Command, Complexity, ProfileFlags};
 use crate::error::Result;
 use crate::lifecycle::Agent;
 use crate::project::Project;
 use crate::sandbox::parent::Parent;
-use crate::tasks::Complexity;
 
 pub struct Proposal<'a> {
     pub command: Command,

@@ -96,7 +96,7 @@ impl Logs {
 /// Prints what is left of a log. On a terminal, an agent's escape codes stay text.
 fn copy(log: &mut impl BufRead) -> Result<()> {
     let (on_terminal, mut chunk) =
-        (std::io::stdout().is_terminal() || output::actions::is_on(), Vec::new());
+        (std::io::stdout().is_terminal() || output::is_in_actions(), Vec::new());
     loop {
         chunk.clear();
         if log.by_ref().take(64 << 10).read_to_end(&mut chunk).could_not("read the log")? == 0 {
@@ -104,7 +104,7 @@ fn copy(log: &mut impl BufRead) -> Result<()> {
         }
         if on_terminal {
             output::bytes(
-                output::actions::defused(&format::literal_lines(&String::from_utf8_lossy(&chunk)))
+                output::defused(&format::literal_lines(&String::from_utf8_lossy(&chunk)))
                     .as_bytes(),
             );
         } else {

@@ -1,38 +1,19 @@
 //! What wade adds under GitHub Actions: log groups, annotations, outputs and a step summary.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
-use std::sync::LazyLock;
 use std::{env, io};
 
 use super::format::literal_lines;
 use super::markdown;
+use super::streams::is_in_actions;
 use crate::git::Repo;
 use crate::lifecycle::{NodeReport, NodeStatus, Summary};
 use crate::state::{State, TaskStatus, logs};
 
 /// How much of the end of each log goes into a group.
 const LOG_TAIL: u64 = 64 << 10;
-
-static IS_ON: LazyLock<bool> =
-    LazyLock::new(|| env::var("GITHUB_ACTIONS").is_ok_and(|value| value == "true"));
-
-pub fn is_on() -> bool {
-    *IS_ON
-}
-
-/// Keeps the runner from reading anyone's text as a workflow command.
-pub fn defused(text: &str) -> Cow<'_, str> {
-    if !is_on() || !(text.contains("::") || text.contains("##[")) {
-        return text.into();
-    }
-    let line = |line: &str| {
-        format!("{}{line}", if line.trim_start().starts_with("::") { "| " } else { "" })
-    };
-    text.split_inclusive(['\n', '\r']).map(line).collect::<String>().replace("##[", "## [").into()
-}
 
 fn command(name: &str, properties: &[(&str, String)], message: &str) {
     let data = |text: &str| {
@@ -47,7 +28,7 @@ fn command(name: &str, properties: &[(&str, String)], message: &str) {
 }
 
 fn append(variable: &str, text: &str) {
-    if let Some(path) = env::var_os(variable).filter(|_| is_on())
+    if let Some(path) = env::var_os(variable).filter(|_| is_in_actions())
         && let Err(error) = File::options()
             .create(true)
             .append(true)
@@ -64,7 +45,7 @@ pub fn set_output(name: &str, value: &str) {
 }
 
 pub fn report(summary: &Summary, state: &State) {
-    if !is_on() {
+    if !is_in_actions() {
         return;
     }
     if summary.tasks.is_empty()

@@ -56,7 +56,7 @@ impl Live {
                 };
                 self.rows = rows.into_iter().map(|(name, title)| (name, row(title))).collect();
             }
-            Event::Warning(warning) => self.pending.push(super::warning(warning)),
+            Event::Warning(warning) => self.pending.push(super::streams::warning(warning)),
             Event::Waiting { row, what } => {
                 self.set(row, Phase::Working, format!("waits for {what}"))
             }

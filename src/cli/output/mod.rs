@@ -7,47 +7,16 @@ pub mod graph;
 mod live;
 pub mod markdown;
 mod progress;
+mod streams;
 pub mod summary;
 mod table;
 
-use std::io::{self, Write};
-
 use console::{Term, style};
 pub use progress::Progress;
+pub use streams::{bytes, data, defused, is_in_actions, json, note, warn};
 pub use table::Table;
 
 use crate::error::Error;
-
-/// Prints a line of data. A reader that has gone away, such as `head`, ends wade quietly.
-pub fn data(text: impl AsRef<str>) {
-    bytes(format!("{}\n", actions::defused(text.as_ref())).as_bytes());
-}
-
-pub fn bytes(bytes: &[u8]) {
-    let mut stdout = io::stdout().lock();
-    if let Err(error) = stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        std::process::exit(i32::from(error.kind() != io::ErrorKind::BrokenPipe));
-    }
-}
-
-pub fn json(value: &impl serde::Serialize) {
-    let text = serde_json::to_string_pretty(value).expect("reports have only string keys");
-    // The same string to a JSON reader, and no command to the runner of GitHub Actions.
-    data(text.replace("##[", "#\\u0023["));
-}
-
-/// Prints a line of progress. A closed stderr never ends a run.
-pub fn note(text: impl AsRef<str>) {
-    io::stderr().write_all(format!("{}\n", actions::defused(text.as_ref())).as_bytes()).ok();
-}
-
-pub fn warn(text: &str) {
-    note(warning(text));
-}
-
-fn warning(text: &str) -> String {
-    format!("{} {}", style("warning:").for_stderr().yellow().bold(), format::literal(text))
-}
 
 /// An error under `label`: its message, evidence, hint and next command.
 pub fn error(label: &str, error: &Error) -> String {

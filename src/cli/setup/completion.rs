@@ -1,8 +1,7 @@
 //! `wade completion`.
 
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 
-use crate::cli::Cli;
 use crate::cli::output;
 use crate::error::Result;
 use crate::setup::shell::Shell;
@@ -17,17 +16,17 @@ pub struct Completion {
 }
 
 impl Completion {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, wade: Command) -> Result<()> {
         if self.install {
             install(self.shell)?
         } else {
-            show(self.shell)
+            show(self.shell, wade)
         }
         Ok(())
     }
 }
 
-pub fn show(shell: Option<Shell>) {
+pub fn show(shell: Option<Shell>, mut wade: Command) {
     let (generator, start) = match shell.unwrap_or_else(Shell::current) {
         Shell::Bash => (clap_complete::Shell::Bash, ""),
         Shell::Fish => (clap_complete::Shell::Fish, ""),
@@ -38,7 +37,7 @@ pub fn show(shell: Option<Shell>) {
         ),
     };
     let mut script = Vec::from(start);
-    clap_complete::generate(generator, &mut Cli::command(), "wade", &mut script);
+    clap_complete::generate(generator, &mut wade, "wade", &mut script);
     output::bytes(&script);
 }
 

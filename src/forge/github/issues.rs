@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::Github;
 use super::labels::KNOWN_LABELS;
-use super::mentions::MENTIONED_BY;
 use super::operation::{Operation, items, text};
+use super::pulls::MENTIONED_BY;
 use crate::error::{Error, Result};
 use crate::forge::comment::post_once;
 use crate::forge::{Pull, PullState, body, unique_marker};

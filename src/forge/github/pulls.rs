@@ -1,5 +1,7 @@
 //! Reading pull requests.
 
+use std::sync::LazyLock;
+
 use serde_json::Value;
 
 use super::Github;
@@ -12,6 +14,15 @@ use crate::forge::{Pull, PullState};
 pub(super) const ORIGIN: &str = "isCrossRepository headRepositoryOwner { login }";
 pub(super) const FIELDS: &str =
     "id number url title body state isDraft baseRefName headRefName headRefOid";
+
+/// Selects, on an issue, the pull requests that name it.
+pub(super) static MENTIONED_BY: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "mentionedBy: timelineItems(last: 10, itemTypes: [CROSS_REFERENCED_EVENT]) {{
+        nodes {{ ... on CrossReferencedEvent {{ isCrossRepository
+            source {{ ... on PullRequest {{ {FIELDS} {ORIGIN} }} }} }} }} }}"
+    )
+});
 
 pub(super) fn state(pull: &Value) -> Result<PullState> {
     match pull["state"].as_str() {
@@ -74,5 +85,19 @@ impl Github {
             Some(owner) => text(&pull["headRepositoryOwner"]["login"]).eq_ignore_ascii_case(owner),
             None => pull["isCrossRepository"] != true,
         }
+    }
+
+    /// The pull requests of wade's own remote that name `issue`, which are kept for a moment.
+    pub(super) fn note_mentions(&self, issue: &Value) -> Vec<Pull> {
+        let mut pulls: Vec<Pull> = items(&issue["mentionedBy"])
+            .filter(|event| event["isCrossRepository"] != true && self.is_ours(&event["source"]))
+            .filter_map(|event| pull(&event["source"]).ok())
+            .collect();
+        // The last one for a branch stays: the open one, or else the latest.
+        pulls.sort_by_key(|pull| (pull.is_open(), pull.number));
+        let own =
+            pulls.iter().filter(|pull| pull.branch.contains(&format!("/{}", issue["number"])));
+        own.for_each(|pull| self.mentions.borrow_mut().keep(pull.clone()));
+        pulls
     }
 }

@@ -8,6 +8,7 @@ mod git;
 mod inline;
 mod parse;
 mod programs;
+mod row;
 mod special;
 mod stdout;
 mod table;

@@ -1,10 +1,10 @@
 //! What the guard knows about programs. Every row that fits a command applies.
 
-use super::table::Operands::{
+use super::row::Operands::{
     All, AllOrHere, At, Build, Copy, Directories, Entries, First, FirstOrHere, Here, Last, Move,
     Read,
 };
-use super::table::{Row, row};
+use super::row::{Row, row};
 
 /// Options that name an output in almost any program. They count where no row fits.
 pub const USUAL_OUTPUTS: &str = "-o -out --out --output --outfile --out-file --output-file --outdir \

@@ -1,107 +1,13 @@
-//! The rows of the table of programs, and what one means for a command.
+//! What the table of programs means for a command.
 
 use std::path::{Path, PathBuf};
 
 use super::programs::{PROGRAMS, USUAL_OUTPUTS};
+use super::row::{Operands, Row};
 use super::{Arguments, Purpose, Shell, UNKNOWN, listed, program_name};
 use crate::guard::paths;
 
-/// What a program does to its operands.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Operands {
-    Read,
-    /// Changes each, through links.
-    All,
-    /// Changes each, or with none the current directory.
-    AllOrHere,
-    /// Removes each name.
-    Entries,
-    /// Makes each directory that is missing.
-    Directories,
-    First,
-    FirstOrHere,
-    /// Writes the last of two or more.
-    Last,
-    Copy,
-    Move,
-    /// Changes files in the current directory.
-    Here,
-    /// Leaves the output of a build in the current directory.
-    Build,
-    /// Writes in a fixed place.
-    At(&'static str),
-}
-
-/// Each text is a list of words that spaces separate.
-pub struct Row {
-    names: &'static str,
-    operands: Operands,
-    skipped: usize,
-    verbs: &'static str,
-    when: &'static str,
-    when_given: &'static str,
-    unless: &'static str,
-    takes: &'static str,
-    outputs: &'static str,
-    instead: &'static str,
-    variables: &'static str,
-    target: &'static str,
-    enters: &'static str,
-    beside: &'static str,
-    after_one_unless: &'static str,
-}
-
-#[rustfmt::skip]
-pub const fn row(names: &'static str, operands: Operands) -> Row {
-    Row {
-        names, operands, skipped: 0, verbs: "", when: "", when_given: "", unless: "", takes: "", outputs: "",
-        instead: "", variables: "", target: "", enters: "", beside: "", after_one_unless: "",
-    }
-}
-
-macro_rules! setters {
-    ($($(#[$doc:meta])* $field:ident,)*) => {
-        $($(#[$doc])* pub const fn $field(mut self, words: &'static str) -> Self {
-            self.$field = words;
-            self
-        })*
-    };
-}
-
 impl Row {
-    setters! {
-        /// The row fits only if the first operand is one of these.
-        verbs,
-        /// The row fits only with one of these options.
-        when,
-        /// The row fits only if an operand holds one of these words.
-        when_given,
-        /// The row does not fit with any of these options.
-        unless,
-        /// Options whose value is of no interest.
-        takes,
-        /// Options whose value is written as well.
-        outputs,
-        /// Options whose value is written in place of the usual.
-        instead,
-        /// Variables, assigned in the line, of which the first names the place that is written.
-        variables,
-        /// Options that name the directory to copy or move into.
-        target,
-        /// Options that change directory.
-        enters,
-        /// Options that change to the directory of a file.
-        beside,
-        /// The first operand is a script or a mode, unless one of these options gives that.
-        after_one_unless,
-    }
-
-    /// The first `count` operands are not paths.
-    pub const fn after(mut self, count: usize) -> Self {
-        self.skipped = count;
-        self
-    }
-
     /// The arguments, with only paths left as operands, if the row fits.
     fn fit<'a>(&self, words: &'a [String]) -> Option<Arguments<'a>> {
         let valued =

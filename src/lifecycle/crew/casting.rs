@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use crate::agents::{self, Job, Presence, Tool};
-use crate::config::{Command, Profile, ProfileFlags};
+use crate::config::{Command, Complexity, Profile, ProfileFlags};
 use crate::error::Result;
 use crate::lifecycle::{Options, Target};
 use crate::project::Project;
-use crate::tasks::{Complexity, Task};
+use crate::tasks::Task;
 
 /// A tool with the profile that it will really get.
 #[derive(Clone)]

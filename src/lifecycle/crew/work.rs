@@ -11,12 +11,13 @@ use super::casting::Agent;
 use crate::agents::Role;
 use crate::error::{Error, Result};
 use crate::git::FileChange;
+use crate::journal::Work;
 use crate::lifecycle::checkout::{commit, repair};
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::forge::pull_text;
 use crate::lifecycle::{NodeStatus, nodes};
 use crate::manifest_kind::ManifestKind;
-use crate::state::{Attempt, Trouble, Work};
+use crate::state::{Attempt, Trouble};
 use crate::tasks::naming;
 use crate::text;
 

@@ -8,10 +8,11 @@ use wade_cache::Digest;
 
 use crate::error::Result;
 use crate::forge::body::{self, Launch, Usage};
+use crate::journal::Work;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::task_run::SUMMARY_FILE;
 use crate::project::Project;
-use crate::state::{History, Work};
+use crate::state::History;
 
 /// Files that tell an agent how to behave, by their first or last component.
 const AGENT_FILES: &[&str] = &[

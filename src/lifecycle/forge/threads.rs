@@ -6,9 +6,9 @@ use wade_cache::{Digest, Receipt};
 use crate::config::Bot;
 use crate::error::Result;
 use crate::forge::{Comment, Feedback};
+use crate::journal::Work;
 use crate::lifecycle::context::Cx;
 use crate::manifest_kind::ManifestKind;
-use crate::state::Work;
 
 /// An unresolved thread or a request for changes, with only its trusted comments.
 pub struct Remark {

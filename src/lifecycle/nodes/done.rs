@@ -6,13 +6,14 @@ use super::launch;
 use crate::agents::Reply;
 use crate::error::{Error, Result};
 use crate::git::FileChange;
+use crate::journal::Work;
 use crate::knowledge::merging;
 use crate::lifecycle::NodeStatus;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::forge::pull_text;
 use crate::lifecycle::request::attended::docs_manifest;
 use crate::manifest_kind::ManifestKind;
-use crate::state::{Trouble, Work};
+use crate::state::Trouble;
 use crate::tasks::{Task, naming};
 use crate::text;
 

@@ -6,12 +6,13 @@ use wade_cache::Digest;
 use super::gate;
 use crate::agents::Role;
 use crate::error::{Error, Result};
+use crate::journal::Work;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::crew::casting::Agent;
 use crate::lifecycle::crew::{agent, work};
 use crate::lifecycle::{NodeKind, NodeStatus};
 use crate::manifest_kind::ManifestKind;
-use crate::state::{Trouble, Work};
+use crate::state::Trouble;
 use crate::text;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {

@@ -8,13 +8,13 @@ use super::sync;
 use crate::agents::{Reply, Role};
 use crate::error::{Error, Result};
 use crate::git::FileChange;
+use crate::journal::Work;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::crew::casting::Agent;
 use crate::lifecycle::crew::{agent, work};
 use crate::lifecycle::forge::marks;
 use crate::lifecycle::{NodeKind, NodeStatus};
 use crate::manifest_kind::ManifestKind;
-use crate::state::Work;
 use crate::tasks::IN_PROGRESS;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {

@@ -1,12 +1,13 @@
 //! `fetch` and `task`. Their reading is done for the whole batch before the graph is built.
 
 use crate::error::{Error, Result};
+use crate::journal::Journal;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::run::Run;
 use crate::lifecycle::task_run::Stored;
 use crate::lifecycle::{NodeKind, NodeReport, NodeStatus, Target};
 use crate::manifest_kind::ManifestKind;
-use crate::state::{History, Journal, Record};
+use crate::state::{History, Record};
 
 pub fn fetch(run: &Run<'_>, report: &mut NodeReport) -> Result<()> {
     let world = &run.world;

@@ -10,6 +10,7 @@ use crate::agents::{self, Decision, Finding, Reply, Role, Verdict};
 use crate::config::{Command, Mode};
 use crate::error::{Error, Result};
 use crate::git::FileChange;
+use crate::journal::Work;
 use crate::lifecycle::context::Cx;
 use crate::lifecycle::crew::allowance::Allowance;
 use crate::lifecycle::crew::casting::Agent;
@@ -19,7 +20,7 @@ use crate::lifecycle::{NodeStatus, Target};
 use crate::manifest_kind::ManifestKind;
 use crate::policy::{self, Waiver};
 use crate::process::Exit;
-use crate::state::{Trouble, Work};
+use crate::state::Trouble;
 use crate::text;
 
 pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {

@@ -12,9 +12,10 @@ use crate::agents::{Finding, Usage};
 use crate::error::{Error, Kind};
 use crate::forge::Pull;
 use crate::git::{Checkout, CommitId};
+use crate::journal::Work;
 use crate::lifecycle::Said;
 use crate::lifecycle::node::{Node, NodeKind};
-use crate::state::{Span, TaskStatus, Work};
+use crate::state::{Span, TaskStatus};
 use crate::tasks::{Task, TaskId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

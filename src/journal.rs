@@ -8,7 +8,7 @@ use crate::error::{Context, Error, Result};
 use crate::git::{CommitId, FileChange, Repo};
 use crate::manifest_kind::ManifestKind;
 use crate::project::Project;
-use crate::sharing::Mirror;
+use crate::state::Mirror;
 use crate::tasks::TaskId;
 
 /// How far back a rewritten branch is searched for an entry's change.
@@ -210,5 +210,26 @@ impl Journal {
         let verdicts = Self::of_kind(self.after_launch(), ManifestKind::Review)
             .filter_map(|(_, work)| Verdict::from_answer(&work.reply.answer?));
         verdicts.flat_map(|verdict| verdict.findings).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mutation::fuzz;
+
+    #[test]
+    fn fuzzed_entries_are_refused_or_unchanged() {
+        let lines = Vec::from_iter(
+            include_str!("../tests/fixtures/v1/tasks/42/journal").split_inclusive('\n'),
+        );
+        let sound =
+            Vec::from_iter(lines.iter().map(|line| Receipt::unseal(line.as_bytes()).unwrap()));
+        assert!(Work::of(&sound[0].0).is_some());
+        fuzz(&lines, |line| {
+            if let Ok(opened) = Receipt::unseal(line.as_bytes()) {
+                assert!(sound.contains(&opened));
+            }
+        });
     }
 }

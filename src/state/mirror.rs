@@ -1,10 +1,9 @@
 //! The shared refs as this clone last fetched them.
 
-use wade_cache::{Digest, Manifest, Miss, PublicKey, Receipt};
+use wade_cache::{Digest, Miss, PublicKey, Receipt};
 
 use crate::error::Result;
 use crate::git::{CommitId, Repo};
-use crate::project::Project;
 use crate::tasks::TaskId;
 
 /// Where the refs are on the remote, and where their copies are here.
@@ -103,32 +102,5 @@ impl<'a> Mirror<'a> {
         };
         let names = repo.names_under(&format!("{LOCAL}{WORK}{id}/"))?;
         Ok(names.iter().filter_map(|name| name.parse().ok()).filter(is_there).collect())
-    }
-}
-
-impl Project {
-    /// Why a shared receipt for this manifest, if there is one, does not count.
-    pub fn refused_receipt(&self, manifest: &Manifest) -> Option<String> {
-        let mut copies = self.mirror().ok()?.receipts(manifest.key()).into_iter();
-        let miss = copies.find_map(|copy| self.refusal(copy))?;
-        Some(format!("a shared `{}` receipt is ignored: {miss}", manifest.kind()))
-    }
-
-    /// Why an entry of the task's shared journals, if there is one, does not count.
-    pub fn refused_journal(&self, id: &TaskId) -> Option<String> {
-        let (mirror, path) = (self.mirror().ok()?, journal_path(id));
-        let miss = mirror.files(&path).find_map(|file| match file {
-            Ok(file) => lines(&file).find_map(|line| self.refusal(Receipt::unseal(line))),
-            Err(miss) => Some(miss),
-        })?;
-        Some(format!("an entry of the shared journal is ignored: {miss}"))
-    }
-
-    fn refusal(&self, copy: Result<(Receipt, PublicKey), Miss>) -> Option<Miss> {
-        match copy {
-            Ok((_, signer)) if self.keyring().ok()?.trusts(&signer) => None,
-            Ok((_, signer)) => Some(Miss::Untrusted(signer)),
-            Err(miss) => Some(miss),
-        }
     }
 }

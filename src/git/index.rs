@@ -1,0 +1,72 @@
+//! Staging a checkout's files, and turning them into a tree.
+
+use std::fs::{self, File};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::cli::GitCommand;
+use super::{Checkout, Git, Repo, Status, TreeId};
+use crate::error::{Context, Result};
+
+impl Checkout {
+    /// The tree that a commit of `status` would have, less the paths `left_out`.
+    ///
+    /// The checkout's own index is not touched.
+    pub async fn working_tree(
+        &self,
+        repo: &Repo,
+        git: &Git,
+        status: &Status,
+        left_out: &[PathBuf],
+    ) -> Result<TreeId> {
+        if let Some(head) = status.head.filter(|_| status.is_clean()) {
+            return repo.tree_of(head);
+        }
+        // In the git directory, where a confined git may write too.
+        let scratch = tempfile::Builder::new().prefix("wade-index-").tempdir_in(&self.git_dir);
+        let scratch =
+            scratch.or_else(|_| tempfile::tempdir()).could_not("create a temporary index")?;
+        let (index, copy) = (self.git_dir.join("index"), scratch.path().join("index"));
+        if let Ok(modified) = fs::metadata(&index).and_then(|metadata| metadata.modified()) {
+            // git trusts an entry only if it is older than the index, so the copy keeps its age.
+            let copied =
+                fs::copy(&index, &copy).and_then(|_| File::open(&copy)?.set_modified(modified));
+            copied.could_not("copy the index")?;
+        }
+        // The copy is thrown away, and its checksum is most of what writing a large one costs.
+        let on_copy = || git.query(["-c", "index.skipHash=true"]).env("GIT_INDEX_FILE", &copy);
+        stage(on_copy().args(STAGE), status.paths()).run().await?;
+        if !left_out.is_empty() {
+            stage(on_copy().args(UNTRACK), left_out).run().await?;
+        }
+        on_copy().args(["write-tree"]).id().await
+    }
+}
+
+const STAGE: [&str; 6] = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+const UNTRACK: [&str; 4] = ["update-index", "--force-remove", "-z", "--stdin"];
+
+fn stage<'a>(
+    command: GitCommand<'a>,
+    paths: impl IntoIterator<Item = impl AsRef<Path>>,
+) -> GitCommand<'a> {
+    let ended = |path: &Path| [path.as_os_str().as_bytes(), b"\0"].concat();
+    command.stdin(paths.into_iter().flat_map(|path| ended(path.as_ref())).collect::<Vec<u8>>())
+}
+
+impl Git {
+    pub async fn stage(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+        stage(self.command(STAGE), paths).run().await
+    }
+
+    /// Puts the checkout back to HEAD, given every path that differs. Save them first.
+    pub async fn restore(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+        self.stage(paths).await?;
+        self.command(["read-tree", "--reset", "-u", "HEAD"]).run().await
+    }
+
+    /// Takes paths out of the index and leaves them on disk.
+    pub async fn untrack(&self, paths: &[PathBuf]) -> Result<()> {
+        stage(self.command(UNTRACK), paths).run().await
+    }
+}
