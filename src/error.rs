@@ -122,6 +122,11 @@ impl Error {
         self
     }
 
+    /// The error underneath, if it is a `T`.
+    pub fn source_as<T: std::error::Error + 'static>(&self) -> Option<&T> {
+        self.source.as_deref()?.downcast_ref()
+    }
+
     pub fn is(&self, cause: Cause) -> bool {
         self.cause == Some(cause)
     }

@@ -25,6 +25,7 @@ mod plans;
 mod policy;
 mod process;
 mod project;
+mod runtime;
 mod sandbox;
 mod services;
 mod setup;

@@ -34,7 +34,7 @@ impl Project {
         let start = files::current_dir()?;
         let repo = Repo::discover(&start)?;
         let state = State::new(&repo.common);
-        let loaded = config::load(&policy_dir(&repo, &start), &agents::built_in_names())?;
+        let loaded = config::load(&policy_dir(&repo, &start)?, &agents::built_in_names())?;
         Ok(Self {
             store: Store::new(state.root()),
             state,
@@ -145,10 +145,10 @@ impl Project {
 }
 
 /// Where the search for the config begins. Policy is the main checkout's, wherever wade was started.
-pub fn policy_dir(repo: &Repo, start: &Path) -> PathBuf {
+pub fn policy_dir(repo: &Repo, start: &Path) -> Result<PathBuf> {
     let here = start.strip_prefix(&repo.here.root).unwrap_or(Path::new(""));
-    let noted = State::new(&repo.common).config_dir(&repo.here);
-    repo.main.root.join(noted.as_deref().unwrap_or(here))
+    let noted = State::new(&repo.common).config_dir(&repo.here)?;
+    Ok(repo.main.root.join(noted.as_deref().unwrap_or(here)))
 }
 
 pub fn signing_key_path() -> PathBuf {

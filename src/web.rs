@@ -10,7 +10,7 @@ use url::{Host, Url};
 use wade_graph::CancellationToken;
 
 use crate::error::{Cause, Context, Error, Kind, Result};
-use crate::text;
+use crate::{text, wait};
 
 /// GitHub gives up on a request after ten seconds, so one that takes this long is lost.
 const TIMEOUT: Duration = Duration::from_secs(15);
@@ -23,10 +23,9 @@ const LIMITED_TRIES: u32 = 4;
 pub fn client(url: &Url) -> Result<reqwest::Client> {
     #[expect(deprecated, reason = "the alternative, aws-lc, needs cmake to build")]
     rustls::crypto::ring::default_provider().install_default().ok();
-    let seconds = std::env::var("WADE_HTTP_TIMEOUT").ok().and_then(|seconds| seconds.parse().ok());
-    let seconds = seconds.filter(|seconds| (1..=3600).contains(seconds));
+
     let mut builder = reqwest::Client::builder()
-        .timeout(seconds.map_or(TIMEOUT, Duration::from_secs))
+        .timeout(wait::limit("WADE_HTTP_TIMEOUT", TIMEOUT))
         .user_agent(concat!("wade/", env!("CARGO_PKG_VERSION")));
     let is_loopback = match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
@@ -124,7 +123,7 @@ impl Service {
         if wait.is_zero() {
             return Ok(());
         }
-        crate::wait::sleep(wait, &self.cancel).await
+        wait::sleep(wait, &self.cancel).await
     }
 
     /// Sends a request until it has a reply that is neither a rate limit nor a server's failure.

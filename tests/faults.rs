@@ -262,3 +262,20 @@ fn a_remote_that_stays_silent_is_given_up() {
         assert_eq!(world.calls(), "42.implement 42.review");
     }
 }
+
+#[test]
+fn the_fetch_of_a_missing_tree_is_given_up_too() {
+    let world = World::new();
+    world.sh("git -C ../origin.git config uploadpack.allowFilter true
+        git clone -q --filter=tree:0 file://$PWD/../origin.git ../thin");
+    world.teammate("main", "touch other");
+    // The first fetch, that of the branches, is answered.
+    let upload = format!("mkdir \"$CTL/fetched\" || {{ {HANG}; }}; git-upload-pack");
+    world.sh_in(
+        world.repo.with_file_name("thin"),
+        &format!("git config remote.origin.uploadpack '{upload}'"),
+    );
+    world.set_env("WADE_GIT_TIMEOUT", "2");
+    let run = world.wade_in(world.repo.with_file_name("thin"), "run implement 42");
+    run.exits(1).stderr_has("`git cat-file`").stderr_has("no sign of life for 2 s");
+}

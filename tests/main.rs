@@ -7,6 +7,7 @@ mod attended;
 mod batch;
 mod caches;
 mod checks;
+mod damage;
 mod faults;
 mod files;
 mod git_hooks;

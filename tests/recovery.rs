@@ -130,7 +130,7 @@ fn a_deleted_worktree_or_record_costs_no_agent() {
     let worktree = world.inside(world.implement("42").exits(0).task("42", "worktree"));
     std::fs::remove_dir_all(&worktree).unwrap();
     assert_eq!(world.implement("42").exits(0).statuses("worktree"), "ran");
-    world.write(".git/wade/v1/tasks/42/record.json", "{");
+    world.sh("rm .git/wade/v1/tasks/42/record.json");
     world.implement("42").exits(0);
     assert!(world.calls() == "42.implement 42.review" && worktree.join("task-42.txt").exists());
 }

@@ -41,7 +41,7 @@ impl Throwaway {
             message: format!("`{}` stays: {}", root.display(), error.message),
             ..error
         };
-        votes::hand_over(&project.repo, &project.config.knowledge, root).map_err(kept)?;
+        votes::hand_over(&project.repo, &project.config.knowledge, root).await.map_err(kept)?;
         let status = Git::new(root).status().await?;
         let loose: Vec<_> = status.paths().filter(|path| !own.contains(path)).collect();
         if !loose.is_empty() {

@@ -5,12 +5,12 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use wade_cache::Freed;
 
-use super::runtime;
 use crate::cli::output;
 use crate::error::{Context, Error, Result};
 use crate::git::Remote;
 use crate::journal::Journal;
 use crate::project::{self, Project};
+use crate::runtime;
 use crate::sharing::{self, Exchange, Outgoing};
 use crate::text;
 

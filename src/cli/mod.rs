@@ -14,7 +14,6 @@ mod knowledge;
 mod manual;
 mod output;
 mod run;
-mod runtime;
 mod session;
 mod setup;
 mod skills;
@@ -198,6 +197,12 @@ impl Command {
             Command::ImplementBatch(command) => command.run()?,
             Command::SmartStart(command) => command.run()?,
             Command::Cd(command) => desk::run(async |desk| command.run(desk).await)?,
+            Command::Worktree { command: Some(list @ worktree::Worktree::List(_)) } => {
+                desk::read(async |desk| list.run(desk).await)?
+            }
+            Command::Task { command: Some(command) } if command.only_reads() => {
+                desk::read(async |desk| command.run(desk).await)?
+            }
             Command::Worktree { command } => {
                 desk::run(async |desk| command.map_or_else(menu::worktree, Ok)?.run(desk).await)?
             }

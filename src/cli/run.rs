@@ -6,12 +6,11 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 use wade_graph::CancellationToken;
 
-use super::runtime;
 use crate::cli::output::{self, Progress};
 use crate::error::{Kind, Result};
 use crate::lifecycle::{self, Options, Selection, Summary, Target};
 use crate::project::Project;
-use crate::{services, text};
+use crate::{runtime, services, text};
 
 #[derive(Subcommand)]
 #[command(defer = true)]

@@ -92,6 +92,10 @@ enum State {
 }
 
 impl Task {
+    pub fn only_reads(&self) -> bool {
+        matches!(self, Self::List(_) | Self::Read { .. })
+    }
+
     pub async fn run(self, desk: &Desk<'_>) -> Result<()> {
         let (project, provider) =
             (desk.project, &*services::provider(desk.project, desk.cancel).await?);

@@ -2,12 +2,12 @@
 
 use clap::Args;
 
-use super::runtime;
 use crate::cli::output::format::literal;
 use crate::cli::output::{self, Table};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::git::Repo;
+use crate::runtime;
 use crate::sharing::verify::verify;
 
 #[derive(Args)]

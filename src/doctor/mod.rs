@@ -5,11 +5,12 @@ mod forge;
 mod system;
 mod tools;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use diagnosis::{Diagnosis, Health};
 
 use crate::config::{self, Config};
+use crate::error::Result;
 use crate::git::Repo;
 use crate::project::policy_dir;
 use crate::{agents, text};
@@ -19,9 +20,9 @@ pub async fn examine(start: &Path) -> Vec<Diagnosis> {
     let repo = Repo::discover(start);
     let (main, policy) = match &repo {
         Ok(repo) => (repo.main.root.clone(), policy_dir(repo, start)),
-        Err(_) => (start.to_owned(), start.to_owned()),
+        Err(_) => (start.to_owned(), Ok(start.to_owned())),
     };
-    let (config, of_config) = read_config(&policy);
+    let (config, of_config) = read_config(policy);
     let repository = match &repo {
         Ok(_) => Diagnosis::ok("repository", main.display().to_string()),
         Err(error) => {
@@ -41,8 +42,8 @@ pub async fn examine(start: &Path) -> Vec<Diagnosis> {
 }
 
 /// A config that is broken counts as the defaults, so that the rest can still be examined.
-fn read_config(start: &Path) -> (Config, Vec<Diagnosis>) {
-    let loaded = match config::load(start, &agents::built_in_names()) {
+fn read_config(start: Result<PathBuf>) -> (Config, Vec<Diagnosis>) {
+    let loaded = match start.and_then(|start| config::load(&start, &agents::built_in_names())) {
         Ok(loaded) => loaded,
         Err(error) => {
             let problem = Diagnosis::of_error("config", error, "correct the file");

@@ -2,8 +2,9 @@
 
 mod text_file;
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 use std::{env, io};
 
 use serde::Serialize;
@@ -13,6 +14,7 @@ pub use text_file::{TextFile, line_at};
 use wade_cache::atomic::{self, Survives};
 
 use crate::error::{Context, Result};
+use crate::text;
 
 /// The file's bytes, or `None` if it does not exist.
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
@@ -43,9 +45,22 @@ pub fn ensure(path: &Path, bytes: &[u8]) -> Result<bool> {
     Ok(differs)
 }
 
-/// A JSON file of wade's own. One that is missing or damaged reads as `None`.
+/// A JSON file of wade's own that can be made again. One that is damaged reads as missing.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     Ok(read(path)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+}
+
+/// A JSON file of wade's own that some protection rests on, so that damage is an error.
+///
+/// `without_it` tells a person what comes of setting the file aside.
+pub fn read_vital_json<T: DeserializeOwned>(path: &Path, without_it: &str) -> Result<Option<T>> {
+    let parse = |bytes: Vec<u8>| {
+        serde_json::from_slice(&bytes).could_not(format_args!("read `{}`", path.display()))
+    };
+    read(path).and_then(|bytes| bytes.map(parse).transpose()).map_err(|error| {
+        let aside = path.with_added_extension("damaged");
+        error.hint(without_it).next(format!("mv {}", text::shell_line([path, &aside])))
+    })
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
@@ -69,14 +84,31 @@ pub fn remove(path: &Path) -> Result<()> {
     }
 }
 
-/// Keeps other writers off a file that people edit. wade-cli and confined agents take it too.
+/// The kind of lock that keeps other writers off a file that people edit. wade-cli and confined
+/// agents take it too.
+pub const EDIT_LOCK: &str = "filelock";
+
+/// Takes the [`EDIT_LOCK`], and holds up the thread until it is free.
 pub fn lock(path: &Path) -> Result<File> {
-    let file = lock_file("filelock", path)?;
+    let file = lock_file(EDIT_LOCK, path)?;
     file.lock().map(|()| file).could_not(format_args!("lock `{}`", path.display()))
 }
 
+/// Takes one kind of lock on `path`, and lets other tasks go on until it is free.
+pub async fn wait_for_lock(kind: &str, path: &Path) -> Result<File> {
+    let file = lock_file(kind, path)?;
+    loop {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(20)).await,
+            result => {
+                return result.map(|()| file).could_not(format_args!("lock `{}`", path.display()));
+            }
+        }
+    }
+}
+
 /// The file, not yet locked, that stands for one kind of lock on `path`.
-pub fn lock_file(kind: &str, path: &Path) -> Result<File> {
+fn lock_file(kind: &str, path: &Path) -> Result<File> {
     let digest = Sha256::digest(path.as_os_str().as_encoded_bytes());
     let lock = env::temp_dir().join(format!("wade-{kind}-{digest:.16x}.lock"));
     let file = File::options().create(true).append(true).open(&lock);

@@ -157,9 +157,35 @@ pub(super) fn words(output: &[u8]) -> String {
     Vec::from_iter(shown.filter(|line| !is_noise(line))).join("\n").trim().to_owned()
 }
 
+/// Why git failed, where a caller acts on it. It tells only by its words, which must be English.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    /// It will never accept these objects, as opposed to a transfer that broke.
+    #[error("{0}")]
+    BadObjects(String),
+    #[error("a ref is locked")]
+    Locked,
+    #[error("git failed")]
+    Other,
+}
+
+impl Refusal {
+    fn of(said: &str) -> Self {
+        let is_bad =
+            |line: &&str| line.contains("attempting to allocate") || line.contains("fsck error");
+        match said.lines().find(is_bad) {
+            Some(line) => Self::BadObjects(line.trim().to_owned()),
+            None if said.contains("lock") => Self::Locked,
+            None => Self::Other,
+        }
+    }
+}
+
 pub(super) fn failure(subcommand: &str, output: &Captured) -> Error {
+    let said = text::last_lines(&said(output), 12);
     let error = Error::failed(format!("`git {subcommand}` {}", output.exit))
-        .detail(text::last_lines(&said(output), 12));
+        .detail(&said)
+        .with_source(Refusal::of(&said));
     match output.exit {
         Exit::Silent(_) => {
             error.hint("check the network, or set `WADE_GIT_TIMEOUT` to more seconds")

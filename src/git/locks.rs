@@ -8,23 +8,27 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::{Checkout, Repo};
 use crate::error::Result;
-use crate::{files, process};
+use crate::{files, process, wait};
 
 /// A live git holds a lock on a ref or the config for far less than this.
 const BRIEF: Duration = Duration::from_secs(2);
 
 /// Removes the locks on refs and the config that were taken after `since` and are not let go.
 pub async fn clear_shared(repo: &Repo, since: SystemTime) -> Result<()> {
-    abandoned(shared(repo), since).await.iter().try_for_each(|path| files::remove(path))
+    abandoned(shared(repo, since).await).await.iter().try_for_each(|path| files::remove(path))
 }
 
-/// The locks on refs and the config that are held now.
-pub fn shared(repo: &Repo) -> Vec<PathBuf> {
+/// The locks on refs and the config that were taken after `since` and are held now.
+pub async fn shared(repo: &Repo, since: SystemTime) -> Vec<(SystemTime, PathBuf)> {
     let named = ["config.lock", "packed-refs.lock", "packed-refs.new", "shallow.lock"];
-    let named = named.map(|name| repo.common.join(name)).into_iter().filter(|path| path.exists());
-    let refs =
-        ["refs", "reftable"].into_iter().flat_map(|name| WalkDir::new(repo.common.join(name)));
-    named.chain(refs.flatten().map(DirEntry::into_path).filter(|path| is_lock(path))).collect()
+    let named = named.map(|name| repo.common.join(name));
+    let directories = ["refs", "reftable"].map(|name| repo.common.join(name));
+    wait::blocking(move || {
+        let refs = directories.into_iter().flat_map(WalkDir::new).flatten();
+        let refs = refs.map(DirEntry::into_path).filter(|path| is_lock(path));
+        taken_after(named.into_iter().chain(refs), since)
+    })
+    .await
 }
 
 /// Removes the locks of a checkout and its branch that were taken after `since`, unless a git is
@@ -39,8 +43,9 @@ pub async fn clear_checkout(
     locks.retain(|path| is_lock(path));
     locks.push(checkout.git_dir.join("reftable/tables.list.lock"));
     locks.extend(branch.map(|branch| repo.common.join(format!("refs/heads/{branch}.lock"))));
-    let locks = abandoned(locks, since).await;
-    if locks.is_empty() || process::runs_in("git", &checkout.root) {
+    let locks = abandoned(taken_after(locks, since)).await;
+    let root = checkout.root.clone();
+    if locks.is_empty() || wait::blocking(move || process::runs_in("git", &root)).await {
         return Ok(());
     }
     locks.iter().try_for_each(|path| files::remove(path))
@@ -50,11 +55,21 @@ fn is_lock(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "lock")
 }
 
-/// Those of `locks` that were taken after `since`, and are still held after [`BRIEF`].
-async fn abandoned(locks: Vec<PathBuf>, since: SystemTime) -> Vec<PathBuf> {
-    let taken = |path: &Path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
-    let locks = locks.into_iter().filter_map(|path| Some((taken(&path)?, path)));
-    let locks: Vec<_> = locks.filter(|(when, _)| *when >= since).collect();
+fn taken(lock: &Path) -> Option<SystemTime> {
+    fs::metadata(lock).and_then(|metadata| metadata.modified()).ok()
+}
+
+/// Those of `locks` that are held and were taken after `since`, with when.
+fn taken_after(
+    locks: impl IntoIterator<Item = PathBuf>,
+    since: SystemTime,
+) -> Vec<(SystemTime, PathBuf)> {
+    let held = locks.into_iter().filter_map(|path| Some((taken(&path)?, path)));
+    held.filter(|(when, _)| *when >= since).collect()
+}
+
+/// Those of `locks` that are still held after [`BRIEF`].
+async fn abandoned(locks: Vec<(SystemTime, PathBuf)>) -> Vec<PathBuf> {
     if let Some((newest, _)) = locks.iter().max() {
         tokio::time::sleep(BRIEF.saturating_sub(newest.elapsed().unwrap_or_default())).await;
     }

@@ -19,7 +19,7 @@ mod tree;
 pub mod worktrees;
 
 pub use checkout::Checkout;
-pub use cli::Git;
+pub use cli::{Git, Refusal};
 pub use id::{CommitId, ObjectId, TreeId, Treeish};
 pub use remote::{Push, Remote};
 pub use repo::Repo;

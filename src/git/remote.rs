@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
-use super::{CommitId, Git, Repo, Settings, cli};
+use wade_graph::CancellationToken;
+
+use super::{CommitId, Git, Repo, Settings, TreeId, cli};
 use crate::error::{Error, Result};
-use crate::text;
+use crate::{runtime, text, wait};
 
 /// How long a remote may stay silent. A transfer reports its progress, so it may take any time.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -142,8 +144,7 @@ impl Remote {
 }
 
 fn patience(usual: Duration) -> Duration {
-    let seconds = std::env::var("WADE_GIT_TIMEOUT").ok().and_then(|seconds| seconds.parse().ok());
-    seconds.filter(|&seconds| seconds > 0).map_or(usual, Duration::from_secs)
+    wait::limit("WADE_GIT_TIMEOUT", usual)
 }
 
 impl Repo {
@@ -151,6 +152,22 @@ impl Repo {
     pub fn known_main(&self, remote: Option<&Remote>) -> Result<String> {
         let learnt = remote.map_or(Ok(None), |remote| remote.known_head(self))?;
         learnt.map_or_else(|| self.usual_main(), Ok)
+    }
+
+    /// Has git fetch a tree that a clone made with `--filter=tree:0` lacks.
+    ///
+    /// Trees are read by code that cannot yield, so this waits on a runtime of its own, which the
+    /// time limit and Ctrl-C can end.
+    pub(super) fn fetch_tree(&self, tree: TreeId) -> Result<()> {
+        let git = self.git();
+        let fetch = async move |cancel: &CancellationToken| {
+            let git = git.cancelled_by(cancel);
+            git.command(["cat-file", "-e", &tree.to_string()])
+                .patience(patience(PATIENCE))
+                .run()
+                .await
+        };
+        std::thread::spawn(|| runtime::block_on(fetch)).join().expect("a fetch does not panic")
     }
 }
 

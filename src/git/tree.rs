@@ -3,7 +3,6 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use git2::{ObjectType, Tree};
 use wade_cache::Digest;
@@ -64,9 +63,7 @@ impl Repo {
         if let Some(tree) = absent(self.inner.find_tree(id))? {
             return Ok(tree);
         }
-        // In a clone made with `--filter=tree:0`, git fetches a tree once it is asked for it.
-        let mut ask = Command::new("git");
-        ask.args(["cat-file", "-e", &id.to_string()]).current_dir(&self.main.root).output().ok();
+        self.fetch_tree(TreeId(id))?;
         Ok(self.inner.find_tree(id)?)
     }
 

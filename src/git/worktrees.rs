@@ -166,13 +166,15 @@ pub fn configure(checkout: &Checkout, values: &[(&str, impl AsRef<str>)]) -> Res
 pub fn git_grants(repo: &Repo, checkout: &Checkout, branch: &str) -> Vec<PathBuf> {
     let shared =
         ["objects", "logs", "lfs", "reftable", "rr-cache"].map(|name| repo.common.join(name));
-    let branch_dir =
-        repo.common.join("refs/heads").join(Path::new(branch).parent().unwrap_or(Path::new("")));
-    // Packing refs removes empty directories, and a grant does not pass to one made again.
-    // Under reftable `refs/heads` is a file, and nothing is made.
-    fs::create_dir_all(branch_dir.join(".wade")).ok();
-    shared
-        .into_iter()
-        .chain([branch_dir, checkout.git_dir.clone(), checkout.root.clone()])
-        .collect()
+    let mut grants = Vec::from(shared);
+    // A task whose record is gone has no branch to commit on.
+    if let Some(parent) = Path::new(branch).parent() {
+        let branch_dir = repo.common.join("refs/heads").join(parent);
+        // Packing refs removes empty directories, and a grant does not pass to one made again.
+        // Under reftable `refs/heads` is a file, and nothing is made.
+        fs::create_dir_all(branch_dir.join(".wade")).ok();
+        grants.push(branch_dir);
+    }
+    grants.extend([checkout.git_dir.clone(), checkout.root.clone()]);
+    grants
 }

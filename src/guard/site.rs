@@ -27,8 +27,12 @@ impl Site {
             Some(common) if is_in_checkout(&common) => (common.with_file_name(""), common),
             _ => Repo::discover(&root).map(|repo| (repo.main.root, repo.common))?,
         };
-        let checkout = git_dir.map(|git_dir| Checkout { root: root.clone(), git_dir });
-        let inside = checkout.and_then(|checkout| State::new(&common).config_dir(&checkout));
+        let inside = match git_dir {
+            Some(git_dir) => {
+                State::new(&common).config_dir(&Checkout { root: root.clone(), git_dir })?
+            }
+            None => None,
+        };
         let config =
             config::load(&main.join(inside.unwrap_or_default()), &agents::built_in_names())?.config;
         Ok(Self { root, main, common, config })

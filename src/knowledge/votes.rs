@@ -10,8 +10,8 @@ use super::store::read_log;
 use super::{Store, THROWAWAY_MARKER};
 use crate::config::Knowledge;
 use crate::error::Result;
-use crate::files;
 use crate::git::Repo;
+use crate::{files, wait};
 
 /// What has not reached a commit yet.
 pub struct Pending {
@@ -42,41 +42,53 @@ pub fn pending(repo: &Repo, config: &Knowledge) -> Result<Pending> {
 /// Moves the staged votes of `worktree` to the main checkout's log, and counts them.
 ///
 /// It can be repeated. After an error the votes are still staged, so the worktree must stay.
-pub fn hand_over(repo: &Repo, config: &Knowledge, worktree: &Path) -> Result<usize> {
+pub async fn hand_over(repo: &Repo, config: &Knowledge, worktree: &Path) -> Result<usize> {
     let staged = Store::new(worktree, config)?.staged;
     if !staged.exists() {
         return Ok(0);
     }
-    let _lock = files::lock(&staged)?;
     let main = Store::new(&repo.main.root, config)?;
-    let moved = main.extend_log(&lines(&read_log(&staged)?))?;
-    files::remove(&staged).map(|()| moved)
+    wait::blocking(move || {
+        let _lock = files::lock(&staged)?;
+        let moved = main.extend_log(&lines(&read_log(&staged)?))?;
+        files::remove(&staged).map(|()| moved)
+    })
+    .await
 }
 
 /// Hands over the votes that earlier sessions left behind.
-pub fn recover(repo: &Repo, config: &Knowledge) -> Result<usize> {
-    throwaways(repo)?.iter().map(|worktree| hand_over(repo, config, worktree)).sum()
+pub async fn recover(repo: &Repo, config: &Knowledge) -> Result<()> {
+    for worktree in throwaways(repo)? {
+        hand_over(repo, config, &worktree).await?;
+    }
+    Ok(())
 }
 
 /// Moves the main checkout's uncommitted votes to a task's log, uncommitted, and counts them.
 ///
 /// Left in both places, they would stop the main checkout from pulling the task once it lands.
-pub fn take_over(repo: &Repo, config: &Knowledge, worktree: &Path) -> Result<usize> {
-    let root = &repo.main.root;
+pub async fn take_over(repo: &Repo, config: &Knowledge, worktree: &Path) -> Result<usize> {
+    let root = repo.main.root.clone();
     if !config.enabled {
         return Ok(0);
     }
-    let (main, task) = (Store::new(root, config)?, Store::new(worktree, config)?);
+    let (main, task) = (Store::new(&root, config)?, Store::new(worktree, config)?);
     if main.log == task.log || !main.log.exists() {
         return Ok(0);
     }
+    let path = config.ratings_file();
+    wait::blocking(move || move_uncommitted(&root, &path, &main, &task)).await
+}
+
+/// `path` is that of the log of `main`, from its `root`.
+fn move_uncommitted(root: &Path, path: &Path, main: &Store, task: &Store) -> Result<usize> {
     let _lock = files::lock(&main.log)?;
-    let (repository, path) = (Repository::open(root)?, config.ratings_file());
+    let repository = Repository::open(root)?;
     // A log that is ignored, or that someone has begun to commit, stays where it is.
-    if ![Status::WT_NEW, Status::WT_MODIFIED].contains(&status(&repository, &path)?) {
+    if ![Status::WT_NEW, Status::WT_MODIFIED].contains(&status(&repository, path)?) {
         return Ok(0);
     }
-    let entry = repository.index()?.get_path(&path, 0);
+    let entry = repository.index()?.get_path(path, 0);
     let blob = entry.map(|entry| repository.find_blob(entry.id)).transpose()?;
     let committed = blob.as_ref().map(|blob| String::from_utf8_lossy(blob.content()));
     let known: HashSet<_> = committed.iter().flat_map(|text| text.lines()).collect();
@@ -118,8 +130,8 @@ mod tests {
     use super::*;
     use crate::knowledge::Direction;
 
-    #[test]
-    fn a_vote_travels_from_planning_to_a_task_and_counts_once() {
+    #[tokio::test]
+    async fn a_vote_travels_from_planning_to_a_task_and_counts_once() {
         let directory = tempfile::tempdir().unwrap();
         let [main, plan, task] = ["main", "plan", "task"].map(|name| directory.path().join(name));
         let config = Knowledge { enabled: true, path: None };
@@ -140,12 +152,12 @@ mod tests {
         let store = Store::new(&plan, &config).unwrap();
         store.rate("a", Direction::Up).unwrap();
         let vote = read_log(&store.staged).unwrap();
-        assert_eq!(hand_over(&repo, &config, &plan).unwrap(), 1);
+        assert_eq!(hand_over(&repo, &config, &plan).await.unwrap(), 1);
         // As if wade had died before it removed the staged file.
         files::ensure(&store.staged, vote.as_bytes()).unwrap();
-        assert_eq!(hand_over(&repo, &config, &plan).unwrap(), 0);
+        assert_eq!(hand_over(&repo, &config, &plan).await.unwrap(), 0);
 
-        assert_eq!(take_over(&repo, &config, &task).unwrap(), 1);
+        assert_eq!(take_over(&repo, &config, &task).await.unwrap(), 1);
         assert_eq!((log(&main), log(&task)), ("{}\n".into(), format!("{{}}\n{vote}")));
     }
 }

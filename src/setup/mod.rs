@@ -20,6 +20,6 @@ pub fn locate() -> Result<(Repo, Option<PathBuf>)> {
     let repo = Repo::discover(&start)?;
     // One above the repository is not this project's to change.
     let path =
-        config::find(&policy_dir(&repo, &start)).filter(|it| it.starts_with(&repo.main.root));
+        config::find(&policy_dir(&repo, &start)?).filter(|it| it.starts_with(&repo.main.root));
     Ok((repo, path))
 }

@@ -8,7 +8,7 @@ use wade_graph::CancellationToken;
 
 use super::Outgoing;
 use crate::error::{Error, Result};
-use crate::git::{CommitId, Git, Repo};
+use crate::git::{CommitId, Git, Refusal, Repo};
 use crate::project::Project;
 use crate::sandbox::environment::is_inside_agent;
 use crate::state::State;
@@ -23,8 +23,6 @@ const TRIES: u64 = 60;
 const LOCKED_TRIES: u64 = 5;
 /// The most memory that a fetch may ask for at once, since a small delta can claim any size.
 const MAX_ALLOCATION: &str = "256m";
-/// What git says of objects that it will never accept, as opposed to a transfer that broke.
-const REFUSALS: &[&str] = &["attempting to allocate", "fsck error"];
 
 pub struct Exchange<'a> {
     repo: &'a Repo,
@@ -83,10 +81,9 @@ impl<'a> Exchange<'a> {
             .env("GIT_ALLOC_LIMIT", MAX_ALLOCATION)
             .env("LC_ALL", "C");
         let Err(error) = fetch.timeout(TIMEOUT).run().await else { return Ok(None) };
-        let mut lines = error.detail.iter().flat_map(|detail| detail.lines());
-        match lines.find(|line| REFUSALS.iter().any(|words| line.contains(words))) {
-            Some(refusal) => Ok(Some(refusal.trim().to_owned())),
-            None => Err(error),
+        match error.source_as() {
+            Some(Refusal::BadObjects(why)) => Ok(Some(why.clone())),
+            _ => Err(error),
         }
     }
 
@@ -130,7 +127,7 @@ impl<'a> Exchange<'a> {
                 fruitless += 1;
                 if self.clear_the_way(&[there.as_str()], is_unreadable).await? {
                     self.pull(Some(&[own]), false).await?;
-                } else if !error.detail.as_ref().is_some_and(|it| it.contains("lock")) {
+                } else if !matches!(error.source_as(), Some(Refusal::Locked)) {
                     return Err(error);
                 }
             }

@@ -1,7 +1,7 @@
 //! Whether a commit passed the gate, judged by nothing that its own branch can change.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use wade_cache::{Digest, Manifest, Miss, PublicKey, Receipt, Store};
@@ -10,7 +10,7 @@ use wade_graph::CancellationToken;
 use super::Exchange;
 use crate::config::{self, Config};
 use crate::error::{Error, Result};
-use crate::files::TextFile;
+use crate::files::{self, TextFile};
 use crate::git::{CommitId, Remote, Repo};
 use crate::manifest_kind::ManifestKind;
 use crate::policy::{self, Gate};
@@ -118,6 +118,7 @@ async fn find_base(
     cancel: &CancellationToken,
 ) -> Result<Base> {
     let git = repo.git().cancelled_by(cancel);
+    let inside = subdirectory(repo)?;
     let load = async |name: &str| {
         let mut commit = None;
         if let Some(remote) = remote {
@@ -130,7 +131,10 @@ async fn find_base(
         let commit = commit.or(repo.commit(name)?).ok_or_else(|| {
             Error::failed(format!("there is no base `{name}`")).hint("name one with `--base`")
         })?;
-        for file in ["wade.toml", ".wade.yml"] {
+        let names = [config::TOML_FILE, config::YAML_FILE];
+        for file in inside.ancestors().flat_map(|directory| names.map(|name| directory.join(name)))
+        {
+            let file = file.display();
             let shown =
                 git.query(["cat-file", "blob", &format!("{commit}:{file}")]).output().await?;
             if shown.exit.success() {
@@ -158,6 +162,21 @@ async fn find_base(
         Some(main) => load(main).await,
         None => Ok(base),
     }
+}
+
+/// Where the search for the base's config begins, from the root of the repository.
+///
+/// It is the path that was typed, since a link on the branch must not choose another config.
+fn subdirectory(repo: &Repo) -> Result<PathBuf> {
+    if let Some(noted) = State::new(&repo.common).config_dir(&repo.here)? {
+        return Ok(noted);
+    }
+    let real = files::current_dir()?;
+    let typed = PathBuf::from(std::env::var_os("PWD").unwrap_or_default());
+    let start = if files::real(&typed) == real { typed } else { real };
+    let roots = start.ancestors().filter(|it| files::real(it) == repo.here.root);
+    let inside = roots.last().and_then(|root| start.strip_prefix(root).ok());
+    Ok(inside.map_or_else(PathBuf::new, Path::to_owned))
 }
 
 /// A remembered base may still trust a key that has been revoked, so it is never used unasked.

@@ -60,8 +60,9 @@ impl Manifest {
 
 /// The manifest of the session in `worktree`, even one that wade-cli began.
 pub fn manifest(project: &Project, worktree: &Path) -> Result<Option<Manifest>> {
-    let trusted =
-        trusted_copy(project, worktree).map(|copy| files::read_json(&copy.join(MANIFEST)));
+    let without_it = "without it, reviews use the skills that the config names";
+    let trusted = trusted_copy(project, worktree)
+        .map(|copy| files::read_vital_json(&copy.join(MANIFEST), without_it));
     match trusted.transpose()?.flatten() {
         Some(manifest) => Ok(Some(manifest)),
         None => files::read_json(&worktree.join(DIRECTORY).join(MANIFEST)),

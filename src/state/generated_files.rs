@@ -32,11 +32,10 @@ pub struct GeneratedFiles {
 impl GeneratedFiles {
     pub fn load(state: &State, checkout: &Checkout) -> Result<Self> {
         let file = state.checkout_file(checkout, "litter.json");
-        Ok(Self {
-            root: checkout.root.clone(),
-            entries: files::read_json(&file)?.unwrap_or_default(),
-            file,
-        })
+        let without_it = "it lists the untracked files that checks and scripts made; delete or \
+            ignore those first, or they count as work";
+        let entries = files::read_vital_json(&file, without_it)?.unwrap_or_default();
+        Ok(Self { root: checkout.root.clone(), entries, file })
     }
 
     fn stamp(&self, path: &Path) -> Option<Stamp> {

@@ -11,6 +11,7 @@ mod record;
 mod run_marker;
 mod unwatched;
 mod withdrawal;
+mod worktree_notes;
 
 use std::path::{Path, PathBuf};
 
@@ -22,12 +23,9 @@ pub use record::{Attempt, Conversation, Merge, Record, Stacked, Trouble, Waiver}
 pub use run_marker::RunMarker;
 pub use withdrawal::{is_withdrawal, withdrawal};
 
-use crate::error::Result;
 use crate::files;
 use crate::git::Checkout;
 use crate::tasks::TaskId;
-
-const CONFIG_DIR: &str = "config-dir.json";
 
 pub struct State {
     root: PathBuf,
@@ -65,25 +63,5 @@ impl State {
             entries.iter().filter_map(|path| files::name(path).parse().ok()).collect();
         ids.sort_by_key(|id| (id.as_str().len(), id.clone()));
         ids
-    }
-
-    /// The subdirectory whose config a task's worktree was made under, and stays under.
-    pub fn config_dir(&self, checkout: &Checkout) -> Option<PathBuf> {
-        files::read_json(&self.checkout_file(checkout, CONFIG_DIR)).ok()?
-    }
-
-    pub fn set_config_dir(&self, checkout: &Checkout, directory: &Path) -> Result<()> {
-        files::write_json(&self.checkout_file(checkout, CONFIG_DIR), &directory)
-    }
-
-    /// The task whose worktree `checkout` is.
-    pub fn task_at(&self, checkout: &Checkout) -> Result<Option<(TaskId, Record)>> {
-        let owner = files::read(&self.checkout_file(checkout, "task"))?;
-        let Some(id) = owner.and_then(|id| String::from_utf8(id).ok()?.parse().ok()) else {
-            return Ok(None);
-        };
-        Ok(Record::load(self, &id)?
-            .filter(|record| record.worktree == checkout.root)
-            .map(|record| (id, record)))
     }
 }

@@ -41,8 +41,9 @@ impl State {
                 && File::create_new(claim(port)).and_then(|mut file| write!(file, "{id}")).is_ok()
         };
         let is_abandoned = |port| {
-            let record = owner(port).and_then(|owner| Record::load(self, &owner).ok().flatten());
-            record.is_none_or(|record| !record.worktree.exists())
+            let Some(owner) = owner(port) else { return true };
+            Record::load(self, &owner)
+                .is_ok_and(|record| record.is_none_or(|it| !it.worktree.exists()))
         };
         blocks()
             .find(|&port| !claim(port).exists() && take(port))

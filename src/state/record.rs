@@ -106,9 +106,16 @@ pub struct Trouble {
 }
 
 impl Record {
+    /// For a task that has none. If it has a worktree all the same, an agent may have been there.
+    pub fn new(state: &State, id: &TaskId, branch: String, worktree: PathBuf) -> Self {
+        Self { branch, worktree, untrusted: state.has_worktree(id), ..Self::default() }
+    }
+
     pub fn load(state: &State, id: &TaskId) -> Result<Option<Self>> {
-        Ok(files::read_json(&state.task_file(id, FILE))?
-            .filter(|record: &Self| !record.branch.is_empty()))
+        let without_it = "without it, the next run finds the task's branch again and confines its \
+            worktree; repeat any `--base` or `--no-close`";
+        let record = files::read_vital_json::<Self>(&state.task_file(id, FILE), without_it)?;
+        Ok(record.filter(|record| !record.branch.is_empty()))
     }
 
     /// What agents, checks and scripts are told of the task.

@@ -26,8 +26,11 @@ impl RunMarker {
     }
 
     /// Says that the work has ended well. Even so, a git that it could do without may have died.
-    pub fn withdraw(self, repo: &Repo) {
-        if let Some((_, path)) = self.0.filter(|_| locks::shared(repo).is_empty()) {
+    pub async fn withdraw(self, repo: &Repo) {
+        if let Some((file, path)) = self.0
+            && let Ok(began) = file.metadata().and_then(|metadata| metadata.modified())
+            && locks::shared(repo, began).await.is_empty()
+        {
             fs::remove_file(path).ok();
         }
     }
@@ -57,7 +60,7 @@ impl State {
     ) -> Result<T> {
         let marker = self.mark_run(repo, cancel).await;
         let done = work.await?;
-        marker.withdraw(repo);
+        marker.withdraw(repo).await;
         Ok(done)
     }
 
@@ -74,18 +77,23 @@ impl State {
         let Some(since) = markers.iter().flat_map(fs::Metadata::modified).min() else {
             return Ok(());
         };
-        let _lock = self.lock_repository(cancel).await?;
-        locks::clear_shared(repo, since).await?;
         if markers.iter().any(|marker| marker.len() > 0) {
             locks::clear_checkout(repo, &repo.main, None, since).await?;
         }
-        for id in self.task_ids().into_iter().filter(|id| !self.is_running(id)) {
-            if let Some(record) = Record::load(self, &id)?.filter(|record| record.filling)
-                && worktrees::registered(repo, &record.worktree).is_none()
-            {
-                worktrees::forget(repo, &record.worktree)?;
-            }
+        // Most failures leave nothing behind, and then nobody need wait for another run's lock.
+        if !locks::shared(repo, since).await.is_empty() || !self.half_made(repo).is_empty() {
+            let _lock = self.lock_repository(cancel).await?;
+            locks::clear_shared(repo, since).await?;
+            self.half_made(repo).iter().try_for_each(|root| worktrees::forget(repo, root))?;
         }
         left.iter().try_for_each(|path| files::remove(path))
+    }
+
+    /// The worktrees whose making was cut short before git had registered them.
+    fn half_made(&self, repo: &Repo) -> Vec<PathBuf> {
+        let idle = self.task_ids().into_iter().filter(|id| !self.is_running(id));
+        let filling = idle.filter_map(|id| Record::load(self, &id).ok()?).filter(|it| it.filling);
+        let roots = filling.map(|record| record.worktree);
+        roots.filter(|root| worktrees::registered(repo, root).is_none()).collect()
     }
 }

@@ -124,3 +124,27 @@ fn the_main_index_is_unlocked_where_a_run_may_have_committed_in_it() {
     world.implement("42").exits(0);
     assert_eq!(locks(&world), "");
 }
+
+#[test]
+fn after_a_failure_no_command_waits_for_a_lock_that_it_does_not_need() {
+    let world = World::new();
+    world.wade("task close 99").exits(1);
+    let other_run = std::fs::File::create(world.repo.join(".git/wade/v1/lock")).unwrap();
+    other_run.lock().unwrap();
+    world.wade("task update 42 --comment hello").exits(0);
+
+    world.wade("task close 99").exits(1);
+    world.sh("touch .git/config.lock");
+    for command in ["task list", "task read 42", "worktree list"] {
+        world.wade(command).exits(0);
+    }
+    assert_eq!(locks(&world), ".git/config.lock");
+}
+
+#[test]
+fn someone_else_s_old_lock_leaves_nothing_to_clear_up() {
+    let world = World::new();
+    world.sh("touch -t 202001010000 .git/refs/heads/theirs.lock");
+    world.implement("42").exits(0);
+    assert_eq!(world.sh("ls .git/wade/v1/runs"), "");
+}

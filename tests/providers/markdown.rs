@@ -2,8 +2,10 @@
 
 use std::process::Child;
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use super::listed;
-use crate::support::{Outcome, World};
+use crate::support::{Outcome, World, wait_until};
 
 const AUTO_COMMIT: &str = "[provider]\nname = 'markdown'\nsettings = { auto_commit = true }";
 
@@ -65,4 +67,21 @@ fn closings_at_once_are_all_committed() {
     all_at_once(&world, [42, 43, 44].map(|id| format!("task close {id}")));
     assert_eq!(world.sh("git show HEAD:ISSUES.md").matches("state: closed").count(), 3);
     assert_eq!(world.sh("git status --porcelain ISSUES.md"), "");
+}
+
+#[test]
+fn a_wait_for_the_task_file_can_be_interrupted() {
+    let world = World::new();
+    world.set_env("TMPDIR", world.ctl.to_str().unwrap());
+    world.wade("task update 42 --comment first").exits(0);
+    let lock = world.inside(world.sh("echo \"$TMPDIR\"/wade-filelock-*"));
+    let editor = std::fs::File::open(lock).unwrap();
+    editor.lock().unwrap();
+    let mut close = world.start("task close 42");
+    wait_until("it has begun", || !world.sh("ls .git/wade/v1/runs").is_empty());
+    wait_until("it ends", || {
+        kill_process(Pid::from_child(&close), Signal::INT).unwrap();
+        close.try_wait().unwrap().is_some()
+    });
+    Outcome::from(close).exits(130);
 }

@@ -108,3 +108,18 @@ fn it_says_what_it_cannot_find_or_read() {
     let base = ci.sh("git rev-parse origin/main");
     ci.wade(&format!("verify --base {base}")).exits(0).stderr_has("could not be pulled");
 }
+
+#[test]
+fn a_config_in_a_subdirectory_is_found_by_the_path_that_was_typed() {
+    let world = sharing("true", "");
+    world.sh("mkdir -p app/deep; touch app/deep/file; git mv wade.toml app");
+    world.publish();
+    let app = world.repo.join("app");
+    let run = world.wade_in(&app, "run implement 42 --json").exits(0);
+    let verify = format!("verify {}", run.task("42", "head"));
+    for directory in [app.clone(), app.join("deep"), run.task("42", "worktree").into()] {
+        world.wade_in(directory, &verify).exits(0);
+    }
+    world.wade(&verify).exits(1).stderr_has("has no wade.toml");
+    world.sh(&format!("ln -s app link; cd link; ! wade {verify}"));
+}

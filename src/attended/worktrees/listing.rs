@@ -80,6 +80,8 @@ pub async fn describe(
     let count = async |it: &&Worktree| {
         let status = match worktrees::open(&project.repo, &it.root) {
             Some(checkout) => it.workplace(project, world, &limits, checkout).ok()?.status().await,
+            // An agent may have pointed its `.git` at a config that names a program.
+            None if it.task.is_some() => return None,
             None => Git::new(&it.root).status().await,
         };
         Some(status.ok()?.paths().count())

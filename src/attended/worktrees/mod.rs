@@ -111,7 +111,8 @@ impl Worktree {
         limits: &Limits<'_>,
         checkout: Checkout,
     ) -> Result<Workplace<'a>> {
-        let untrusted = self.record.as_ref().is_some_and(|record| record.untrusted);
+        let untrusted = project.state.is_untrusted(&checkout)
+            || self.record.as_ref().is_some_and(|record| record.untrusted);
         let confined = untrusted && Boundary::probe().is_ok();
         let confinement =
             limits.in_checkout(&world.settings, confined, &checkout, self.branch.as_deref())?;

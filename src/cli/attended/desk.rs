@@ -6,24 +6,29 @@ use wade_graph::CancellationToken;
 
 use crate::cli::output::format::literal;
 use crate::cli::output::{self, Progress};
-use crate::cli::runtime;
 use crate::error::{Error, Result};
 use crate::files::TextFile;
 use crate::lifecycle::{self, Options, Seen, Target, TaskReport};
 use crate::project::Project;
+use crate::runtime;
 use crate::sandbox::environment::is_inside_agent;
 use crate::tasks::TaskId;
 
 /// A command of wade-cli's, with its project. There, only a wrong command line is exit 2.
 pub fn run<T>(work: impl AsyncFnOnce(&Desk<'_>) -> Result<T>) -> Result<T> {
-    let project = Project::open().map_err(Error::into_failure)?;
-    runtime::block_on(async |cancel| {
-        let marker = project.mark_run(cancel).await;
-        let done = work(&Desk { project: &project, cancel }).await?;
-        marker.withdraw(&project.repo);
+    read(async |desk| {
+        let marker = desk.project.mark_run(desk.cancel).await;
+        let done = work(desk).await?;
+        marker.withdraw(&desk.project.repo).await;
         Ok(done)
     })
-    .map_err(Error::into_failure)
+}
+
+/// Like [`run`], for a command that changes nothing in git, and so neither clears up nor waits.
+pub fn read<T>(work: impl AsyncFnOnce(&Desk<'_>) -> Result<T>) -> Result<T> {
+    let project = Project::open().map_err(Error::into_failure)?;
+    runtime::block_on(async |cancel| work(&Desk { project: &project, cancel }).await)
+        .map_err(Error::into_failure)
 }
 
 pub struct Desk<'a> {

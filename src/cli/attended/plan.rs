@@ -74,7 +74,7 @@ pub async fn session(desk: &Desk<'_>, id: Option<&TaskId>, flags: &LaunchFlags) 
         default_effort: false,
     };
     let agent = proposal.settle(project)?;
-    if let Err(error) = votes::recover(&project.repo, &project.config.knowledge) {
+    if let Err(error) = votes::recover(&project.repo, &project.config.knowledge).await {
         warn(&error.message);
     }
 

@@ -4,10 +4,10 @@ use clap::{Args, ValueEnum};
 
 use crate::cli::output::format::{self, literal};
 use crate::cli::output::{self, Table};
-use crate::cli::runtime;
 use crate::error::Result;
 use crate::lifecycle::report::standing::{self, Standing};
 use crate::project::Project;
+use crate::runtime;
 use crate::tasks::TaskId;
 
 #[derive(Args)]

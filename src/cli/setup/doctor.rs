@@ -6,10 +6,10 @@ use console::style;
 
 use crate::cli::output::format::literal;
 use crate::cli::output::{self, Table};
-use crate::cli::runtime;
 use crate::doctor::{self, Diagnosis, Health};
 use crate::error::{Error, Result};
 use crate::files;
+use crate::runtime;
 
 #[derive(clap::Args)]
 pub struct Doctor {

@@ -3,8 +3,8 @@
 use clap::Args;
 use serde_json::{Value, json};
 
+use crate::cli::ask;
 use crate::cli::output;
-use crate::cli::{ask, runtime};
 use crate::config::{Bot, BotReview, Editor};
 use crate::error::{Error, Result};
 use crate::forge::bots;
@@ -12,7 +12,7 @@ use crate::git::Repo;
 use crate::setup::init::Draft;
 use crate::setup::shell::Shell;
 use crate::setup::{self, detect};
-use crate::{agents, text};
+use crate::{agents, runtime, text};
 
 #[derive(Args)]
 pub struct Init {

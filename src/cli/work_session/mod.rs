@@ -11,7 +11,6 @@ use std::process::ExitCode;
 use clap::Subcommand;
 
 use super::attended::desk;
-use super::runtime;
 use crate::attended::readiness::{Phase, Readiness};
 use crate::attended::{relay, worktrees};
 use crate::cli::output::format::literal;
@@ -21,7 +20,7 @@ use crate::lifecycle::request::attended::Attended;
 use crate::project::Project;
 use crate::sandbox::environment::is_inside_agent;
 use crate::tasks::TaskId;
-use crate::{files, plans, text};
+use crate::{files, plans, runtime, text};
 
 #[derive(Subcommand)]
 pub enum Implementation {

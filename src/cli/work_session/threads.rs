@@ -29,7 +29,7 @@ impl Threads {
         if let Some(error) = Readiness::local(Phase::Comments).error() {
             return Err(error);
         }
-        desk::run(async |&Desk { project, cancel }| {
+        desk::read(async |&Desk { project, cancel }| {
             match self {
                 Self::Fetch { id } => {
                     let (forge, pull) = lifecycle::open_pull_of(project, &id, cancel).await?;

@@ -2,8 +2,6 @@
 //!
 //! One such field fails a whole request, so wade asks again without it and remembers that.
 
-use std::error::Error as _;
-
 use super::Github;
 use super::refusal::Refusal;
 use crate::error::{Error, Result};
@@ -18,7 +16,7 @@ fn name(selection: &str) -> &str {
 /// Those of `asked` that `error` is about.
 fn refused(asked: &[&'static str], error: &Error) -> Vec<&'static str> {
     let names = || asked.iter().map(|selection| name(selection));
-    match error.source().and_then(|source| source.downcast_ref()) {
+    match error.source_as() {
         Some(Refusal::OutOfScope) => {
             Vec::from_iter(GUARDED.into_iter().find(|field| names().any(|it| it == *field)))
         }

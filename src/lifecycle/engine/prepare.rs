@@ -231,7 +231,7 @@ async fn locate(
         let base =
             adopt::base_in(if typed_on.is_some() { &project.repo.here.root } else { &worktree })
                 .or(planned);
-        Record { worktree, branch, base, ..Record::default() }
+        Record { base, ..Record::new(&project.state, &task.id, branch, worktree) }
     });
     let has_branch = project
         .repo

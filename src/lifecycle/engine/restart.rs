@@ -51,7 +51,7 @@ pub async fn run_tasks(
         }
     }
     if summary.exit_code() == 0 {
-        marker.withdraw(&project.repo);
+        marker.withdraw(&project.repo).await;
     }
     Ok(summary)
 }

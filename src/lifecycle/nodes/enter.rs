@@ -28,7 +28,7 @@ pub async fn run(cx: &mut Cx<'_>) -> Result<NodeStatus> {
     bundle::freeze(project, &root, &bindings, Some(cx.id().as_str()))?;
     place_tool_files(cx)?;
 
-    if let Err(error) = prepare_knowledge(cx) {
+    if let Err(error) = prepare_knowledge(cx).await {
         cx.warn(format!("the knowledge files were not prepared: {error}"));
     }
     for id in &cx.task.parents {
@@ -68,10 +68,10 @@ fn place_tool_files(cx: &mut Cx<'_>) -> Result<()> {
     files.iter().try_for_each(|(path, bytes)| place.place(path, bytes).map(drop))
 }
 
-fn prepare_knowledge(cx: &Cx<'_>) -> Result<()> {
+async fn prepare_knowledge(cx: &Cx<'_>) -> Result<()> {
     let knowledge = &cx.config.knowledge;
     if cx.task.fresh_worktree {
-        votes::take_over(cx.repo, knowledge, &cx.task.checkout().root)?;
+        votes::take_over(cx.repo, knowledge, &cx.task.checkout().root).await?;
     }
     merging::use_union(cx.repo, knowledge)
 }

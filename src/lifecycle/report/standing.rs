@@ -57,11 +57,16 @@ pub async fn of(
 }
 
 fn standing(project: &Project, id: TaskId) -> Result<Standing> {
-    let (record, history) = (Record::load(&project.state, &id)?, project.history(&id)?);
+    let history = project.history(&id)?;
+    let (record, damage) = match Record::load(&project.state, &id) {
+        Ok(record) => (record, None),
+        Err(error) => (None, Some(error)),
+    };
     let head = record.as_ref().map_or(Ok(None), |record| project.repo.branch(&record.branch))?;
     let again = Some(format!("wade run implement {id}"));
     let pull_url = history.ending.as_ref().and_then(|last| last.pull_url.clone());
     let (status, reason, next) = match history.ending {
+        _ if let Some(error) = damage => ("failed".into(), Some(error.message), error.next),
         _ if project.state.is_running(&id) => ("running".into(), None, None),
         _ if project.state.has_session(&id) => ("attended".into(), None, None),
         _ if history.working.is_some() => {

@@ -4,16 +4,14 @@ mod document;
 #[cfg(test)]
 mod fuzz;
 
-use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use async_trait::async_trait;
 
 use self::document::{Document, NOT_PLANNED, Section};
 use super::{Closing, Edit, Filter, IN_PROGRESS, NewTask, Provider, Task, TaskId, TaskState};
 use crate::config::Config;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::files::{self, TextFile};
 use crate::git::Checkout;
 
@@ -43,23 +41,9 @@ impl Markdown {
         })
     }
 
-    /// Keeps two closings from starting at the same commit, where one would undo the other.
-    /// It is held while git's hooks run, so it is not the lock that edits wait for.
-    async fn lock_commits(&self) -> Result<File> {
-        let file = files::lock_file("commitlock", &self.path)?;
-        loop {
-            match file.try_lock() {
-                Err(TryLockError::WouldBlock) => {
-                    tokio::time::sleep(Duration::from_millis(20)).await
-                }
-                result => return result.map(|()| file).could_not("lock the task file"),
-            }
-        }
-    }
-
     /// Changes one task, as it stands in the file now.
-    fn edit(&self, id: &TaskId, change: impl FnOnce(&Section, &mut String)) -> Result<()> {
-        let _lock = files::lock(&self.path)?;
+    async fn edit(&self, id: &TaskId, change: impl FnOnce(&Section, &mut String)) -> Result<()> {
+        let _lock = files::wait_for_lock(files::EDIT_LOCK, &self.path).await?;
         let mut file = self.load()?;
         let changed = document::edit(&self.path, &file.text, id, change)?;
         let before = std::mem::replace(&mut file.text, changed);
@@ -69,7 +53,9 @@ impl Markdown {
     /// Commits the closing of a task, and none of the file's other edits.
     async fn commit_close(&self, checkout: &Checkout, id: &TaskId, closing: Closing) -> Result<()> {
         let Ok(path) = self.path.strip_prefix(&checkout.root) else { return Ok(()) };
-        let _lock = self.lock_commits().await?;
+        // Two closings that start at the same commit would undo each other. This lock is held while
+        // git's hooks run, so it is not the one that edits wait for.
+        let _lock = files::wait_for_lock("commitlock", &self.path).await?;
         let committed = checkout
             .committed(path)
             .await?
@@ -141,7 +127,7 @@ impl Provider for Markdown {
 
     async fn create(&self, new: &NewTask) -> Result<Task> {
         check_labels(&new.labels)?;
-        let _lock = files::lock(&self.path)?;
+        let _lock = files::wait_for_lock(files::EDIT_LOCK, &self.path).await?;
         let mut file = TextFile::read(&self.path)?.unwrap_or_default();
         if file.text.trim().is_empty() {
             file.text = "# Wade Issues\n".into();
@@ -171,11 +157,12 @@ impl Provider for Markdown {
             edit.body.iter().for_each(|body| section.set_body(text, body));
             edit.title.iter().for_each(|title| section.set_title(text, title));
         })
+        .await
     }
 
     async fn comment(&self, task: &Task, comment: &str) -> Result<()> {
         let time = jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M UTC").to_string();
-        self.edit(&task.id, |section, text| section.add_comment(text, &time, comment))
+        self.edit(&task.id, |section, text| section.add_comment(text, &time, comment)).await
     }
 
     async fn relabel(&self, task: &Task, add: &[String], remove: &[String]) -> Result<()> {
@@ -183,6 +170,7 @@ impl Provider for Markdown {
         self.edit(&task.id, |section, text| {
             section.set_fields(text, &[labels(section, text, add, remove)])
         })
+        .await
     }
 
     async fn start(&self, task: &Task, _later_labels: &[String]) -> Result<()> {
@@ -195,10 +183,11 @@ impl Provider for Markdown {
                 ],
             );
         })
+        .await
     }
 
     async fn close(&self, task: &Task, closing: Closing) -> Result<()> {
-        self.edit(&task.id, |section, text| close(section, text, closing))?;
+        self.edit(&task.id, |section, text| close(section, text, closing)).await?;
         match &self.commits_in {
             Some(checkout) => self.commit_close(checkout, &task.id, closing).await,
             None => Ok(()),

@@ -25,13 +25,11 @@ pub fn furnish(cx: &mut Cx<'_>) -> Result<()> {
     let (state, task) = (&cx.project.state, &cx.task.task);
     cx.task.record.port = Some(state.claim_ports(&task.id, cx.task.record.port)?);
     let checkout = cx.task.checkout();
-    files::ensure(&state.checkout_file(checkout, "task"), task.id.as_str().as_bytes())?;
+
     let config =
         cx.project.config_path.as_ref().and_then(|path| path.strip_prefix(&cx.repo.main.root).ok());
     let inside = config.and_then(Path::parent).unwrap_or(Path::new(""));
-    if state.config_dir(checkout).unwrap_or_default() != inside {
-        state.set_config_dir(checkout, inside)?;
-    }
+    state.note_worktree(checkout, &task.id, inside)?;
     hooks::write_excludes(cx)?;
     if cx.task.owns(Path::new("PLAN.md")) && cx.repo.entry(cx.task.head(), "PLAN.md")?.is_none() {
         cx.workplace()?.place(Path::new("PLAN.md"), task.as_document().as_bytes())?;
