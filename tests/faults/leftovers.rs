@@ -146,5 +146,5 @@ fn someone_else_s_old_lock_leaves_nothing_to_clear_up() {
     let world = World::new();
     world.sh("touch -t 202001010000 .git/refs/heads/theirs.lock");
     world.implement("42").exits(0);
-    assert_eq!(world.sh("ls .git/wade/v1/runs"), "");
+    assert_eq!(world.sh("ls -A .git/wade/v1/runs"), "");
 }

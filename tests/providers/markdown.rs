@@ -78,7 +78,7 @@ fn a_wait_for_the_task_file_can_be_interrupted() {
     let editor = std::fs::File::open(lock).unwrap();
     editor.lock().unwrap();
     let mut close = world.start("task close 42");
-    wait_until("it has begun", || !world.sh("ls .git/wade/v1/runs").is_empty());
+    wait_until("it has begun", || !world.sh("ls -A .git/wade/v1/runs").is_empty());
     wait_until("it ends", || {
         kill_process(Pid::from_child(&close), Signal::INT).unwrap();
         close.try_wait().unwrap().is_some()
