@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
-use wade_graph::{Dag, NodeId, Pool, Scheduler};
+use wade_graph::{CancellationToken, Graph, Output, Pool};
 
 /// Which earlier nodes the node at a position needs.
 type Shape = fn(usize) -> Vec<usize>;
@@ -18,20 +18,19 @@ const SHAPES: [(&str, Shape); 3] = [
 async fn run(nodes: usize, shape: Shape) -> Duration {
     let inputs: Vec<_> = (0..nodes).map(shape).collect();
     let started = Instant::now();
-    let (mut dag, mut ids) = (Dag::new(), Vec::<NodeId>::new());
-    for inputs in inputs {
-        ids.push(dag.add((), inputs.into_iter().map(|at| ids[at])));
-    }
+    let graph = Graph::new(CancellationToken::new(), ());
     let pool = Pool::new(NonZeroUsize::new(8).expect("eight is not zero"));
-    let work = |job: wade_graph::Job<'_, (), ()>| {
-        let ticket = pool.ticket(job.priority);
-        async {
-            let _slot = ticket.slot().await;
+    let mut outputs: Vec<Output<(), ()>> = Vec::new();
+    for inputs in inputs {
+        let inputs: Vec<_> = inputs.into_iter().map(|at| outputs[at].clone()).collect();
+        let claim = pool.one();
+        outputs.push(graph.add((), inputs, async move |_, priority| {
+            let _slot = claim.ticket(priority).slot().await;
             tokio::task::yield_now().await;
-            Ok::<(), ()>(())
-        }
-    };
-    Scheduler::new(&dag).run(work).await;
+            Ok(())
+        }));
+    }
+    graph.run().await;
     started.elapsed()
 }
 

@@ -46,6 +46,8 @@ pub enum Cause {
     NoDrafts,
     /// A person has to agree first.
     Unconfirmed,
+    /// A task that this one depends on has stopped.
+    Parent,
 }
 
 impl Kind {
@@ -129,6 +131,11 @@ impl Error {
 
     pub fn is(&self, cause: Cause) -> bool {
         self.cause == Some(cause)
+    }
+
+    /// Whether another try of the same work may succeed.
+    pub fn may_pass(&self) -> bool {
+        self.is(Cause::BaseMoved) || self.is(Cause::Transient)
     }
 
     /// The same failure in one of wade-cli's commands, where only a wrong command line is exit 2.

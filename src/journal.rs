@@ -51,7 +51,7 @@ impl Work {
 }
 
 /// Entries are `launch`, `fix`, `sync` and `address` work, `review` rejections, and `reset` marks.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Journal {
     entries: Vec<Receipt>,
     /// The last commit of another machine's agents, while no branch of the remote has it.
@@ -67,7 +67,8 @@ impl Journal {
     ///
     /// With `salvage`, damaged entries are set aside instead of being an error.
     pub fn load(project: &Project, id: &TaskId, salvage: bool) -> Result<Self> {
-        let (file, keyring) = (file(project, id), project.keyring()?);
+        let file = file(project, id);
+        let keyring = project.keyring()?;
         if salvage && file.read(keyring).is_err() {
             file.salvage(keyring).could_not("repair the journal")?;
         }

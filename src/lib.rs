@@ -1,13 +1,15 @@
 //! wade takes tasks to reviewed pull requests through git worktrees and AI coding agents.
 //!
-//! The command line calls the workflows, they call the adapters, and nothing calls upward.
+//! The command line calls targets, targets wire steps, the engine runs them, and nothing calls upward.
 
 mod agents;
 mod attended;
 mod batcher;
+mod branches;
 mod cli;
 mod config;
 mod doctor;
+mod engine;
 mod error;
 mod files;
 mod forge;
@@ -16,7 +18,6 @@ mod globs;
 mod guard;
 mod journal;
 mod knowledge;
-mod lifecycle;
 mod manifest_kind;
 mod markdown;
 #[cfg(test)]
@@ -32,9 +33,12 @@ mod setup;
 mod sharing;
 mod skills;
 mod state;
+mod steps;
+mod targets;
 mod tasks;
 mod text;
 mod wait;
 mod web;
+mod workspace;
 
 pub use cli::main;

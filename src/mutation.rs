@@ -17,7 +17,8 @@ const PIECES: &[&str] = &[
 /// Calls `check` on each sample and on mutations of them, and shrinks an input that makes it panic.
 pub fn fuzz(samples: &[&str], check: impl Fn(&str)) {
     let setting = |name, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());
-    let (seed, rounds) = (setting("WADE_SEED", 1), setting("WADE_FUZZ_ROUNDS", 1000));
+    let seed = setting("WADE_SEED", 1);
+    let rounds = setting("WADE_FUZZ_ROUNDS", 1000);
     let mut rng = Rng::with_seed(seed);
     let mutations = (0..rounds).map(|_| mutate(&mut rng, samples));
     let fails = |input: &String| catch_unwind(AssertUnwindSafe(|| check(input))).is_err();

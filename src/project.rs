@@ -4,6 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use wade_cache::{Digest, Keyring, Manifest, Receipt, SecretKey, Store};
 use wade_graph::CancellationToken;
@@ -30,12 +31,22 @@ pub struct Project {
 }
 
 impl Project {
-    pub fn open() -> Result<Self> {
-        let start = files::current_dir()?;
-        let repo = Repo::discover(&start)?;
+    pub fn open() -> Result<Rc<Self>> {
+        Self::at(&files::current_dir()?)
+    }
+
+    #[cfg(test)]
+    pub fn with_new_key(start: &Path) -> Rc<Self> {
+        let project = Self::at(start).unwrap();
+        project.keyring.get_or_init(|| Keyring::new(SecretKey::generate().unwrap(), []));
+        project
+    }
+
+    fn at(start: &Path) -> Result<Rc<Self>> {
+        let repo = Repo::discover(start)?;
         let state = State::new(&repo.common);
-        let loaded = config::load(&policy_dir(&repo, &start)?, &agents::built_in_names())?;
-        Ok(Self {
+        let loaded = config::load(&policy_dir(&repo, start)?, &agents::built_in_names())?;
+        Ok(Rc::new(Self {
             store: Store::new(state.root()),
             state,
             repo,
@@ -44,7 +55,7 @@ impl Project {
             warnings: loaded.warnings,
             keyring: OnceCell::new(),
             used: RefCell::default(),
-        })
+        }))
     }
 
     /// This user's key, made on first use, and the keys that the config trusts.
@@ -64,7 +75,8 @@ impl Project {
 
     /// The newest trusted receipt for a manifest, from this machine or another, withdrawn or not.
     fn newest(&self, manifest: &Manifest) -> Result<Option<Receipt>> {
-        let (key, keyring) = (manifest.key(), self.keyring()?);
+        let key = manifest.key();
+        let keyring = self.keyring()?;
         let local = self.store.get(key, keyring).ok();
         if !ManifestKind::is_shared(manifest) {
             return Ok(local);

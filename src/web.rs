@@ -68,14 +68,16 @@ impl Reply {
 
     /// How long a rate-limited reply asks the client to wait.
     fn wait(&self) -> Duration {
+        if let Some(seconds) = self.number("retry-after") {
+            return Duration::from_secs(seconds);
+        }
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let reset = self
-            .number("x-ratelimit-reset")
-            .filter(|_| self.number("x-ratelimit-remaining").unwrap_or(0) == 0);
-        let until_reset = reset.map(|reset| {
-            Duration::from_secs(reset).saturating_sub(now) + Duration::from_millis(100)
-        });
-        self.number("retry-after").map(Duration::from_secs).or(until_reset).unwrap_or(LONGEST_WAIT)
+        match (self.number("x-ratelimit-reset"), self.number("x-ratelimit-remaining")) {
+            (Some(reset), None | Some(0)) => {
+                Duration::from_secs(reset).saturating_sub(now) + Duration::from_millis(100)
+            }
+            _ => LONGEST_WAIT,
+        }
     }
 }
 

@@ -10,11 +10,8 @@ use regex_lite::Regex;
 use walkdir::WalkDir;
 
 /// The top-level modules that stand above the rest, highest first.
-const LAYERS: &[&[&str]] = &[&["cli"], &["targets"], &["steps"], &["engine", "workspace"]];
-
-/// The modules that these rules do not hold for yet.
-const EXEMPT: &[&str] =
-    &["lifecycle", "attended", "cli::attended", "cli::work_session", "cli::run"];
+const LAYERS: &[&[&str]] =
+    &[&["cli"], &["attended"], &["targets"], &["steps"], &["engine", "workspace"]];
 
 /// A module's file, without its comments and tests. Paths start at `crate`.
 struct Module {
@@ -31,10 +28,6 @@ fn regex(pattern: &str) -> Regex {
 
 fn is_within(path: &str, module: &str) -> bool {
     format!("{path}::").starts_with(&format!("crate::{module}::"))
-}
-
-fn is_exempt(path: &str) -> bool {
-    EXEMPT.iter().any(|module| is_within(path, module))
 }
 
 /// The paths of a `use` item, with its braces multiplied out.
@@ -123,7 +116,7 @@ fn imports(modules: &BTreeMap<String, Module>) -> BTreeSet<(&str, &str)> {
         let used = module.uses.iter().filter_map(|path| definer(modules, path));
         imports.extend(used.map(|used| (name.as_str(), used)));
     }
-    imports.retain(|&(user, used)| user != used && !is_exempt(user) && !is_exempt(used));
+    imports.retain(|&(user, used)| user != used);
     imports
 }
 
@@ -173,7 +166,7 @@ fn clap_and_each_forge_stay_in_their_folders() {
         (r"\bclap(_\w+)?::", &["cli"]),
         (r"\bgithub::|\boctocrab::", &["forge::github", "services"]),
     ];
-    for (name, module) in modules().iter().filter(|(name, _)| !is_exempt(name)) {
+    for (name, module) in &modules() {
         for (pattern, homes) in homes {
             let is_at_home = homes.iter().any(|home| is_within(name, home));
             assert!(is_at_home || !regex(pattern).is_match(&module.code), "{name} has {pattern}");

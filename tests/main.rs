@@ -8,6 +8,7 @@ mod batch;
 mod caches;
 mod checks;
 mod damage;
+mod engine;
 mod faults;
 mod files;
 mod git_hooks;

@@ -3,41 +3,30 @@
 use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
-use wade_graph::{Dag, Event, Pool, Scheduler};
+use wade_graph::{CancellationToken, Graph, Output, Pool};
 
-struct Dish {
-    name: &'static str,
-    on_stove: Duration,
-}
+type Dish = Output<String, ()>;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let dish = |name, millis| Dish { name, on_stove: Duration::from_millis(millis) };
-    let mut dag = Dag::new();
-    let eggs = dag.add(dish("eggs", 200), []);
-    let beans = dag.add(dish("beans", 100), []);
-    let water = dag.add(dish("water", 200), []);
-    let coffee = dag.add(dish("coffee", 100), [water]);
-    dag.add(dish("breakfast", 0), [eggs, beans, coffee]);
-
+    let graph = Graph::new(CancellationToken::new(), ());
     let stove = Pool::new(NonZeroUsize::new(2).expect("two is not zero"));
     let start = Instant::now();
-    Scheduler::new(&dag)
-        .run_observed(
-            |job| {
-                // The water heads the longest chain, so it gets a burner before the beans.
-                let ticket = stove.ticket(job.priority);
-                async move {
-                    let _burner = ticket.slot().await;
-                    tokio::time::sleep(job.node.on_stove).await;
-                    Ok::<(), ()>(())
-                }
-            },
-            |event| {
-                if let Event::Settled(id, _) = event {
-                    println!("{:>4} ms  {}", start.elapsed().as_millis(), dag[id].name);
-                }
-            },
-        )
-        .await;
+    let cook = |name: &'static str, millis, from: Vec<Dish>| {
+        let burner = stove.one();
+        graph.add(name, from, async move |parts, priority| {
+            let _burner = burner.ticket(priority).slot().await;
+            tokio::time::sleep(Duration::from_millis(millis)).await;
+            println!("{:>4} ms  {name} {parts:?}", start.elapsed().as_millis());
+            Ok(name.to_owned())
+        })
+    };
+
+    let eggs = cook("eggs", 200, vec![]);
+    let beans = cook("beans", 100, vec![]);
+    // The water heads the longest chain, so it gets a burner before the beans.
+    let water = cook("water", 200, vec![]);
+    let coffee = cook("coffee", 100, vec![water]);
+    cook("breakfast", 0, vec![eggs, beans, coffee]);
+    graph.run().await;
 }

@@ -1,38 +1,38 @@
-//! A directed acyclic graph, and a scheduler that runs each node once its inputs are done.
+//! A graph of work with values on its edges, which may grow while it runs.
 //!
 //! The crate decides what runs next and knows nothing of what a node does.
 //!
-//! - [`Dag`] holds the nodes. A node names its inputs when it is added, so there is no cycle;
-//!   [`order`] sorts loose edges for that, or returns the [`Cycle`] among them.
-//! - [`Scheduler`] starts ready nodes, longest chain first, and reports each [`Event`].
-//! - [`Pool`] limits how many nodes do one kind of work at once. A node enters a pool only when
-//!   it finds that it has work to do, so a cache hit never queues behind a slow node.
+//! - [`Graph::add`] takes a node's [`Inputs`] and returns its typed [`Output`], so there is no
+//!   cycle. [`order`] sorts loose edges for that, or returns the [`Cycle`] among them.
+//! - [`Graph::grow`] lets a result decide which nodes follow it.
+//! - [`Graph::run`] starts each node once its inputs have ended, longest chain first.
+//! - A [`Pool`] limits how many nodes do one kind of work at once, and [`take`] takes several
+//!   [`Claim`]s without a deadlock. A node asks only when it finds that it has work to do, so a
+//!   cache hit never queues behind a slow node.
 //!
 //! ```
-//! use wade_graph::{Dag, Scheduler, State};
+//! use wade_graph::{CancellationToken, Graph};
 //!
-//! let mut dag = Dag::new();
-//! let two = dag.add(2, []);
-//! let three = dag.add(3, []);
-//! let sum = dag.add(0, [two, three]);
+//! let graph = Graph::new(CancellationToken::new(), "cancelled");
+//! let word = graph.add("word", (), async |(), _| Ok("ab"));
+//! let times = graph.add("times", (), async |(), _| Ok(3));
+//! let text = graph.add("text", (word, times), async |(word, times), _| Ok(word.repeat(times)));
 //!
-//! let run = Scheduler::new(&dag).run(|job| async move {
-//!     Ok::<i32, ()>(job.node + job.inputs.iter().sum::<i32>())
-//! });
-//! let states = tokio::runtime::Builder::new_current_thread().build()?.block_on(run);
-//! assert_eq!(states[sum.index()], State::Done(5));
+//! tokio::runtime::Builder::new_current_thread().build()?.block_on(graph.run());
+//! assert_eq!(text.result(), Ok("ababab".to_owned()));
 //! # Ok::<(), std::io::Error>(())
 //! ```
-
 #![warn(missing_docs)]
 
-mod dag;
+mod board;
+mod graph;
 mod order;
+mod output;
 mod pool;
-mod scheduler;
 
-pub use dag::{Dag, NodeId};
+pub use board::NodeId;
+pub use graph::Graph;
 pub use order::{Cycle, order};
-pub use pool::{Pool, Priority, Slot, Ticket};
-pub use scheduler::{Event, Job, OnFailure, Scheduler, State};
+pub use output::{Inputs, Outcome, Output};
+pub use pool::{Claim, Pool, Priority, Slot, Ticket, take};
 pub use tokio_util::sync::CancellationToken;

@@ -13,7 +13,7 @@ use crate::sandbox::environment::is_inside_agent;
 use crate::sandbox::parent::Parent;
 
 /// How an attended launch went.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Visit {
     /// An editor is open. It was given no prompt, and will not say when the work is done.
     Opened,

@@ -18,15 +18,6 @@ pub struct Edge {
     pub reason: String,
 }
 
-/// What the agent is given.
-pub fn input(tasks: &[Task]) -> String {
-    tasks
-        .iter()
-        .map(|task| format!("## Task {}: {}\n\n{}", task.id, task.title, task.text()))
-        .collect::<Vec<_>>()
-        .join("\n\n")
-}
-
 /// An agent's answer about some tasks.
 pub struct Analysis<'a> {
     tasks: &'a [Task],

@@ -2,31 +2,32 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use wade_cache::atomic::Survives;
 use wade_graph::CancellationToken;
 
 use super::planning::Author;
-use super::session::Session;
-use super::throwaway::Throwaway;
 use crate::agents::Role;
 use crate::agents::attended::Visit;
 use crate::error::{Context, Result};
 use crate::git::CommitId;
 use crate::knowledge::THROWAWAY_MARKER;
-use crate::lifecycle::Agent;
 use crate::project::Project;
 use crate::skills::prompt::{self, Subject};
 use crate::skills::{Bindings, bundle, carriers};
 use crate::state::Spend;
+use crate::steps::agent::Agent;
+use crate::steps::agent::session::Session;
 use crate::tasks::{Task, credits};
+use crate::workspace::Throwaway;
 use crate::{files, plans};
 
 /// Where Claude Code may be configured to write its plans. The guard lets it.
 const CLAUDE_PLANS: &str = ".claude/plans";
 
 pub struct PlanSession<'a> {
-    project: &'a Project,
+    project: &'a Rc<Project>,
     root: PathBuf,
     /// A repository with no commit has no worktree to give, so `root` is then a temp directory.
     tree: Option<(Throwaway, CommitId)>,
@@ -46,7 +47,7 @@ pub fn plans_elsewhere(project: &Project) -> Vec<PathBuf> {
 
 impl<'a> PlanSession<'a> {
     pub async fn open(
-        project: &'a Project,
+        project: &'a Rc<Project>,
         bindings: &Bindings,
         task: Option<&'a Task>,
         cancel: &CancellationToken,

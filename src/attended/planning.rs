@@ -4,16 +4,16 @@ use std::path::Path;
 
 use wade_graph::CancellationToken;
 
+use crate::branches::Branches;
 use crate::error::{Error, Result};
 use crate::forge::{Pull, body};
 use crate::git::Push;
-use crate::lifecycle::World;
-use crate::lifecycle::forge::draft::{self, Draft};
 use crate::markdown::{blocks, outline};
 use crate::plans::PlanFile;
 use crate::project::Project;
 use crate::services::Services;
 use crate::state::Spend;
+use crate::steps::shared::draft::{self, Draft};
 use crate::tasks::{Closing, Edit, NewTask, Task, TaskId};
 
 const EXCERPT: usize = 500;
@@ -48,14 +48,14 @@ impl<'a> Planner<'a> {
     }
 
     /// The remote with the plan's base, where a pull request is to hold the plan.
-    async fn world_for(&self, plan: &PlanFile) -> Result<Option<World>> {
+    async fn branches_for(&self, plan: &PlanFile) -> Result<Option<Branches>> {
         if self.services.forge.is_none() {
             return Ok(None);
         }
         let base = plan.base_branch.as_deref();
-        let world = super::fetch(self.project, base, self.cancel).await?;
-        world.base(&self.project.repo, base.unwrap_or(&world.main_branch))?;
-        Ok(Some(world))
+        let branches = Branches::fetched(self.project, base, self.cancel).await?;
+        branches.base(&self.project.repo, base.unwrap_or(&branches.main_branch))?;
+        Ok(Some(branches))
     }
 
     fn credits(&self) -> Vec<String> {
@@ -67,10 +67,12 @@ impl<'a> Planner<'a> {
         let provider = &self.services.provider;
         let new =
             NewTask::new(&self.project.config, &plan.title, plan.body.clone(), self.credits())?;
-        let Some(world) = self.world_for(plan).await? else { return provider.create(&new).await };
+        let Some(branches) = self.branches_for(plan).await? else {
+            return provider.create(&new).await;
+        };
         body::check_size("the plan", &plan.body)?;
         let task = provider.create(&NewTask { body: excerpt(&plan.body), ..new }).await?;
-        match self.put_in_pull(&world, &task, plan).await {
+        match self.put_in_pull(&branches, &task, plan).await {
             Ok(pull) => self.point_to(task, &pull).await,
             Err(error) => {
                 // A task without its plan would be implemented from the excerpt alone.
@@ -86,9 +88,9 @@ impl<'a> Planner<'a> {
     pub async fn attach(&self, task: &Task, plan: &PlanFile) -> Result<(Task, Option<Pull>)> {
         let provider = &self.services.provider;
         let task = provider.read_one(&task.id).await?;
-        let (task, pull) = match self.world_for(plan).await? {
-            Some(world) => {
-                let pull = self.put_in_pull(&world, &task, plan).await?;
+        let (task, pull) = match self.branches_for(plan).await? {
+            Some(branches) => {
+                let pull = self.put_in_pull(&branches, &task, plan).await?;
                 (self.point_to(task, &pull).await?, Some(pull))
             }
             None => {
@@ -106,12 +108,12 @@ impl<'a> Planner<'a> {
         Ok((task, pull))
     }
 
-    async fn put_in_pull(&self, world: &World, task: &Task, plan: &PlanFile) -> Result<Pull> {
+    async fn put_in_pull(&self, branches: &Branches, task: &Task, plan: &PlanFile) -> Result<Pull> {
         let forge = self.services.require_forge()?;
-        let branch = super::branch_of(self.project, world, task)?;
+        let branch = branches.of_task(self.project, task);
         let pull = match forge.pull_of(&branch).await?.filter(Pull::is_open) {
             Some(pull) => pull,
-            None => self.open_draft(world, task, plan, branch).await?,
+            None => self.open_draft(branches, task, plan, branch).await?,
         };
         let edit = |text: &str| {
             let mut text = with_plan(text, plan)?;
@@ -126,18 +128,20 @@ impl<'a> Planner<'a> {
 
     async fn open_draft(
         &self,
-        world: &World,
+        branches: &Branches,
         task: &Task,
         plan: &PlanFile,
         branch: String,
     ) -> Result<Pull> {
         let (repo, forge) = (&self.project.repo, self.services.require_forge()?);
         let no_remote = || Error::failed("there is no remote to push the plan's branch to");
-        let remote = world.remote.as_ref().ok_or_else(no_remote)?;
-        let base = plan.base_branch.as_ref().unwrap_or(&world.main_branch);
-        let commit = match world.remote_tip(repo, &branch)? {
+        let remote = branches.remote.as_ref().ok_or_else(no_remote)?;
+        let base = plan.base_branch.as_ref().unwrap_or(&branches.main_branch);
+        let commit = match branches.remote_tip(repo, &branch)? {
             Some(tip) => tip,
-            None => draft::scaffold(repo, &world.settings, task, world.base(repo, base)?).await?,
+            None => {
+                draft::scaffold(repo, &branches.settings, task, branches.base(repo, base)?).await?
+            }
         };
         let push = Push { commit, branch, replacing: None };
         let git = repo.git().cancelled_by(self.cancel);

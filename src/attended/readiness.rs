@@ -12,6 +12,7 @@ use crate::git::Repo;
 use crate::project::Project;
 use crate::sandbox::environment::is_inside_agent;
 use crate::services;
+use crate::skills::SessionKind;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -24,6 +25,14 @@ pub enum Phase {
 }
 
 impl Phase {
+    /// For a session that works on a task.
+    pub fn session(self) -> SessionKind {
+        match self {
+            Self::Comments => SessionKind::ReviewPrComments,
+            _ => SessionKind::Implementation,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Plan => "plan",

@@ -43,7 +43,8 @@ fn take_values(
     flag: &str,
     wanted: impl Fn(&str) -> bool,
 ) -> Vec<String> {
-    let (mut values, mut at) = (Vec::new(), 0);
+    let mut values = Vec::new();
+    let mut at = 0;
     while at < arguments.len() {
         let found = match word(arguments, at).strip_prefix(flag) {
             Some("") if at + 1 < arguments.len() => Some((word(arguments, at + 1), 2)),

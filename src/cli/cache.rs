@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand};
 use wade_cache::Freed;
+use wade_graph::CancellationToken;
 
 use crate::cli::output;
 use crate::error::{Context, Error, Result};
@@ -41,43 +42,41 @@ pub struct Peer {
 }
 
 impl Peer {
-    /// Pulls, and then pushes if asked to.
-    fn exchange(self, push: bool) -> Result<()> {
+    async fn name(self, project: &Project) -> Result<String> {
+        let usual = Remote::choose(&project.repo.settings().await?, &project.repo)?
+            .map(|remote| remote.name);
+        let remote = self.remote.or(project.config.cache.remote.clone()).or(usual);
+        remote.ok_or_else(|| Error::usage("there is no remote to share receipts through"))
+    }
+
+    async fn pull(self, cancel: &CancellationToken) -> Result<()> {
         let project = Project::open()?;
-        runtime::block_on(async |cancel| {
-            let usual = Remote::choose(&project.repo.settings().await?, &project.repo)?
-                .map(|remote| remote.name);
-            let remote = self.remote.or(project.config.cache.remote.clone()).or(usual);
-            let remote = remote
-                .ok_or_else(|| Error::usage("there is no remote to share receipts through"))?;
-            let (exchange, keys) = (
-                Exchange::new(&project.repo, &project.state, &remote, cancel),
-                project.keyring()?.trusted(),
-            );
-            let warnings = match exchange.pull(Some(&keys), true).await {
-                // What cannot be fetched of the others' must not keep this key's from being sent.
-                Err(error) if push && !cancel.is_cancelled() => {
-                    exchange.pull(Some(&keys[..1]), false).await?;
-                    vec![sharing::unreachable_cache("pulled", &error).message]
-                }
-                pulled => pulled?,
-            };
-            warnings.iter().for_each(|warning| output::warn(warning));
-            output::data(match push {
-                true => format!(
-                    "Pushed {} to `{remote}`.",
-                    text::count(
-                        exchange.push(&project, &Outgoing::all(&project)?).await?,
-                        "new file"
-                    )
-                ),
-                false => format!(
-                    "Pulled from `{remote}` what {} signed.",
-                    text::count(keys.len(), "trusted key")
-                ),
-            });
-            Ok(())
-        })
+        let remote = self.name(&project).await?;
+        let keys = project.keyring()?.trusted();
+        let exchange = Exchange::new(&project.repo, &project.state, &remote, cancel);
+        exchange.pull_with_work(&keys).await?.iter().for_each(|warning| output::warn(warning));
+        let keys = text::count(keys.len(), "trusted key");
+        output::data(format!("Pulled from `{remote}` what {keys} signed."));
+        Ok(())
+    }
+
+    async fn push(self, cancel: &CancellationToken) -> Result<()> {
+        let project = Project::open()?;
+        let remote = self.name(&project).await?;
+        let keys = project.keyring()?.trusted();
+        let exchange = Exchange::new(&project.repo, &project.state, &remote, cancel);
+        let warnings = match exchange.pull_with_work(&keys).await {
+            // What cannot be fetched of the others' must not keep this key's from being sent.
+            Err(error) if !cancel.is_cancelled() => {
+                exchange.pull(&keys[..1]).await?;
+                vec![sharing::unreachable_cache("pulled", &error).message]
+            }
+            pulled => pulled?,
+        };
+        warnings.iter().for_each(|warning| output::warn(warning));
+        let files = exchange.push(&project, &Outgoing::all(&project)?).await?;
+        output::data(format!("Pushed {} to `{remote}`.", text::count(files, "new file")));
+        Ok(())
     }
 }
 
@@ -85,12 +84,12 @@ impl Cache {
     pub fn run(self) -> Result<()> {
         match self {
             Self::Key => output::data(project::signing_key()?.public().to_string()),
-            Self::Push(peer) => peer.exchange(true)?,
-            Self::Pull(peer) => peer.exchange(false)?,
-            Self::Verify => verify(&Project::open()?)?,
+            Self::Push(peer) => runtime::block_on(async |cancel| peer.push(cancel).await)?,
+            Self::Pull(peer) => runtime::block_on(async |cancel| peer.pull(cancel).await)?,
+            Self::Verify => verify(&*Project::open()?)?,
             Self::Gc { keep_days } => {
-                let (project, keep) =
-                    (Project::open()?, Duration::from_secs(u64::from(keep_days) * 24 * 3600));
+                let project = Project::open()?;
+                let keep = Duration::from_secs(u64::from(keep_days) * 24 * 3600);
                 let store =
                     project.store.gc(project.keyring()?, keep).could_not("collect garbage")?;
                 let logs = project.state.prune_logs(keep)?;

@@ -4,8 +4,10 @@ use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum};
 use strum::{EnumMessage, VariantArray};
 
+use super::run_flags::switch;
 use crate::agents::hooks::{Event, Phase};
 use crate::config::{Effort, Mode, Permission, ProfileFlags, SkillRef};
+use crate::engine::NodeKind;
 use crate::knowledge::Direction;
 use crate::setup::shell::Shell;
 use crate::skills::{Delegation, SessionKind, SkillFlags};
@@ -26,7 +28,18 @@ macro_rules! choices {
     )*};
 }
 
-choices!(Delegation, Direction, Effort, Event, Mode, Permission, Phase, SessionKind, Shell);
+choices!(
+    Delegation,
+    Direction,
+    Effort,
+    Event,
+    Mode,
+    NodeKind,
+    Permission,
+    Phase,
+    SessionKind,
+    Shell
+);
 
 /// Lets a command flatten `$plain`, which is parsed as `$args` and made from that.
 macro_rules! parsed_as {
@@ -93,7 +106,7 @@ impl From<ProfileArgs> for ProfileFlags {
             model: args.model,
             effort: args.effort,
             permission: args.permission_mode.or(args.yolo.then_some(Permission::Yolo)),
-            sandbox: (args.sandbox || args.no_sandbox).then_some(args.sandbox),
+            sandbox: switch(args.sandbox, args.no_sandbox),
         }
     }
 }

@@ -11,7 +11,7 @@ use clap::{Args, Parser, ValueEnum};
 use crate::agents::dialect_of;
 use crate::cli::output;
 use crate::error::{Context, Error, Result};
-use crate::guard::{Dialect, Event, Phase, Reply, Session, briefing, lint, nudge, write_guard};
+use crate::guard::{Dialect, Event, HookCaller, Phase, Reply, briefing, lint, nudge, write_guard};
 use crate::project::Project;
 
 /// The arguments are parsed in a second step: a usage error exits 2, which tools take as "block".
@@ -87,7 +87,7 @@ impl Request {
         if guard.is_some_and(|guard| guard.starts_with("plan")) {
             phase = Phase::Plan;
         }
-        let session = Session { tool, root, phase, unattended, safe, writable };
+        let session = HookCaller { tool, root, phase, unattended, safe, writable };
         match event {
             Event::PreToolUse => write_guard::judge(session, io::stdin()),
             event => std::panic::catch_unwind(|| advise(event, session))
@@ -101,7 +101,7 @@ impl Request {
 }
 
 /// The hooks that only advise, and so fail open.
-fn advise(event: Event, mut session: Session) -> Result<Reply> {
+fn advise(event: Event, mut session: HookCaller) -> Result<Reply> {
     let payload = write_guard::read_payload(io::stdin())?.unwrap_or_default();
     session.root = session.root.canonicalize().could_not("find the worktree")?;
     if event == Event::PostToolUse {
@@ -111,7 +111,7 @@ fn advise(event: Event, mut session: Session) -> Result<Reply> {
     std::env::set_current_dir(&session.root).could_not("enter the worktree")?;
     let project = session.root.join(".git").exists().then(Project::open).transpose()?;
     if event == Event::SessionStart {
-        return briefing::on_start(&session, project.as_ref());
+        return briefing::on_start(&session, project.as_deref());
     }
-    nudge::on_stop(&session, &payload, project.as_ref())
+    nudge::on_stop(&session, &payload, project.as_deref())
 }

@@ -116,8 +116,8 @@ impl Knowledge {
             }
             Command::Tag(command) => command.run(&project)?,
             Command::Status => status(&project)?,
-            Command::Enable { path } => switch(&project, true, path)?,
-            Command::Disable => switch(&project, false, None)?,
+            Command::Enable { path } => enable(&project, path)?,
+            Command::Disable => disable(&project)?,
         }
         Ok(())
     }
@@ -159,14 +159,20 @@ impl Get {
 impl TagCommand {
     fn run(self, project: &Project) -> Result<()> {
         let report = match self {
-            Self::Add { id, tag } => match editable_store(project)?.add_tag(&id, &tag.parse()?)? {
-                true => vec![format!("Tagged {id} with `{tag}`.")],
-                false => vec![format!("{id} already has the tag `{tag}`.")],
-            },
-            Self::Remove { id, tag } => match editable_store(project)?.remove_tag(&id, &tag)? {
-                true => vec![format!("Took `{tag}` off {id}.")],
-                false => vec![format!("{id} does not have the tag `{tag}`.")],
-            },
+            Self::Add { id, tag } => {
+                if editable_store(project)?.add_tag(&id, &tag.parse()?)? {
+                    vec![format!("Tagged {id} with `{tag}`.")]
+                } else {
+                    vec![format!("{id} already has the tag `{tag}`.")]
+                }
+            }
+            Self::Remove { id, tag } => {
+                if editable_store(project)?.remove_tag(&id, &tag)? {
+                    vec![format!("Took `{tag}` off {id}.")]
+                } else {
+                    vec![format!("{id} does not have the tag `{tag}`.")]
+                }
+            }
             Self::List { id } => store(project)?.tags(id.as_deref())?,
         };
         report.iter().for_each(|line| output::data(literal(line)));
@@ -210,25 +216,34 @@ fn status(project: &Project) -> Result<()> {
     Ok(())
 }
 
-fn switch(project: &Project, enabled: bool, path: Option<String>) -> Result<()> {
-    let (main, tools) = (&project.repo.main.root, agents::built_in_names());
-    if !enabled && !project.config.knowledge.enabled {
-        output::data("Knowledge is already off.");
-        return Ok(());
-    }
-    let mut editor = Editor::open(project.config_path.as_ref().unwrap_or(&main.join(TOML_FILE)))?;
-    editor.set(&["knowledge", "enabled"], enabled)?;
+fn config_editor(project: &Project) -> Result<Editor> {
+    Editor::open(project.config_path.as_ref().unwrap_or(&project.repo.main.root.join(TOML_FILE)))
+}
+
+fn enable(project: &Project, path: Option<String>) -> Result<()> {
+    let mut editor = config_editor(project)?;
+    editor.set(&["knowledge", "enabled"], true)?;
     if let Some(path) = path {
         editor.set(&["knowledge", "path"], path)?;
     }
-    let config = editor.load(&tools)?.config.knowledge;
-    if enabled {
-        Store::new(main, &config)?.create()?;
-    }
-    editor.save(&tools)?;
+    let config = editor.load(&agents::built_in_names())?.config.knowledge;
+    Store::new(&project.repo.main.root, &config)?.create()?;
+    editor.save(&agents::built_in_names())?;
     merging::use_union(&project.repo, &config)?;
-    let (state, file) =
-        (if enabled { "on, in" } else { "off. Its entries stay in" }, config.file());
-    output::data(format!("Knowledge is {state} {}.", file.display()));
+    output::data(format!("Knowledge is on, in {}.", config.file().display()));
+    Ok(())
+}
+
+fn disable(project: &Project) -> Result<()> {
+    if !project.config.knowledge.enabled {
+        output::data("Knowledge is already off.");
+        return Ok(());
+    }
+    let mut editor = config_editor(project)?;
+    editor.set(&["knowledge", "enabled"], false)?;
+    let config = editor.load(&agents::built_in_names())?.config.knowledge;
+    editor.save(&agents::built_in_names())?;
+    merging::use_union(&project.repo, &config)?;
+    output::data(format!("Knowledge is off. Its entries stay in {}.", config.file().display()));
     Ok(())
 }

@@ -13,7 +13,8 @@ fn commands() -> Vec<Command> {
         all.push(command.clone());
         command.get_subcommands().filter(|it| !it.is_hide_set()).for_each(|it| walk(it, all));
     }
-    let (mut root, mut all) = (Cli::command().disable_help_subcommand(true), Vec::new());
+    let mut root = Cli::command().disable_help_subcommand(true);
+    let mut all = Vec::new();
     root.build();
     walk(&root, &mut all);
     all
@@ -37,9 +38,12 @@ fn arguments(command: &Command) -> Vec<(String, String)> {
             arg.get_default_values().first().map(|it| format!("Default: `{}`", it.display()));
         let facts =
             [(!values.is_empty()).then(|| format!("One of {}", values.join(", "))), default];
-        let facts = facts.into_iter().flatten().filter(|_| arg.get_action().takes_values());
+
         let help = arg.get_help().expect("every argument says what it is").to_string();
-        let meaning: Vec<_> = [help].into_iter().chain(facts).collect();
+        let mut meaning = vec![help];
+        if arg.get_action().takes_values() {
+            meaning.extend(facts.into_iter().flatten());
+        }
         (format!("{short}{arg}"), meaning.join(". "))
     };
     command
@@ -77,7 +81,8 @@ fn the_command_reference_is_current() {
 #[test]
 fn the_man_page_is_current() {
     use roff::{Roff, bold, roman};
-    let (mut page, all) = (Roff::new(), commands());
+    let mut page = Roff::new();
+    let all = commands();
     page.control("TH", ["WADE", "1"]).control("SH", ["NAME"]);
     page.text([roman(format!("wade - {}", about(&all[0])))]).control("SH", ["COMMANDS"]);
     for command in &all {

@@ -1,10 +1,12 @@
 //! The command line. Each command parses its arguments, calls the logic and prints the result.
 
+mod app;
 mod arguments;
 mod ask;
 mod attended;
 mod cache;
 mod cd;
+mod deferral;
 mod flags;
 mod git_hook;
 mod hook;
@@ -12,8 +14,10 @@ mod inspect;
 mod knowledge;
 #[cfg(test)]
 mod manual;
+mod menu;
 mod output;
 mod run;
+mod run_flags;
 mod session;
 mod setup;
 mod skills;
@@ -27,7 +31,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::attended::{desk, follow_up, implement, implement_batch, menu, plan, review};
+use self::attended::{commands, review};
 use self::inspect::{explain, graph, logs, status};
 use self::setup::{check_config, completion, deinit, doctor, init, shell_init, update};
 use crate::error::Result;
@@ -67,15 +71,15 @@ enum Command {
     Graph(graph::Graph),
     /// Plan with an AI tool, and turn the plans into tasks
     #[command(alias = "p")]
-    Plan(plan::Plan),
+    Plan(commands::Plan),
     /// Work on a task with an AI tool, in the task's worktree
     #[command(alias = "i")]
-    Implement(implement::Implement),
+    Implement(commands::Implement),
     /// Start several tasks, each in a terminal of its own
-    ImplementBatch(implement_batch::ImplementBatch),
+    ImplementBatch(commands::ImplementBatch),
     /// Do the next thing for a task: implement it, go on with it, or merge it
     #[command(hide = true)]
-    SmartStart(follow_up::Start),
+    SmartStart(commands::Start),
     /// Go to a task's worktree, making it if need be
     Cd(cd::Cd),
     /// List and remove task worktrees
@@ -119,7 +123,7 @@ enum Command {
     /// List and check the skills that agents are given
     Skills(skills::Skills),
     /// Describe or refresh the skills of the current worktree
-    Session(session::Session),
+    Session(session::SessionCommand),
     /// Write a wade.toml for this project
     Init(init::Init),
     /// Upgrade wade and migrate the config
@@ -158,7 +162,7 @@ fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     if let Some((_, arguments)) = arguments.split_first().filter(|(first, _)| *first == "hook") {
         return hook::Hook { arguments: arguments.to_vec() }.run();
     }
-    if let Some(code) = crate::attended::relay::forward(&arguments) {
+    if let Some(code) = crate::steps::agent::relay::forward(&arguments) {
         return Ok(code.into());
     }
     let cli = Cli::parse_from(
@@ -171,7 +175,7 @@ fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
         _ if cli.show_completion => completion::show(None, Cli::command()),
         _ if cli.install_completion => completion::install(None)?,
         Some(command) => return command.run(),
-        None if ask::is_possible() && Project::open().is_ok() && desk::run(menu::main)? => {}
+        None if ask::is_possible() && Project::open().is_ok() && app::run(menu::main)? => {}
         None => output::data(Cli::command().render_help().to_string()),
     }
     Ok(ExitCode::SUCCESS)
@@ -196,19 +200,19 @@ impl Command {
             Command::Implement(command) => command.run()?,
             Command::ImplementBatch(command) => command.run()?,
             Command::SmartStart(command) => command.run()?,
-            Command::Cd(command) => desk::run(async |desk| command.run(desk).await)?,
+            Command::Cd(command) => app::run(async |app| command.run(app).await)?,
             Command::Worktree { command: Some(list @ worktree::Worktree::List(_)) } => {
-                desk::read(async |desk| list.run(desk).await)?
+                app::read(async |app| list.run(app).await)?
             }
             Command::Task { command: Some(command) } if command.only_reads() => {
-                desk::read(async |desk| command.run(desk).await)?
+                app::read(async |app| command.run(app).await)?
             }
             Command::Worktree { command } => {
-                desk::run(async |desk| command.map_or_else(menu::worktree, Ok)?.run(desk).await)?
+                app::run(async |app| command.map_or_else(menu::worktree, Ok)?.run(app).await)?
             }
-            Command::Task { command } => desk::run(async |desk| match command {
-                Some(command) => command.run(desk).await,
-                None => menu::task(desk).await?.run(desk).await,
+            Command::Task { command } => app::run(async |app| match command {
+                Some(command) => command.run(app).await,
+                None => menu::task(app).await?.run(app).await,
             })?,
             Command::ImplementationSession(command) => return command.run(),
             Command::PlanSession(command) => return command.run(),

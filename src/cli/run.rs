@@ -4,13 +4,14 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
-use wade_graph::CancellationToken;
 
-use crate::cli::output::{self, Progress};
+use super::app::{self, App};
+use super::output::{self, Progress};
+use super::run_flags::{CheckFlags, TaskFlags, TaskNames};
+use crate::engine::{Options, Summary};
 use crate::error::{Kind, Result};
-use crate::lifecycle::{self, Options, Selection, Summary, Target};
-use crate::project::Project;
-use crate::{runtime, services, text};
+use crate::targets::{self, Selection, Target};
+use crate::{services, text};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -34,29 +35,26 @@ pub enum Run {
         /// The checks to run, with those that they need [default: all]
         #[arg(value_name = "NAME")]
         names: Vec<String>,
+        /// Print the result as one JSON object
+        #[arg(long)]
+        json: bool,
         #[command(flatten)]
-        flags: Flags,
+        flags: CheckFlags,
     },
 }
 
 #[derive(Args)]
 pub struct Tasks {
     #[command(flatten)]
-    selection: Selection,
+    names: TaskNames,
     /// Run nothing, and print a GitHub Actions matrix with one job for each group of dependent tasks
     #[arg(long)]
     matrix: bool,
-    #[command(flatten)]
-    flags: Flags,
-}
-
-#[derive(Args)]
-pub struct Flags {
     /// Print the result as one JSON object
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    options: Options,
+    flags: TaskFlags,
 }
 
 /// What to run.
@@ -66,94 +64,66 @@ pub enum Work {
 }
 
 impl Work {
-    pub fn run(&self, project: &Project, options: &Options) -> Result<Summary> {
-        runtime::block_on(async |interrupt| self.perform(project, options, interrupt).await)
+    pub async fn perform(&self, app: &App<'_>, options: Options) -> Result<Summary> {
+        let progress = if options.dry_run { Progress::Quiet } else { Progress::full() };
+        app.perform(options, progress, async |run| match self {
+            Self::Tasks(target, selection) => targets::run_tasks(run, *target, selection).await,
+            Self::Checks(names) => targets::check::run_checks(run, names).await,
+        })
+        .await
     }
 
-    pub async fn perform(
-        &self,
-        project: &Project,
-        options: &Options,
-        interrupt: &CancellationToken,
-    ) -> Result<Summary> {
-        let mut options = options.clone();
-        if options.safe {
-            options.profile.sandbox = Some(true);
-        }
-        let options = &options;
-        let progress = Progress::new(options.dry_run);
-        let observer = |event: lifecycle::Event<'_>| progress.observe(event);
-        match self {
-            Self::Tasks(target, ids) => {
-                progress
-                    .show(lifecycle::run_tasks(
-                        project, *target, ids, options, interrupt, &observer,
-                    ))
-                    .await
+    fn report(&self, options: Options, as_json: bool) -> Result<ExitCode> {
+        let is_dry = options.dry_run;
+        app::open(async |app| {
+            let summary = match self.perform(app, options).await {
+                // Scripts get their one object for every exit but a refusal.
+                Err(error) if as_json && error.kind != Kind::Usage => match self {
+                    Self::Tasks(_, selection) => Summary::stopped(&selection.ids, error),
+                    Self::Checks(_) => Summary::stopped(&[], error),
+                },
+                summary => summary?,
+            };
+            if as_json {
+                output::json(&summary);
+            } else if is_dry {
+                output::data(output::graph::text(&summary));
+            } else {
+                output::summary::print(&summary);
             }
-            Self::Checks(names) => {
-                progress
-                    .show(lifecycle::run_checks(project, names, options, interrupt, &observer))
-                    .await
-            }
-        }
+            output::summary::print_failures(&summary);
+            output::actions::report(&summary, &app.project.state);
+            Ok(summary.exit_code().into())
+        })
     }
 }
 
 impl Run {
     pub fn run(self) -> Result<ExitCode> {
-        let project = Project::open()?;
-        let (work, flags) = match self {
-            Self::Implement(tasks)
-            | Self::Review(tasks)
-            | Self::Merge(tasks)
-            | Self::Address { tasks, .. }
-                if tasks.matrix =>
-            {
-                return matrix(&project, &tasks.selection).map(|()| ExitCode::SUCCESS);
+        let (target, Tasks { names, matrix, json, flags }) = match self {
+            Self::Implement(tasks) => (Target::Implement, tasks),
+            Self::Review(tasks) => (Target::Review, tasks),
+            Self::Address { wait, tasks } => (Target::Address { waits_for_bots: wait }, tasks),
+            Self::Merge(tasks) => (Target::Merge { from_menu: false }, tasks),
+            Self::Check { names, json, flags } => {
+                return Work::Checks(names).report(flags.options()?, json);
             }
-            Self::Implement(tasks) => {
-                (Work::Tasks(Target::Implement, tasks.selection), tasks.flags)
-            }
-            Self::Review(tasks) => (Work::Tasks(Target::Review, tasks.selection), tasks.flags),
-            Self::Merge(tasks) => (Work::Tasks(Target::Merge, tasks.selection), tasks.flags),
-            Self::Address { wait, mut tasks } => {
-                tasks.flags.options.wait = wait;
-                (Work::Tasks(Target::Address, tasks.selection), tasks.flags)
-            }
-            Self::Check { names, flags } => (Work::Checks(names), flags),
         };
-        let summary = match (work.run(&project, &flags.options), &work) {
-            // Scripts get their one object for every exit but a refusal.
-            (Err(error), Work::Tasks(_, selection)) if flags.json && error.kind != Kind::Usage => {
-                Summary::stopped(&selection.ids, error)
-            }
-            (Err(error), Work::Checks(_)) if flags.json && error.kind != Kind::Usage => {
-                Summary::stopped(&[], error)
-            }
-            (summary, _) => summary?,
-        };
-        match (flags.json, flags.options.dry_run) {
-            (true, _) => output::json(&summary),
-            (false, true) => output::data(output::graph::text(&summary)),
-            (false, false) => output::summary::print(&summary),
+        let selection = Selection { ids: names.ids, label: names.label };
+        if matrix {
+            return app::open(async |app| print_matrix(app, &selection).await);
         }
-        output::summary::print_failures(&summary);
-        output::actions::report(&summary, &project.state);
-        Ok(summary.exit_code().into())
+        Work::Tasks(target, selection).report(flags.options()?, json)
     }
 }
 
-fn matrix(project: &Project, selection: &Selection) -> Result<()> {
-    let tasks = runtime::block_on(async |cancel| {
-        selection.tasks(&*services::provider(project, cancel).await?).await
-    })?;
-    let jobs = lifecycle::request::matrix::jobs(&tasks)?
-        .into_iter()
-        .map(|job| json!({"tasks": text::join(job, " ")}));
+async fn print_matrix(app: &App<'_>, selection: &Selection) -> Result<ExitCode> {
+    let tasks = selection.tasks(&*services::provider(app.project, app.cancel).await?).await?;
+    let jobs = targets::matrix::jobs(&tasks)?.into_iter();
+    let jobs = jobs.map(|job| json!({"tasks": text::join(job, " ")}));
     let matrix = json!({"include": Vec::from_iter(jobs)}).to_string();
     output::actions::set_output("matrix", &matrix);
     output::actions::set_output("tasks", &text::join(tasks.iter().map(|task| &task.id), " "));
     output::data(matrix);
-    Ok(())
+    Ok(ExitCode::SUCCESS)
 }

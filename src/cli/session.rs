@@ -11,7 +11,7 @@ use crate::skills::bundle::{self, Manifest};
 use crate::skills::{SkillFlags, Slot, resolve};
 
 #[derive(Args)]
-pub struct Session {
+pub struct SessionCommand {
     #[command(subcommand)]
     command: Command,
 }
@@ -31,7 +31,7 @@ enum Command {
     },
 }
 
-impl Session {
+impl SessionCommand {
     pub fn run(self) -> Result<()> {
         let project = Project::open()?;
         let here = &project.repo.here.root;

@@ -42,8 +42,8 @@ struct Resolve {
 impl Skills {
     pub fn run(self) -> Result<ExitCode> {
         match self.command {
-            Command::List => list(&Project::open()?)?,
-            Command::Resolve(command) => command.run(&Project::open()?)?,
+            Command::List => list(&*Project::open()?)?,
+            Command::Resolve(command) => command.run(&*Project::open()?)?,
             Command::Check => return check(),
         }
         Ok(ExitCode::SUCCESS)
@@ -66,7 +66,8 @@ fn list(project: &Project) -> Result<()> {
 }
 
 fn check() -> Result<ExitCode> {
-    let (mut found, mut warnings) = (0, Vec::new());
+    let mut found = 0;
+    let mut warnings = Vec::new();
     let errors = match Project::open() {
         Ok(project) => {
             let library = Library::new(&project.config, &project.repo.main.root);

@@ -6,8 +6,10 @@ use clap::{ArgGroup, Args, Subcommand, ValueEnum};
 use serde_json::{Value, json};
 
 use super::ask;
-use super::attended::desk::{self, Desk};
-use super::attended::{LaunchFlags, deps, follow_up};
+use super::attended::launch::LaunchFlags;
+use super::attended::next::Action;
+use super::attended::{deps, dialogue};
+use crate::cli::app::{self, App};
 use crate::cli::output::format::literal;
 use crate::cli::output::{self, Table};
 use crate::error::{Context, Error, Result};
@@ -96,13 +98,13 @@ impl Task {
         matches!(self, Self::List(_) | Self::Read { .. })
     }
 
-    pub async fn run(self, desk: &Desk<'_>) -> Result<()> {
-        let (project, provider) =
-            (desk.project, &*services::provider(desk.project, desk.cancel).await?);
+    pub async fn run(self, app: &App<'_>) -> Result<()> {
+        let project = app.project;
+        let provider = &*services::provider(app.project, app.cancel).await?;
         match self {
             Self::Create(create) => create.on(project, provider).await?,
-            Self::List(list) => list.on(desk, provider).await?,
-            Self::Deps(deps) => deps.run(desk).await?,
+            Self::List(list) => list.on(app, provider).await?,
+            Self::Deps(deps) => deps.run(app).await?,
             Self::Read { id, json } => show(&provider.read_one(&id).await?, json),
             Self::Update { id, plan_file, comment } => {
                 let task = provider.read_one(&id).await?;
@@ -175,12 +177,12 @@ fn read_body(path: &Path) -> Result<String> {
     if path == Path::new("-") {
         return std::io::read_to_string(std::io::stdin()).could_not("read stdin");
     }
-    desk::read_file(path)
+    app::read_file(path)
 }
 
 impl List {
-    async fn on(self, desk: &Desk<'_>, provider: &dyn Provider) -> Result<()> {
-        let label = desk.project.config.project.issue_label.clone();
+    async fn on(self, app: &App<'_>, provider: &dyn Provider) -> Result<()> {
+        let label = app.project.config.project.issue_label.clone();
         let filter = Filter {
             label,
             open: self.state != State::Closed,
@@ -226,7 +228,8 @@ impl List {
             let names = open.iter().map(|task| format!("#{} {}", task.id, task.title));
             let choices: Vec<_> = ["Exit".into()].into_iter().chain(names).collect();
             if let Some(at) = ask::pick("Start a task?", &choices)?.checked_sub(1) {
-                follow_up::route(desk, &open[at].id, &LaunchFlags::default()).await?;
+                let action = Action::Route(open[at].id.clone());
+                dialogue::follow(app, Some((action, LaunchFlags::default()))).await?;
             }
         }
         Ok(())

@@ -3,14 +3,14 @@
 use clap::{Args, Subcommand};
 
 use super::ask;
-use super::attended::desk::Desk;
 use super::cd::Cd;
 use crate::attended::worktrees::{self, Staleness};
+use crate::branches::Branches;
+use crate::cli::app::App;
 use crate::cli::output::format::literal;
 use crate::cli::output::{self, Table};
 use crate::error::{Error, Kind, Result};
-use crate::lifecycle::World;
-use crate::{attended, text};
+use crate::text;
 
 #[derive(Subcommand)]
 pub enum Worktree {
@@ -48,22 +48,24 @@ pub struct Remove {
 }
 
 impl Worktree {
-    pub async fn run(self, desk: &Desk<'_>) -> Result<()> {
+    pub async fn run(self, app: &App<'_>) -> Result<()> {
         match self {
-            Self::List(list) => list.run(desk).await,
-            Self::Remove(remove) => remove.run(desk).await,
-            Self::Cd(cd) => cd.run(desk).await,
+            Self::List(list) => list.run(app).await,
+            Self::Remove(remove) => remove.run(app).await,
+            Self::Cd(cd) => cd.run(app).await,
         }
     }
 }
 
 impl List {
-    async fn run(self, desk: &Desk<'_>) -> Result<()> {
-        let (all, world) =
-            futures_util::join!(worktrees::all(desk.project), World::as_last_fetched(desk.project));
+    async fn run(self, app: &App<'_>) -> Result<()> {
+        let (all, branches) = futures_util::join!(
+            worktrees::all(app.project),
+            Branches::as_last_fetched(app.project)
+        );
         let all = all?;
         let shown: Vec<_> = all.iter().filter(|it| self.all || it.task.is_some()).collect();
-        let listings = worktrees::describe(desk.project, &world?, &shown, desk.cancel).await?;
+        let listings = worktrees::describe(app.project, &branches?, &shown, app.cancel).await?;
         if self.json {
             output::json(&listings);
             return Ok(());
@@ -99,16 +101,17 @@ impl List {
 }
 
 impl Remove {
-    async fn run(self, desk: &Desk<'_>) -> Result<()> {
-        let (project, all) = (desk.project, worktrees::all(desk.project).await?);
+    async fn run(self, app: &App<'_>) -> Result<()> {
+        let project = app.project;
+        let all = worktrees::all(app.project).await?;
         // Whether work has landed, or is on the remote, is a question about the remote as it is now.
-        let world = match attended::fetch(project, None, desk.cancel).await {
+        let branches = match Branches::fetched(project, None, app.cancel).await {
             Err(error) if self.discard_dirty && error.kind != Kind::Interrupted => {
-                World::as_last_fetched(project).await?
+                Branches::as_last_fetched(project).await?
             }
             fetched => fetched?,
         };
-        let chosen = self.choose(desk, &world, &all).await?;
+        let chosen = self.choose(app, &branches, &all).await?;
         if self.stale && !self.force {
             chosen.iter().for_each(|it| output::data(name(it)));
             output::note(format!(
@@ -124,7 +127,7 @@ impl Remove {
         }
         let mut kept = Vec::new();
         for it in chosen {
-            match it.remove(project, &world, self.discard_dirty, desk.cancel).await {
+            match it.remove(project, &branches, self.discard_dirty, app.cancel).await {
                 Ok(()) => output::data(format!("Removed {}.", name(it))),
                 Err(error) => kept.push(error),
             }
@@ -136,13 +139,13 @@ impl Remove {
 
     async fn choose<'a>(
         &self,
-        desk: &Desk<'_>,
-        world: &World,
+        app: &App<'_>,
+        branches: &Branches,
         all: &'a [worktrees::Worktree],
     ) -> Result<Vec<&'a worktrees::Worktree>> {
         let ours: Vec<_> = all.iter().filter(|it| it.task.is_some()).collect();
         if self.stale {
-            let listings = worktrees::describe(desk.project, world, &ours, desk.cancel).await?;
+            let listings = worktrees::describe(app.project, branches, &ours, app.cancel).await?;
             let listed = ours.into_iter().zip(listings);
             let stale = listed.filter(|(_, listing)| listing.staleness != Staleness::Active);
             return Ok(stale.map(|(it, _)| it).collect());

@@ -1,6 +1,7 @@
 //! How hard a task is, which can choose its model.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Complexity {
     Easy,
     Medium,
@@ -21,11 +22,6 @@ impl Complexity {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Easy => "easy",
-            Self::Medium => "medium",
-            Self::Complex => "complex",
-            Self::VeryComplex => "very_complex",
-        }
+        self.into()
     }
 }

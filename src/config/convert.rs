@@ -53,16 +53,17 @@ impl Comments<'_> {
         let mut table = Table::new();
         for (name, value) in entries {
             let path = [parent, std::slice::from_ref(name)].concat();
-            let (comment, mut key) = (self.take(&path), Key::new(name));
+            let comment = self.take(&path);
+            let mut key = Key::new(name);
             let is_tier = path.len() == 3 && path[0] == "models";
-            let item = match value.as_object().filter(|_| !is_tier) {
-                Some(entries) => {
+            let item = match value.as_object() {
+                Some(entries) if !is_tier => {
                     let mut inner = self.table(entries, &path);
                     inner.set_implicit(comment.is_empty());
                     inner.decor_mut().set_prefix(format!("\n{comment}"));
                     Item::Table(inner)
                 }
-                None => {
+                _ => {
                     key.leaf_decor_mut().set_prefix(comment);
                     toml_value(value).map_or(Item::None, Item::Value)
                 }

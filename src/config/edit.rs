@@ -126,7 +126,8 @@ impl Editor {
             lines.text()
         };
         if read_value(&text, &self.path).ok() != Some(wanted) {
-            let (key, path) = (key.join("."), self.path.display());
+            let key = key.join(".");
+            let path = self.path.display();
             return Err(Error::failed(format!("`{key}` cannot be changed alone in `{path}`"))
                 .hint("the file is as it was; make this change by hand"));
         }
@@ -192,7 +193,8 @@ mod tests {
         let directory = tempfile::tempdir().unwrap();
         let path = directory.path().join(name);
         std::fs::write(&path, text).unwrap();
-        let (mut editor, key) = (Editor::open(&path).unwrap(), Vec::from_iter(key.split('.')));
+        let mut editor = Editor::open(&path).unwrap();
+        let key = Vec::from_iter(key.split('.'));
         if value.is_null() { editor.remove(&key) } else { editor.set(&key, value) }.unwrap();
         editor.text().to_owned()
     }

@@ -10,7 +10,8 @@ fn fuzzed_configs_take_an_edit_whole_or_refuse_it() {
     let yaml = "# top\nai:\n  default_tool: claude # why\n  plan: {model: 'a # b'}\nhooks:\n  copy_to_worktree:\n  - .env\n";
     let toml = "# top\n[ai]\ndefault_tool = 'claude' # why\nplan = { model = 'a # b' }\n[hooks]\ncopy_to_worktree = ['.env']\n";
     let directory = tempfile::tempdir().unwrap();
-    let (key, other) = (["ai", "plan", "effort"], ["hooks", "copy_to_worktree"]);
+    let key = ["ai", "plan", "effort"];
+    let other = ["hooks", "copy_to_worktree"];
     fuzz(&[yaml, toml], |text| {
         for name in [".wade.yml", "wade.toml"] {
             let mut editor = Editor::open(&directory.path().join(name)).unwrap();

@@ -198,8 +198,10 @@ impl Profile {
     ) -> Self {
         let (ai, (_, own)) = (&config.ai, command.settings(config));
         let routed = matches!(command, Command::Implement | Command::ReviewPrComments);
-        let tier =
-            config.models.get(tool).filter(|_| routed).and_then(|tiers| tiers.of(complexity?));
+        let tier = match (config.models.get(tool), complexity) {
+            (Some(tiers), Some(complexity)) if routed => tiers.of(complexity),
+            _ => None,
+        };
         let (tier_model, tier_effort) = match tier {
             Some(Tier::Model(model)) => (Some(model), None),
             Some(Tier::Full { model, effort }) => (model.as_ref(), effort.as_ref()),
@@ -294,7 +296,8 @@ mod tests {
 
     #[test]
     fn flags_beat_commands_beat_tiers_beat_defaults() {
-        let (none, complex) = (ProfileFlags::default, Some(Complexity::Complex));
+        let none = ProfileFlags::default;
+        let complex = Some(Complexity::Complex);
         assert_eq!(
             resolve(Command::Implement, none(), None),
             "t, model fallback, effort low, yolo, confined"

@@ -29,7 +29,8 @@ pub async fn examine(config: &Config, main: &Path) -> Vec<Diagnosis> {
         agents::built_in_names().into_iter().filter(|it| !config.tools.contains_key(*it));
     let names = built_in.chain(config.tools.keys().map(String::as_str));
     let examined = names.map(async |name| {
-        let (tool, is_used) = (agents::find(name, config, main).ok()?, used.contains(&name));
+        let tool = agents::find(name, config, main).ok()?;
+        let is_used = used.contains(&name);
         let mut diagnosis = match agents::check_installed(name, &*tool) {
             Ok(()) => installed(name, &*tool, config).await,
             Err(_) if !is_used && tool.built_in_name().is_some() => return None,

@@ -163,9 +163,8 @@ pub fn with_usage(mut body: String, usage: &Usage) -> Result<String> {
         body = with_session(&body, "Implement", tool, session)?;
     }
     for block in ["impl-usage", "review-usage"] {
-        while let Some(shorter) = blocks::get(&body, block)
-            .filter(|_| check_size("", &body).is_err())
-            .and_then(without_oldest_session)
+        while check_size("", &body).is_err()
+            && let Some(shorter) = blocks::get(&body, block).and_then(without_oldest_session)
         {
             body = blocks::set(&body, block, &shorter, &[])?;
         }
@@ -270,7 +269,8 @@ mod tests {
 
     #[test]
     fn a_summary_is_cut_to_leave_the_rest_whole() {
-        let (plan, summary) = ("x".repeat(60_000), "y".repeat(10_000));
+        let plan = "x".repeat(60_000);
+        let summary = "y".repeat(10_000);
         let body = composed(&plan, &summary, 1).unwrap();
         assert!(body.contains(&plan) && body.contains("yyy") && !body.contains(&summary));
     }

@@ -1,7 +1,5 @@
 //! Review bots: who they are, how they are asked, and whether they have answered a commit.
 
-use std::fmt;
-
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Author, AuthorKind, Comment, Feedback, ReviewState};
@@ -17,16 +15,12 @@ const DEFAULTS: [(&str, &str, &[&str]); 3] = [
 
 /// The configured bots, enabled or not.
 pub fn all(config: &BotReview) -> Vec<Bot> {
-    let defaults = || {
-        DEFAULTS
-            .map(|(name, trigger, _)| Bot {
-                name: name.into(),
-                trigger: trigger.into(),
-                enabled: None,
-            })
-            .into()
+    let bot = |(name, trigger, _): (&str, &str, _)| Bot {
+        name: name.into(),
+        trigger: trigger.into(),
+        enabled: None,
     };
-    config.bots.clone().unwrap_or_else(defaults)
+    config.bots.clone().unwrap_or_else(|| DEFAULTS.map(bot).into())
 }
 
 pub fn enabled(config: &BotReview) -> Vec<Bot> {
@@ -50,7 +44,8 @@ impl Bot {
 
     /// Whether `author` is this bot. A person with a similar name is not.
     pub fn is(&self, author: &Author) -> bool {
-        let (login, name) = (author.login.to_lowercase(), self.name.to_lowercase());
+        let login = author.login.to_lowercase();
+        let name = self.name.to_lowercase();
         let (login, is_app) = login
             .strip_suffix("[bot]")
             .map_or((login.as_str(), author.kind == AuthorKind::App), |login| (login, true));
@@ -70,9 +65,11 @@ impl Bot {
 }
 
 /// Where a bot stands with the head of a pull request.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Arrival {
     Arrived,
+    #[strum(to_string = "awaiting")]
     Awaited {
         until: Timestamp,
     },
@@ -127,28 +124,16 @@ impl Arrival {
                 .saturating_add(SignedDuration::from_secs(seconds.min(1 << 32) as i64))
                 .unwrap_or(since)
         };
-        let arrival = match () {
-            () if says("review paused by coderabbit.ai") && !reviewed => Self::Paused,
-            () if is_working => Self::Acknowledged { until: after(config.ack_timeout) },
-            () if reviewed || commented || approved => Self::Arrived,
-            () if reactions.next().is_some() => {
-                Self::Acknowledged { until: after(config.ack_timeout) }
-            }
-            () => Self::Awaited { until: after(config.arrival_timeout) },
+        let arrival = if says("review paused by coderabbit.ai") && !reviewed {
+            Self::Paused
+        } else if !is_working && (reviewed || commented || approved) {
+            Self::Arrived
+        } else if is_working || reactions.next().is_some() {
+            Self::Acknowledged { until: after(config.ack_timeout) }
+        } else {
+            Self::Awaited { until: after(config.arrival_timeout) }
         };
         if arrival.deadline().is_some_and(|until| until <= now) { Self::Missing } else { arrival }
-    }
-}
-
-impl fmt::Display for Arrival {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Arrived => "arrived",
-            Self::Awaited { .. } => "awaiting",
-            Self::Acknowledged { .. } => "acknowledged",
-            Self::Paused => "paused",
-            Self::Missing => "missing",
-        })
     }
 }
 

@@ -42,23 +42,14 @@ impl Heard {
 
     /// Until when more may still come.
     pub fn deadline(&self, config: &BotReview) -> Option<Timestamp> {
-        let has_reviewed = |bot: &Bot| {
-            self.feedback
-                .reviews
-                .iter()
-                .any(|review| bot.wrote(&review.text) && review.commit == Some(self.feedback.head))
-        };
+        let Feedback { reviews, comments, head, .. } = &self.feedback;
+        let settling = SignedDuration::from_secs(SETTLING.min(config.arrival_timeout) as i64);
         let settled = |bot: &Bot| {
-            let last = self
-                .feedback
-                .comments
-                .iter()
-                .rfind(|comment| bot.wrote(comment))
-                .filter(|_| !has_reviewed(bot))?;
-            Some(
-                last.updated_at
-                    + SignedDuration::from_secs(SETTLING.min(config.arrival_timeout) as i64),
-            )
+            if reviews.iter().any(|review| bot.wrote(&review.text) && review.commit == Some(*head))
+            {
+                return None;
+            }
+            Some(comments.iter().rfind(|comment| bot.wrote(comment))?.updated_at + settling)
         };
         let deadlines = self.bots.iter().filter_map(|(bot, arrival)| {
             if *arrival == Arrival::Arrived { settled(bot) } else { arrival.deadline() }
@@ -72,21 +63,15 @@ impl Heard {
 impl dyn Forge + '_ {
     /// One look. A default bot that has not been seen on any recent pull request is missing at once.
     pub async fn hear(&self, number: u64, config: &BotReview) -> Result<Heard> {
-        let seen = async {
-            if config.bots.is_none() {
-                self.recent_participants().await.map(Some)
-            } else {
-                Ok(None)
-            }
+        let participants = async {
+            if config.bots.is_none() { self.recent_participants().await } else { Ok(Vec::new()) }
         };
-        let (feedback, seen) = futures_util::join!(self.feedback(number), seen);
-        let (feedback, seen) = (feedback?, seen?);
+        let (feedback, participants) = futures_util::join!(self.feedback(number), participants);
+        let (feedback, participants) = (feedback?, participants?);
+        let is_absent =
+            |bot: &Bot| config.bots.is_none() && !participants.iter().any(|it| bot.is(it));
         let arrival = |bot: Bot| match Arrival::of(&bot, &feedback, config, Timestamp::now()) {
-            Arrival::Awaited { .. }
-                if seen.as_ref().is_some_and(|seen| !seen.iter().any(|author| bot.is(author))) =>
-            {
-                (bot, Arrival::Missing)
-            }
+            Arrival::Awaited { .. } if is_absent(&bot) => (bot, Arrival::Missing),
             arrival => (bot, arrival),
         };
         Ok(Heard { bots: bots::enabled(config).into_iter().map(arrival).collect(), feedback })
@@ -99,7 +84,8 @@ impl dyn Forge + '_ {
         config: &BotReview,
         cancel: &CancellationToken,
     ) -> Result<Heard> {
-        let (started, mut pause) = (Instant::now(), FIRST_POLL);
+        let started = Instant::now();
+        let mut pause = FIRST_POLL;
         loop {
             let heard = self.await_bots(number, config, cancel, |_| {}).await?;
             let is_over = heard.feedback.state != PullState::Open || started.elapsed() > QUIET;
@@ -119,7 +105,8 @@ impl dyn Forge + '_ {
         cancel: &CancellationToken,
         mut waiting: impl FnMut(&Heard),
     ) -> Result<Heard> {
-        let (mut pause, mut failures) = (FIRST_POLL, 0);
+        let mut pause = FIRST_POLL;
+        let mut failures = 0;
         loop {
             let left = match self.hear(number, config).await {
                 Ok(heard) => {

@@ -19,7 +19,9 @@ impl Checkout {
         status: &Status,
         left_out: &[PathBuf],
     ) -> Result<TreeId> {
-        if let Some(head) = status.head.filter(|_| status.is_clean()) {
+        if let Some(head) = status.head
+            && status.is_clean()
+        {
             return repo.tree_of(head);
         }
         // In the git directory, where a confined git may write too.

@@ -64,8 +64,8 @@ impl Repo {
         let files = files.iter().map(|(path, content)| (path.as_str(), content.as_slice()));
         let tree =
             self.tree_with(parent.as_ref().map(|it| it.tree_id()), files.collect(), limit)?;
-        let (tree, author) =
-            (self.inner.find_tree(tree)?, Signature::now("wade", "wade@localhost")?);
+        let tree = self.inner.find_tree(tree)?;
+        let author = Signature::now("wade", "wade@localhost")?;
         Ok(CommitId(self.inner.commit(
             None,
             &author,

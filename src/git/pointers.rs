@@ -23,5 +23,5 @@ pub fn root(git_dir: &Path) -> Option<PathBuf> {
 fn follow(directory: &Path, name: &str, prefix: &str) -> Option<PathBuf> {
     let bytes = fs::read(directory.join(name)).ok()?;
     let path = bytes.strip_prefix(prefix.as_bytes())?.trim_ascii_end();
-    directory.join(OsStr::from_bytes(path)).canonicalize().ok().filter(|_| !path.is_empty())
+    if path.is_empty() { None } else { directory.join(OsStr::from_bytes(path)).canonicalize().ok() }
 }

@@ -99,10 +99,8 @@ impl Remote {
 
     /// Deletes a branch, unless it has moved on from `tip`.
     pub async fn delete(&self, git: &Git, branch: &str, tip: CommitId) -> Result<()> {
-        let (lease, refspec) = (
-            format!("--force-with-lease=refs/heads/{branch}:{tip}"),
-            format!(":refs/heads/{branch}"),
-        );
+        let lease = format!("--force-with-lease=refs/heads/{branch}:{tip}");
+        let refspec = format!(":refs/heads/{branch}");
         self.pushing(git).args(["--quiet", &lease, "--", &self.name, &refspec]).run().await
     }
 

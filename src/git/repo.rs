@@ -43,7 +43,8 @@ impl Repo {
                 _ => Error::from(error).into_usage(),
             },
         )?;
-        let (here, common) = (checkout_of(&found), files::real(found.commondir()));
+        let here = checkout_of(&found);
+        let common = files::real(found.commondir());
         let (inner, linked) =
             if found.is_worktree() { (open_main(&common)?, Some(found)) } else { (found, None) };
         let main = match checkout_of(&inner) {

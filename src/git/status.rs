@@ -1,5 +1,6 @@
 //! What `git status` says about a checkout.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -30,6 +31,12 @@ impl Status {
     /// Every path that a commit of everything would touch.
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.changed.iter().chain(&self.untracked)
+    }
+
+    /// Takes the untracked files that are new since `before` out, and returns them.
+    pub fn take_created_since(&mut self, before: &Self) -> Vec<PathBuf> {
+        let known: HashSet<_> = before.paths().collect();
+        self.untracked.extract_if(.., |path| !known.contains(path)).collect()
     }
 
     fn parse(output: &[u8]) -> Self {

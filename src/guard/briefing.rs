@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{Phase, Reply, Session};
+use super::{HookCaller, Phase, Reply};
 use crate::error::Result;
 use crate::project::Project;
 use crate::state::{History, Record};
@@ -12,7 +12,7 @@ use crate::{plans, text};
 /// With the other lines, this keeps the whole under 800 characters.
 const TITLE_LIMIT: usize = 300;
 
-pub fn on_start(session: &Session, project: Option<&Project>) -> Result<Reply> {
+pub fn on_start(session: &HookCaller, project: Option<&Project>) -> Result<Reply> {
     let mut lines = Vec::new();
     if let Some(project) = project
         && let Some((id, record)) = project.state.task_at(&project.repo.here)?
@@ -37,7 +37,7 @@ pub fn on_start(session: &Session, project: Option<&Project>) -> Result<Reply> {
     Ok(Reply::Context(format!("[wade] {}", lines.join("\n"))))
 }
 
-fn behind_base(session: &Session, project: &Project, record: &Record) -> Result<Option<String>> {
+fn behind_base(session: &HookCaller, project: &Project, record: &Record) -> Result<Option<String>> {
     let repo = &project.repo;
     let (Some(base), Some(head)) = (record.base_commit, repo.head_here()?) else {
         return Ok(None);

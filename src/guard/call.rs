@@ -110,7 +110,8 @@ fn text<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a str> {
 
 /// `NotebookEdit` and `notebook_edit` are both `notebook`, `edit`.
 fn words_of(name: &str) -> Vec<String> {
-    let (mut spaced, mut after_lower) = (String::new(), false);
+    let mut spaced = String::new();
+    let mut after_lower = false;
     for letter in name.chars() {
         if after_lower && letter.is_uppercase() {
             spaced.push(' ');

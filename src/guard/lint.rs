@@ -5,20 +5,20 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::call::{Action, Call};
-use super::site::Site;
-use super::{Phase, Reply, Session, child, paths};
+use super::worktree::Worktree;
+use super::{HookCaller, Phase, Reply, child, paths};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::process::{Exit, Launch, Nature};
 
 const DEFAULT_SECONDS: u64 = 10;
 
-pub fn after_edit(session: &Session, payload: &Value) -> Result<Reply> {
+pub fn after_edit(session: &HookCaller, payload: &Value) -> Result<Reply> {
     let Call { action: Action::Edit(edited), cwd, .. } = Call::parse(payload, &session.root)?
     else {
         return Ok(Reply::Nothing);
     };
-    let Site { root, main, config, .. } = Site::find(&session.root)?;
+    let Worktree { root, main, config, .. } = Worktree::find(&session.root)?;
     let settings = &config.hooks.post_tool_use;
     let edited = edited.iter().map(|path| files::real(&paths::absolute(&cwd, path)));
     let edited: Vec<_> = edited.filter(|path| path.starts_with(&root) && path.is_file()).collect();

@@ -11,10 +11,10 @@ mod patch;
 mod paths;
 mod rules;
 mod shell;
-mod site;
-mod territory;
 mod wildcard;
+mod worktree;
 pub mod write_guard;
+mod write_scope;
 
 use std::path::PathBuf;
 
@@ -23,9 +23,9 @@ pub use rules::ALWAYS_DENIED;
 pub use crate::agents::dialect::{Dialect, Reply};
 pub use crate::agents::hooks::{Event, Phase};
 
-/// The session that a hook serves, as its command line describes it.
+/// The agent that calls a hook, as the hook's command line describes it.
 #[derive(Clone, Debug)]
-pub struct Session {
+pub struct HookCaller {
     /// The AI tool that calls, which decides the format of the reply
     pub tool: String,
     /// The session's worktree

@@ -5,14 +5,14 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Phase, Reply, Session};
+use super::{HookCaller, Phase, Reply};
 use crate::error::Result;
 use crate::git::CommitId;
 use crate::project::Project;
 use crate::{files, plans, text};
 
 /// Outside a repository there is no project.
-pub fn on_stop(session: &Session, payload: &Value, project: Option<&Project>) -> Result<Reply> {
+pub fn on_stop(session: &HookCaller, payload: &Value, project: Option<&Project>) -> Result<Reply> {
     // The second and third are Cursor's.
     if payload["stop_hook_active"] == true
         || payload["loop_count"].as_u64() > Some(0)

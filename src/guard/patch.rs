@@ -14,7 +14,8 @@ pub fn envelope_paths(patch: &str) -> Vec<String> {
 pub fn diff_paths(diff: &str, strip: usize) -> Vec<String> {
     let name = |header: &str| header.split('\t').next().unwrap_or_default().trim().to_owned();
     let path = |(old, new): (&str, &str)| {
-        let (old, new) = (name(old.strip_prefix("--- ")?), name(new.strip_prefix("+++ ")?));
+        let old = name(old.strip_prefix("--- ")?);
+        let new = name(new.strip_prefix("+++ ")?);
         let path = if new == "/dev/null" { old } else { new };
         path.splitn(strip.saturating_add(1), '/').last().map(str::to_owned)
     };

@@ -39,7 +39,9 @@ impl Links {
                 Component::ParentDir => drop(real.pop()),
                 _ => {
                     real.push(part);
-                    if let Some(target) = self.target(real).filter(|_| *followed < MOST_LINKS) {
+                    if *followed < MOST_LINKS
+                        && let Some(target) = self.target(real)
+                    {
                         *followed += 1;
                         real.pop();
                         self.walk(real, &target, followed);

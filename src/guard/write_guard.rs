@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use super::call::{Action, Call};
 use super::paths::{self, Links};
 use super::shell::{self, Effects, Purpose, Write};
-use super::site::Site;
-use super::territory::Territory;
-use super::{Reply, Session, child, rules};
+use super::worktree::Worktree;
+use super::write_scope::WriteScope;
+use super::{HookCaller, Reply, child, rules};
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::process::{Exit, Launch, Nature};
@@ -25,7 +25,7 @@ const USER_HOOK_LIMIT: Duration = Duration::from_secs(4);
 const STACK: usize = 256 << 20;
 
 /// Judges the call whose payload is on `input`.
-pub fn judge(session: Session, input: impl Read + Send + 'static) -> Reply {
+pub fn judge(session: HookCaller, input: impl Read + Send + 'static) -> Reply {
     let (sender, receiver) = mpsc::channel();
     let work = move || sender.send(decide(&session, input)).ok();
     // A thread that panics, or never starts, drops the sender.
@@ -64,23 +64,23 @@ pub fn read_payload(input: impl Read) -> Result<Option<Value>> {
         .could_not("read the payload")
 }
 
-fn decide(session: &Session, input: impl Read) -> Result<Reply> {
+fn decide(session: &HookCaller, input: impl Read) -> Result<Reply> {
     let Some(payload) = read_payload(input)? else { return Ok(Reply::Nothing) };
     let root = std::path::absolute(&session.root).could_not("find the worktree")?;
     let call = Call::parse(&payload, &root)?;
-    let site = match Site::find(&root) {
+    let worktree = match Worktree::find(&root) {
         // An agent may still read, and tell its user what is broken.
         Err(_) if matches!(call.action, Action::Look) => return Ok(Reply::Nothing),
-        site => site?,
+        worktree => worktree?,
     };
-    if let Some(reason) = ask_user_hook(session, &site, &call)? {
+    if let Some(reason) = ask_user_hook(session, &worktree, &call)? {
         return Ok(Reply::Deny(reason));
     }
     let effects = effects_of(&call)?;
-    let territory = Territory { session, site: &site };
-    Ok(match effects.writes.iter().find_map(|write| territory.objection(write)) {
+    let scope = WriteScope { session, worktree: &worktree };
+    Ok(match effects.writes.iter().find_map(|write| scope.objection(write)) {
         Some(reason) => Reply::Deny(reason),
-        None => rules::judge(&effects.commands, &site.config.permissions, session.unattended),
+        None => rules::judge(&effects.commands, &worktree.config.permissions, session.unattended),
     })
 }
 
@@ -99,9 +99,10 @@ fn effects_of(call: &Call) -> Result<Effects> {
 }
 
 /// The objection of `permissions.hook`, which gets the call in one format from every tool.
-fn ask_user_hook(session: &Session, site: &Site, call: &Call) -> Result<Option<String>> {
-    let Some(hook) = site.config.permissions.hook.as_ref().filter(|_| !session.safe) else {
-        return Ok(None);
+fn ask_user_hook(session: &HookCaller, worktree: &Worktree, call: &Call) -> Result<Option<String>> {
+    let hook = match &worktree.config.permissions.hook {
+        Some(hook) if !session.safe => hook,
+        _ => return Ok(None),
     };
     let (command, paths) = match &call.action {
         Action::Look => (None, &[][..]),
@@ -116,7 +117,7 @@ fn ask_user_hook(session: &Session, site: &Site, call: &Call) -> Result<Option<S
         "command": command,
         "paths": paths,
     });
-    let launch = Launch::new(files::resolve(&site.main, hook), &site.main, Nature::Query);
+    let launch = Launch::new(files::resolve(&worktree.main, hook), &worktree.main, Nature::Query);
     let (exit, output) = child::run(launch.stdin(format!("{payload}\n")), USER_HOOK_LIMIT)?;
     let hook = hook.display();
     match exit {

@@ -33,10 +33,12 @@ pub struct Draft {
 impl Draft {
     /// The project's config with its gaps filled. One that does not load is an error.
     pub fn new(repo: &Repo, existing: Option<PathBuf>, hosting: Hosting) -> Result<Self> {
-        let (main, tools) = (&repo.main.root, agents::built_in_names());
+        let main = &repo.main.root;
+        let tools = agents::built_in_names();
         let path =
             existing.as_ref().map_or(main.join(TOML_FILE), |it| it.with_file_name(TOML_FILE));
-        let (mut editor, mut warnings) = (Editor::open(&path)?, Vec::new());
+        let mut editor = Editor::open(&path)?;
+        let mut warnings = Vec::new();
         if existing.is_none() {
             editor
                 .set_text("# wade's settings. `wade check-config` checks them.\nversion = 2\n")?;
@@ -60,17 +62,21 @@ impl Draft {
             .into_iter()
             .map(str::to_owned)
             .chain(config.tools.keys().cloned());
-        if let Some(tool) = tools.next().filter(|_| config.ai.default_tool.is_none()) {
+        if config.ai.default_tool.is_none()
+            && let Some(tool) = tools.next()
+        {
             draft.editor.set(&["ai", "default_tool"], &*tool)?;
         }
         for (name, run) in [("lint", commands.lint), ("test", commands.test)] {
-            if let Some(run) = run.filter(|_| config.checks.is_empty()) {
+            if config.checks.is_empty()
+                && let Some(run) = run
+            {
                 draft.editor.set(&["checks", name, "run"], run)?;
             }
         }
-        let has_script =
-            config.hooks.post_worktree_create.is_some() || main.join(SETUP_SCRIPT).exists();
-        draft.install = commands.install.filter(|_| !has_script);
+        if config.hooks.post_worktree_create.is_none() && !main.join(SETUP_SCRIPT).exists() {
+            draft.install = commands.install;
+        }
         Ok(draft)
     }
 
@@ -106,12 +112,14 @@ impl Draft {
     /// Writes the config and the missing files that it names, and returns those that it wrote.
     pub fn write(&mut self, repo: &Repo) -> Result<Vec<PathBuf>> {
         self.finish()?;
-        let (main, tools) = (&repo.main.root, agents::built_in_names());
+        let main = &repo.main.root;
+        let tools = agents::built_in_names();
         let config = self.editor.load(&tools)?.config;
         let mut written =
             Vec::from_iter(self.editor.is_changed().then(|| self.editor.path.clone()));
         if let Some(install) = &self.install {
-            let (path, body) = (main.join(SETUP_SCRIPT), format!("{install}\n"));
+            let path = main.join(SETUP_SCRIPT);
+            let body = format!("{install}\n");
             create(&path, &format!("{SCRIPT_START}{:.16}\n{body}", Digest::of(&body)), 0o777)?;
             written.push(path);
         }

@@ -42,7 +42,8 @@ pub fn migrate(editor: &mut Editor, config: &Config) -> Result<Vec<String>> {
     let own = [knowledge.file(), knowledge.ratings_file(), knowledge.legacy_ratings_file()];
     let is_other =
         |path: &&Path| !own.iter().any(|it| it == path.strip_prefix(".").unwrap_or(path));
-    let (key, copied) = (["hooks", "copy_to_worktree"], &config.hooks.copy_to_worktree);
+    let key = ["hooks", "copy_to_worktree"];
+    let copied = &config.hooks.copy_to_worktree;
     let kept: Vec<_> = copied.iter().map(|path| path.as_path()).filter(is_other).collect();
     if kept.len() < copied.len() {
         if kept.is_empty() { editor.remove(&key) } else { editor.set(&key, json!(kept)) }?;

@@ -67,8 +67,9 @@ pub fn everything(repo: &Repo, config: Option<&Path>) -> Vec<Removal> {
     if let Some(marker) = holds(".wade/.wade-managed", |text| text.contains("# Managed by wade")) {
         paths.push(marker);
         // It stays while it has other files to hide.
-        let is_alone = fs::read_dir(main.join(".wade")).is_ok_and(|entries| entries.count() == 2);
-        paths.extend(holds(".wade/.gitignore", |text| text.trim() == "*").filter(|_| is_alone));
+        if fs::read_dir(main.join(".wade")).is_ok_and(|entries| entries.count() == 2) {
+            paths.extend(holds(".wade/.gitignore", |text| text.trim() == "*"));
+        }
     }
     let attributes = [main.join(".gitattributes"), attributes_file(repo)];
     let attributes = attributes.into_iter().filter_map(|path| without(path, &[ATTRIBUTES]));
@@ -83,5 +84,5 @@ fn without(path: PathBuf, blocks: &[Markers]) -> Option<Removal> {
 
 /// What is behind a link, or is not text, proves nothing.
 fn plain_file(path: &Path) -> Option<TextFile> {
-    TextFile::read(path).ok()?.filter(|_| files::real(path) == path)
+    if files::real(path) == path { TextFile::read(path).ok()? } else { None }
 }

@@ -21,8 +21,8 @@ impl Project {
         else {
             return Ok(None);
         };
-        let (manifest, output) =
-            (manifest(id), json!(History { nodes: Default::default(), ..history }));
+        let manifest = manifest(id);
+        let output = json!(History { nodes: Default::default(), ..history });
         let key = manifest.key();
         // Signing an old ending again would put it ahead of another machine's later one.
         if !self.store.get(key, self.keyring()?).is_ok_and(|kept| kept.output == output) {

@@ -43,16 +43,26 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    /// Fetches the refs of `keys`, or with `None` everyone's, and if asked the journals' commits.
+    /// Fetches the refs of `keys`.
     ///
     /// A ref whose objects git refuses holds up no other. The result has a warning for each.
-    pub async fn pull(&self, keys: Option<&[PublicKey]>, with_work: bool) -> Result<Vec<String>> {
-        let mut starts: IndexSet<String> = keys.map_or_else(
-            || [RECEIPTS.into()].into(),
-            |keys| keys.iter().map(mirror::ref_of).collect(),
-        );
-        starts.extend(with_work.then(|| WORK.to_owned()));
-        self.state.marked(self.repo, &self.cancel, self.fetch_each(&Vec::from_iter(starts))).await
+    pub async fn pull(&self, keys: &[PublicKey]) -> Result<Vec<String>> {
+        self.pull_refs(keys.iter().map(mirror::ref_of)).await
+    }
+
+    /// The same, with the commits that journals name.
+    pub async fn pull_with_work(&self, keys: &[PublicKey]) -> Result<Vec<String>> {
+        self.pull_refs(keys.iter().map(mirror::ref_of).chain([WORK.into()])).await
+    }
+
+    /// Fetches the refs of every key, trusted or not.
+    pub async fn pull_all(&self) -> Result<Vec<String>> {
+        self.pull_refs([RECEIPTS.into()]).await
+    }
+
+    async fn pull_refs(&self, starts: impl IntoIterator<Item = String>) -> Result<Vec<String>> {
+        let starts = Vec::from_iter(IndexSet::<_>::from_iter(starts));
+        self.state.marked(self.repo, &self.cancel, self.fetch_each(&starts)).await
     }
 
     async fn fetch_each(&self, starts: &[String]) -> Result<Vec<String>> {
@@ -99,10 +109,12 @@ impl<'a> Exchange<'a> {
     async fn push_files(&self, project: &Project, outgoing: &Outgoing) -> Result<usize> {
         let own = project.keyring()?.public();
         let name = mirror::ref_of(&own);
-        let (there, here) = (format!("{REMOTE}{name}"), format!("{LOCAL}{name}"));
+        let there = format!("{REMOTE}{name}");
+        let here = format!("{LOCAL}{name}");
         let (mut tries, mut fruitless) = (0, 0);
         loop {
-            let (seen, files) = (self.repo.resolve(&here)?, outgoing.files(project)?);
+            let seen = self.repo.resolve(&here)?;
+            let files = outgoing.files(project)?;
             if files.is_empty() {
                 return Ok(0);
             }
@@ -122,11 +134,11 @@ impl<'a> Exchange<'a> {
 
             tries += 1;
             tokio::time::sleep(Duration::from_millis(fastrand::u64(..50 * tries))).await;
-            let is_unreadable = !self.pull(Some(&[own]), false).await?.is_empty();
+            let is_unreadable = !self.pull(&[own]).await?.is_empty();
             if self.repo.resolve(&here)? == seen {
                 fruitless += 1;
                 if self.clear_the_way(&[there.as_str()], is_unreadable).await? {
-                    self.pull(Some(&[own]), false).await?;
+                    self.pull(&[own]).await?;
                 } else if !matches!(error.source_as(), Some(Refusal::Locked)) {
                     return Err(error);
                 }
@@ -228,14 +240,21 @@ impl<'a> Exchange<'a> {
 impl Project {
     /// The exchange with `cache.remote`, if there is one. An agent's git cannot push.
     fn exchange(&self, cancel: &CancellationToken) -> Option<Exchange<'_>> {
-        let remote = self.config.cache.remote.as_ref().filter(|_| !is_inside_agent())?;
-        Some(Exchange::new(&self.repo, &self.state, remote, cancel))
+        if is_inside_agent() {
+            return None;
+        }
+        Some(Exchange::new(&self.repo, &self.state, self.config.cache.remote.as_ref()?, cancel))
     }
 
     /// Before a run. The error is a warning, since a cache that cannot be reached is only a miss.
     pub async fn pull_shared(&self, with_work: bool, cancel: &CancellationToken) -> Result<()> {
         let Some(exchange) = self.exchange(cancel) else { return Ok(()) };
-        let pulled = exchange.pull(Some(&self.keyring()?.trusted()), with_work).await;
+        let keys = self.keyring()?.trusted();
+        let pulled = if with_work {
+            exchange.pull_with_work(&keys).await
+        } else {
+            exchange.pull(&keys).await
+        };
         let ignored = pulled.map_err(|error| unreachable_cache("pulled", &error))?;
         if ignored.is_empty() { Ok(()) } else { Err(Error::failed(ignored.join("; "))) }
     }

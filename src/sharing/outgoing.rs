@@ -37,7 +37,8 @@ impl Outgoing {
 
     /// The files that this key's shared tree lacks, or has in an older form.
     pub(super) fn files(&self, project: &Project) -> Result<Vec<(String, Vec<u8>)>> {
-        let (keyring, mut files) = (project.keyring()?, Vec::new());
+        let keyring = project.keyring()?;
+        let mut files = Vec::new();
         let own = Mirror::of(&project.repo, [keyring.public()]);
         let shared = |path: &str| own.files(path).next().and_then(Result::ok);
         for &key in &self.receipts {
@@ -78,7 +79,8 @@ impl Outgoing {
     /// The refs that keep each journal's last commit reachable until a branch of the remote has it,
     /// and with no commit those that have served their purpose.
     pub(super) fn work(&self, project: &Project) -> Result<Vec<(String, Option<CommitId>)>> {
-        let (repo, mut updates) = (&project.repo, Vec::new());
+        let repo = &project.repo;
+        let mut updates = Vec::new();
         let holds = |tip: Option<CommitId>, commit| {
             tip.is_some_and(|tip| repo.contains(tip, commit).unwrap_or(false))
         };
@@ -95,7 +97,8 @@ impl Outgoing {
                     && !holds(record.pushed, last)
                     && record.base_commit.is_some_and(|base| is_clean(base, last))
             });
-            let (shared, name) = (Mirror::work(repo, id)?, |commit| mirror::work_ref(id, commit));
+            let shared = Mirror::work(repo, id)?;
+            let name = |commit| mirror::work_ref(id, commit);
             updates.extend(last.filter(|it| !shared.contains(it)).map(|it| (name(it), Some(it))));
             let outdated = shared.into_iter().filter(|&old| {
                 Some(old) != last && (holds(last, old) || holds(record.pushed, old))

@@ -16,7 +16,8 @@ impl Project {
 
     /// Why an entry of the task's shared journals, if there is one, does not count.
     pub fn refused_journal(&self, id: &TaskId) -> Option<String> {
-        let (mirror, path) = (self.mirror().ok()?, journal_path(id));
+        let mirror = self.mirror().ok()?;
+        let path = journal_path(id);
         let miss = mirror.files(&path).find_map(|file| match file {
             Ok(file) => lines(&file).find_map(|line| self.refusal(Receipt::unseal(line))),
             Err(miss) => Some(miss),

@@ -59,13 +59,13 @@ pub async fn verify(
     let state = State::new(&repo.common);
     let source = base.config.cache.remote.clone().or(remote.map(|remote| remote.name));
     let exchange = source.map(|source| Exchange::new(repo, &state, &source, cancel));
-    let pull = async |keys| {
-        let Some(exchange) = &exchange else { return Vec::new() };
-        let pulled = exchange.pull(keys, false).await;
-        pulled.unwrap_or_else(|error| vec![super::unreachable_cache("pulled", &error).message])
-    };
-    if !trusted.is_empty() {
-        pull(Some(&trusted)).await.iter().for_each(|warning| warn(warning));
+    if let Some(exchange) = &exchange
+        && !trusted.is_empty()
+    {
+        match exchange.pull(&trusted).await {
+            Ok(warnings) => warnings.iter().for_each(|warning| warn(warning)),
+            Err(error) => warn(&super::unreachable_cache("pulled", &error).message),
+        }
     }
     let mut receipts = Receipts {
         store: Store::new(state.root()),
@@ -76,7 +76,9 @@ pub async fn verify(
     let Some((receipt, signer)) = receipts.newest(key) else {
         // Only to say what is missing. Damage under a key that nobody trusts explains nothing.
         let damage = receipts.copies(key).into_iter().find_map(Result::err);
-        pull(None).await;
+        if let Some(exchange) = &exchange {
+            exchange.pull_all().await.ok();
+        }
         receipts.mirror = Mirror::of_all(repo)?;
         return Err(receipts.explain(&base, commit, damage));
     };
@@ -84,8 +86,8 @@ pub async fn verify(
     let failed = |why: String| {
         Error::failed(format!("commit {} did not pass the gate: {why}", commit.short()))
     };
-    let gate = Gate::deserialize(&receipt.output).ok().filter(|_| !is_withdrawal(&receipt));
-    let gate = gate.ok_or_else(|| {
+    // A withdrawal has none of a gate's fields.
+    let gate = Gate::deserialize(&receipt.output).map_err(|_| {
         failed(format!(
             "{signer} withdrew its receipt, after a check or review that ran again failed"
         ))

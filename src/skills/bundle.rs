@@ -93,7 +93,8 @@ pub fn frozen(project: &Project, worktree: &Path) -> Result<Option<Bindings>> {
                 .next("wade session refresh-skills")
         })
     };
-    let (work, review) = (binding(Slot::Work)?, binding(Slot::Review)?);
+    let work = binding(Slot::Work)?;
+    let review = binding(Slot::Review)?;
     Ok(Some(Bindings { session: manifest.session, work, review }))
 }
 

@@ -33,8 +33,8 @@ fn choose(is_tracked: impl Fn(&Path) -> Result<bool>) -> Result<Vec<Carrier>> {
         }
     }
     // Some tools read the project's own file only while they find no other, so a pointer names it.
-    let (has_agents, has_claude) =
-        (is_tracked("AGENTS.md".as_ref())?, is_tracked("CLAUDE.md".as_ref())?);
+    let has_agents = is_tracked("AGENTS.md".as_ref())?;
+    let has_claude = is_tracked("CLAUDE.md".as_ref())?;
     let pointers = [
         ("CLAUDE.local.md", true, if has_agents && !has_claude { "@AGENTS.md\n\n" } else { "" }),
         ("AGENTS.md", true, if has_claude { "Read `CLAUDE.md`, and follow it.\n\n" } else { "" }),

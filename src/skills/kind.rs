@@ -1,10 +1,9 @@
 //! The kinds of session and delegation, and the slots that methods fill.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
+use crate::agents::hooks::Phase;
 use crate::config::{Command, Config, DelegationSkills, SessionSkills};
 
 /// An agent that follows a workflow.
@@ -43,13 +42,23 @@ pub enum Delegation {
     DependencyAnalysis,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Slot {
     Work,
     Review,
 }
 
 impl SessionKind {
+    /// What the hooks are told of it.
+    pub fn phase(self) -> Phase {
+        match self {
+            Self::Plan => Phase::Plan,
+            Self::ReviewPrComments => Phase::Review,
+            _ => Phase::Implement,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         self.into()
     }
@@ -102,10 +111,4 @@ impl Delegation {
 
 impl Slot {
     pub const ALL: [Self; 2] = [Self::Work, Self::Review];
-}
-
-impl fmt::Display for Slot {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Work { "work" } else { "review" })
-    }
 }

@@ -102,7 +102,8 @@ impl<'a> Library<'a> {
     }
 
     fn read_named(&self, directories: &[PathBuf], wanted: &str) -> (Vec<Skill>, Vec<Error>) {
-        let (mut skills, mut errors) = (Vec::<Skill>::new(), Vec::new());
+        let mut skills = Vec::<Skill>::new();
+        let mut errors = Vec::new();
         for directory in directories.iter().filter(|it| name(it) == wanted) {
             match Skill::read(format!("project:{wanted}"), self.main, directory) {
                 Ok(skill) if skills.iter().any(|other| other.digest() == skill.digest()) => {}
@@ -119,10 +120,11 @@ impl<'a> Library<'a> {
         if !settings.discover {
             return Ok(Vec::new());
         }
-        let (mut found, mut seen) = (Vec::new(), HashSet::new());
+        let mut found = Vec::new();
+        let mut seen = HashSet::new();
         ROOTS.iter().for_each(|root| self.walk(root.into(), &mut seen, &mut found));
-        let (include, exclude) =
-            (globs::names(&settings.include)?, globs::names(&settings.exclude)?);
+        let include = globs::names(&settings.include)?;
+        let exclude = globs::names(&settings.exclude)?;
         found.retain(|path| {
             let names = [name(path).into(), format!("project:{}", name(path)).into(), path.clone()];
             names.iter().any(|it| include.is_match(it))

@@ -30,7 +30,7 @@ pub fn session(
     session: SessionKind,
     flags: &SkillFlags,
 ) -> Result<Bindings> {
-    let frozen = frozen(project, worktree.filter(|_| !flags.refresh_skills))?;
+    let frozen = if flags.refresh_skills { None } else { frozen(project, worktree)? };
     let frozen = frozen.filter(|frozen| frozen.session == session);
     let slot = |slot: Slot, named: &[SkillRef], limit: usize| {
         let Some(frozen) = frozen.as_ref().map(|frozen| frozen.slot(slot)) else {
@@ -106,11 +106,11 @@ fn bind(
     limit: usize,
 ) -> Result<Binding> {
     let library = Library::new(&project.config, &project.repo.main.root);
-    match candidates.first().filter(|_| named.is_empty()) {
-        Some(best) => {
+    match candidates.first() {
+        Some(best) if named.is_empty() => {
             let refs: Result<Vec<_>, _> = best.refs.iter().map(|text| text.parse()).collect();
             library.bind(&refs.map_err(|why: String| Error::usage(why))?, limit)
         }
-        None => library.bind(named, limit),
+        _ => library.bind(named, limit),
     }
 }

@@ -1,7 +1,6 @@
 //! What happened to a task on this machine, for `status` and `explain`. Nothing depends on it
 //! being right, except that an unfinished run leads the next to repair the worktree.
 
-use std::fmt;
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
@@ -29,8 +28,9 @@ pub struct History {
     pub timeline: Vec<Span>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum TaskStatus {
     Done,
     Failed,
@@ -94,11 +94,5 @@ impl History {
 
     pub fn save(&self, state: &State, id: &TaskId) -> Result<()> {
         files::write_json(&Self::file(state, id), self)
-    }
-}
-
-impl fmt::Display for TaskStatus {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
     }
 }

@@ -24,6 +24,17 @@ impl Lock {
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
+    /// A few tries, since whoever looks at a lock holds it for an instant.
+    async fn take_unless_held(path: &Path) -> Result<Option<Self>> {
+        for _ in 0..10 {
+            if let Some(lock) = Self::try_take(path)? {
+                return Ok(Some(lock));
+            }
+            sleep(POLL).await;
+        }
+        Ok(None)
+    }
+
     fn try_take(path: &Path) -> Result<Option<Self>> {
         files::make_parent(path)?;
         let action = format!("lock `{}`", path.display());
@@ -46,14 +57,7 @@ impl Drop for Lock {
 impl State {
     /// The lock that keeps two runs off one task, unless another run has it.
     pub async fn lock_task(&self, id: &TaskId) -> Result<Option<Lock>> {
-        // A few tries, since `is_running` holds the lock for an instant.
-        for _ in 0..10 {
-            if let Some(lock) = Lock::try_take(&self.task_lock(id))? {
-                return Ok(Some(lock));
-            }
-            sleep(POLL).await;
-        }
-        Ok(None)
+        Lock::take_unless_held(&self.task_lock(id)).await
     }
 
     pub fn task_lock(&self, id: &TaskId) -> PathBuf {
@@ -66,8 +70,8 @@ impl State {
 
     /// Keeps unattended runs off a worktree while a person's agent works in it. The session's own
     /// commands still take the task's lock, one at a time.
-    pub fn lock_session(&self, id: &TaskId) -> Result<Option<Lock>> {
-        Lock::try_take(&self.task_file(id, "session.lock"))
+    pub async fn lock_session(&self, id: &TaskId) -> Result<Option<Lock>> {
+        Lock::take_unless_held(&self.task_file(id, "session.lock")).await
     }
 
     pub fn has_session(&self, id: &TaskId) -> bool {

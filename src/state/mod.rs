@@ -49,11 +49,12 @@ impl State {
 
     /// The file `name` of a checkout, whether or not it is a task's.
     pub fn checkout_file(&self, checkout: &Checkout, name: &str) -> PathBuf {
-        let linked =
-            checkout.git_dir.file_name().filter(|_| !self.root.starts_with(&checkout.git_dir));
-        linked
-            .map_or(self.root.join("main"), |linked| self.root.join("worktrees").join(linked))
-            .join(name)
+        match checkout.git_dir.file_name() {
+            Some(linked) if !self.root.starts_with(&checkout.git_dir) => {
+                self.root.join("worktrees").join(linked).join(name)
+            }
+            _ => self.root.join("main").join(name),
+        }
     }
 
     /// The tasks that have state, numbers in their natural order.

@@ -17,8 +17,8 @@ use crate::git::{Checkout, Git};
 impl State {
     /// The checkout's unwatched files. The answer is kept for as long as its index stays the same.
     pub async fn unwatched(&self, checkout: &Checkout, git: &Git) -> Result<Vec<PathBuf>> {
-        let (index, kept) =
-            (checkout.git_dir.join("index"), self.checkout_file(checkout, "unwatched.json"));
+        let index = checkout.git_dir.join("index");
+        let kept = self.checkout_file(checkout, "unwatched.json");
         let Ok(metadata) = fs::metadata(&index) else { return Ok(Vec::new()) };
         let stamp = (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec());
         if let Some((_, paths)) =

@@ -147,6 +147,13 @@ impl Task {
         self.labels.iter().any(|label| label == IN_PROGRESS)
     }
 
+    /// Whether anything shows that someone has planned it.
+    pub fn is_planned(&self) -> bool {
+        self.plan.as_ref().is_some_and(|plan| plan.trim() != self.body.trim())
+            || self.complexity().is_some()
+            || self.is_marked_planned()
+    }
+
     pub fn is_marked_planned(&self) -> bool {
         self.labels.iter().any(|label| label.starts_with("planned-by:"))
     }

@@ -30,7 +30,7 @@ fn tasks_for_a_batch_can_be_picked_and_a_wait_can_be_ended() {
     world
         .tasks(&[("42", "feat: add login", "Work."), ("43", "feat: add logout", "Depends on #42")]);
     let mut terminal = terminal::Terminal::start(&world, "implement-batch");
-    terminal.answer("Which tasks?", " \x1b[B ").sees("Waiting for the gate of: 42 43");
+    terminal.answer("Which tasks?", " \x1b[B ").sees("Waiting for the gate of: 42.");
     window(&world, "wade 42", "has not passed");
     terminal.press("\x03");
     terminal.sees("wade implement-batch 43");

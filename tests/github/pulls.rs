@@ -227,3 +227,14 @@ fn the_doctor_examines_the_token() {
     world.set_env("GH_TOKEN", "");
     world.wade("doctor").exits(1).stdout_has("GH_TOKEN");
 }
+
+#[test]
+fn a_parent_that_has_only_its_scaffold_is_not_finished() {
+    let (world, github) = world("");
+    github.with(|it| it.add_issue("feat: on top", "Depends on #42"));
+    world.wade("implement 42 --cd").exits(0);
+    assert!(world.remote_branches().contains("feat/42"));
+    let run = world.implement("45").exits(1);
+    assert!(run.task("45", "reason").contains("task 42, which is not finished"));
+    assert_eq!(world.calls(), "");
+}

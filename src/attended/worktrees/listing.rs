@@ -2,19 +2,21 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use futures_util::{StreamExt, stream};
 use serde::Serialize;
 use wade_graph::CancellationToken;
 
 use super::Worktree;
+use crate::branches::Branches;
 use crate::error::Result;
 use crate::git::{Git, worktrees};
-use crate::lifecycle::{Limits, World};
 use crate::project::Project;
 use crate::services;
 use crate::state::History;
 use crate::tasks::{TaskId, TaskState};
+use crate::workspace::Limits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -43,9 +45,9 @@ pub struct Listing {
 }
 
 impl Worktree {
-    fn staleness(&self, project: &Project, world: &World) -> Result<Staleness> {
+    fn staleness(&self, project: &Project, branches: &Branches) -> Result<Staleness> {
         let (repo, Some(tip), Some(base)) =
-            (&project.repo, self.tip(project)?, self.base(project, world))
+            (&project.repo, self.tip(project)?, self.base(project, branches))
         else {
             return Ok(Staleness::Active);
         };
@@ -53,7 +55,7 @@ impl Worktree {
         Ok(match repo.change_since(base, tip)?.is_empty() {
             true if pushed != Some(tip) || !repo.contains(base, tip)? => Staleness::StaleEmpty,
             _ if repo.has_landed(base, tip)? => Staleness::StaleMerged,
-            _ if pushed.is_some() && self.pushed_tip(project, world)?.is_none() => {
+            _ if pushed.is_some() && self.pushed_tip(project, branches)?.is_none() => {
                 Staleness::StaleRemoteGone
             }
             _ => Staleness::Active,
@@ -63,8 +65,8 @@ impl Worktree {
 
 /// The worktree of a task that is open, or that cannot be looked up, is never stale.
 pub async fn describe(
-    project: &Project,
-    world: &World,
+    project: &Rc<Project>,
+    branches: &Branches,
     worktrees: &[&Worktree],
     cancel: &CancellationToken,
 ) -> Result<Vec<Listing>> {
@@ -79,7 +81,7 @@ pub async fn describe(
     };
     let count = async |it: &&Worktree| {
         let status = match worktrees::open(&project.repo, &it.root) {
-            Some(checkout) => it.workplace(project, world, &limits, checkout).ok()?.status().await,
+            Some(checkout) => it.workspace(&limits, branches, checkout).status().await,
             // An agent may have pointed its `.git` at a config that names a program.
             None if it.task.is_some() => return None,
             None => Git::new(&it.root).status().await,
@@ -107,7 +109,7 @@ pub async fn describe(
             .unwrap_or_default();
         let ahead = it
             .tip(project)?
-            .zip(it.base(project, world))
+            .zip(it.base(project, branches))
             .map(|(tip, base)| project.repo.commits_between(base, tip))
             .transpose()?;
         Ok(Listing {
@@ -117,7 +119,7 @@ pub async fn describe(
             issue_state: task.map(|task| task.state.name()),
             issue_title: task.map(|task| task.title.clone()),
             staleness: if task.is_some_and(|task| task.state == TaskState::Closed) {
-                it.staleness(project, world)?
+                it.staleness(project, branches)?
             } else {
                 Staleness::Active
             },

@@ -5,17 +5,18 @@ mod remove;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 pub use listing::{Staleness, describe};
 use wade_graph::CancellationToken;
 
+use crate::branches::Branches;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, CommitId, worktrees};
-use crate::lifecycle::{Limits, Workplace, World};
 use crate::project::Project;
-use crate::sandbox::Boundary;
 use crate::state::Record;
 use crate::tasks::{TaskId, naming};
+use crate::workspace::{Limits, Sandbox, Workspace};
 use crate::{files, text};
 
 pub struct Worktree {
@@ -90,36 +91,31 @@ impl Worktree {
         self.branch.as_ref().map_or(Ok(None), |branch| project.repo.branch(branch))
     }
 
-    fn pushed_tip(&self, project: &Project, world: &World) -> Result<Option<CommitId>> {
-        self.branch.as_ref().map_or(Ok(None), |branch| world.remote_tip(&project.repo, branch))
+    fn pushed_tip(&self, project: &Project, branches: &Branches) -> Result<Option<CommitId>> {
+        self.branch.as_ref().map_or(Ok(None), |branch| branches.remote_tip(&project.repo, branch))
     }
 
-    fn base(&self, project: &Project, world: &World) -> Option<CommitId> {
+    fn base(&self, project: &Project, branches: &Branches) -> Option<CommitId> {
         let name = self
             .record
             .as_ref()
             .and_then(|record| record.base.as_ref())
-            .unwrap_or(&world.main_branch);
-        world.base(&project.repo, name).ok()
+            .unwrap_or(&branches.main_branch);
+        branches.base(&project.repo, name).ok()
     }
 
     /// git here is confined if an agent has been.
-    fn workplace<'a>(
-        &self,
-        project: &'a Project,
-        world: &World,
-        limits: &Limits<'_>,
-        checkout: Checkout,
-    ) -> Result<Workplace<'a>> {
-        let untrusted = project.state.is_untrusted(&checkout)
-            || self.record.as_ref().is_some_and(|record| record.untrusted);
-        let confined = untrusted && Boundary::probe().is_ok();
-        let confinement =
-            limits.in_checkout(&world.settings, confined, &checkout, self.branch.as_deref())?;
-        let mut place =
-            Workplace::new(project, checkout, confinement, untrusted, &CancellationToken::new());
-        place.own_files.clone_from(&project.config.hooks.copy_to_worktree);
-        Ok(place)
+    fn workspace(&self, limits: &Rc<Limits>, branches: &Branches, checkout: Checkout) -> Workspace {
+        let project = &limits.project;
+        let mut workspace = Workspace::new(limits, checkout, &CancellationToken::new())
+            .sandboxed(Sandbox::OnceUntrusted, &branches.settings);
+        workspace.branch.clone_from(&self.branch);
+        workspace.own_files.clone_from(&project.config.hooks.copy_to_worktree);
+        let is_noted = self.record.as_ref().is_some_and(|record| record.untrusted);
+        if is_noted || project.state.is_untrusted(&workspace.checkout) {
+            workspace.distrust();
+        }
+        workspace
     }
 }
 

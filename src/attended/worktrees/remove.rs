@@ -1,21 +1,24 @@
 //! Removing a worktree without losing what is in it.
 
+use std::rc::Rc;
+
 use wade_graph::CancellationToken;
 
 use super::Worktree;
+use crate::branches::Branches;
 use crate::error::{Error, Result};
 use crate::git::{CommitId, worktrees};
-use crate::lifecycle::checkout::removal;
-use crate::lifecycle::{Limits, World};
 use crate::project::Project;
 use crate::text;
+use crate::workspace::Limits;
+use crate::workspace::removal;
 
 impl Worktree {
     /// Removes the worktree and its branch. Unless told to `discard`, it refuses to lose anything.
     pub async fn remove(
         &self,
-        project: &Project,
-        world: &World,
+        project: &Rc<Project>,
+        branches: &Branches,
         discard: bool,
         cancel: &CancellationToken,
     ) -> Result<()> {
@@ -28,13 +31,12 @@ impl Worktree {
         let checkout = worktrees::open(repo, &self.root);
         let (mut head, mut tree, mut lost) = (tip, None, Vec::new());
         if let Some(checkout) = checkout.clone() {
-            let limits = Limits::new(project);
-            let place = self.workplace(project, world, &limits, checkout)?;
-            let status = place.status().await?;
+            let workspace = self.workspace(&Limits::new(project), branches, checkout);
+            let status = workspace.status().await?;
             head = status.head.or(tip);
-            lost = removal::loose_work(&place, &status)?;
+            lost = removal::loose_work(&workspace, &status)?;
             if discard && !lost.is_empty() {
-                tree = Some(place.tree(&status).await?);
+                tree = Some(workspace.tree(&status).await?);
             }
         } else if self.root.exists() {
             let root = self.root.display();
@@ -42,7 +44,7 @@ impl Worktree {
                 "`{root}` is no longer a worktree of this repository"
             )));
         }
-        let alone = head.map_or(Ok(0), |head| self.commits_alone(project, world, head))?;
+        let alone = head.map_or(Ok(0), |head| self.commits_alone(project, branches, head))?;
         if alone > 0 {
             lost.push(format!("{} on no remote", text::count(alone, "commit")));
         }
@@ -70,17 +72,22 @@ impl Worktree {
     }
 
     /// How many commits up to `head` hold work that has neither landed nor been pushed.
-    fn commits_alone(&self, project: &Project, world: &World, head: CommitId) -> Result<usize> {
+    fn commits_alone(
+        &self,
+        project: &Project,
+        branches: &Branches,
+        head: CommitId,
+    ) -> Result<usize> {
         let repo = &project.repo;
-        let base = self.base(project, world);
+        let base = self.base(project, branches);
         if let Some(base) = base
             && (repo.change_since(base, head)?.is_empty() || repo.has_landed(base, head)?)
         {
             return Ok(0);
         }
         // With its base gone and nothing pushed, only the main branch can show what is elsewhere.
-        let elsewhere = self.pushed_tip(project, world)?.or(base);
-        let elsewhere = elsewhere.map_or_else(|| world.base(repo, &world.main_branch), Ok)?;
+        let elsewhere = self.pushed_tip(project, branches)?.or(base);
+        let elsewhere = elsewhere.map_or_else(|| branches.base(repo, &branches.main_branch), Ok)?;
         Ok(repo.commits_between(elsewhere, head)?.len())
     }
 }

@@ -2,12 +2,16 @@
 
 use clap::Args;
 
-use super::desk::{self, Desk, tell};
+use crate::cli::app::{self, App, tell};
+use crate::cli::output;
+use crate::cli::output::format::literal_lines;
 use crate::config::{Command, Mode, ProfileFlags, SkillRef};
 use crate::error::Result;
-use crate::lifecycle::Said;
-use crate::lifecycle::crew::delegate::{Delegate, Question};
 use crate::skills::{Delegation, resolve};
+use crate::steps::agent::delegate::{Answer, Delegate, Question};
+
+/// The exit code that says: here is the prompt, so review it yourself.
+pub const PROMPTED: u8 = 2;
 
 #[derive(Args, Default)]
 pub struct DelegateFlags {
@@ -22,32 +26,33 @@ pub struct DelegateFlags {
 }
 
 impl DelegateFlags {
-    /// Who answers `delegation`, in which mode, in the current checkout.
-    pub fn delegate<'a>(
-        &'a self,
-        desk: &'a Desk<'_>,
-        delegation: Delegation,
-    ) -> Result<(Delegate<'a>, Mode)> {
+    /// The config's section for `delegation`, and how it is answered.
+    pub fn mode(&self, app: &App<'_>, delegation: Delegation) -> Result<(Command, Mode)> {
         let (command, usual) = match delegation {
             Delegation::PlanReview => (Command::ReviewPlan, Mode::Prompt),
             Delegation::CodeReview => (Command::ReviewImplementation, Mode::Prompt),
             Delegation::BatchReview => (Command::ReviewBatch, Mode::Interactive),
             Delegation::DependencyAnalysis => (Command::Deps, Mode::Headless),
         };
-        let Desk { project, cancel } = *desk;
-        let mode = Mode::of(project, command, self.mode, usual);
+        let mode = Mode::of(app.project, command, self.mode, usual);
         if mode != Mode::Prompt {
-            desk::refuse_inside_agent()?;
+            app::refuse_inside_agent()?;
         }
-        let (flags, directory) = (&self.profile, &project.repo.here.root);
-        Ok((Delegate { project, command, flags, directory, cancel, tell: &tell }, mode))
+        Ok((command, mode))
     }
 
-    /// One question about `input`.
-    pub async fn ask(&self, desk: &Desk<'_>, delegation: Delegation, input: &str) -> Result<Said> {
-        let (delegate, mode) = self.delegate(desk, delegation)?;
-        let methods =
-            resolve::delegation(desk.project, Some(delegate.directory), delegation, &self.skill)?;
+    /// One question about `input`, in the current checkout.
+    pub async fn ask(&self, app: &App<'_>, delegation: Delegation, input: &str) -> Result<Answer> {
+        let (App { project, cancel }, (command, mode)) = (app, self.mode(app, delegation)?);
+        let (flags, directory) = (&self.profile, &project.repo.here.root);
+        let methods = resolve::delegation(project, Some(directory), delegation, &self.skill)?;
+        let delegate = Delegate { project, command, flags, directory, cancel, tell: &tell };
         delegate.ask(mode, &Question { delegation, methods: &methods, input }).await
     }
+}
+
+/// Prints an answer, and returns its exit code.
+pub fn show(answer: &Answer) -> u8 {
+    output::data(literal_lines(answer.text().trim_end()));
+    if matches!(answer, Answer::Prompt(_)) { PROMPTED } else { 0 }
 }

@@ -3,14 +3,15 @@
 use clap::Args;
 
 use super::delegate::DelegateFlags;
-use super::desk::Desk;
-use crate::attended::deps::{self, Analysis};
+use crate::attended::deps::Analysis;
+use crate::cli::app::App;
 use crate::cli::output;
 use crate::cli::output::format::{literal, literal_lines};
 use crate::error::{Error, Result};
-use crate::lifecycle::{Dependencies, Said};
 use crate::services;
 use crate::skills::Delegation;
+use crate::steps::agent::delegate::{self, Answer};
+use crate::targets::Dependencies;
 use crate::tasks::TaskId;
 
 #[derive(Args)]
@@ -26,17 +27,17 @@ pub struct Deps {
 }
 
 impl Deps {
-    pub async fn run(self, desk: &Desk<'_>) -> Result<()> {
+    pub async fn run(self, app: &App<'_>) -> Result<()> {
         if self.check {
-            check(desk, &self.ids).await
+            check(app, &self.ids).await
         } else {
-            analyse(desk, &self.ids, &self.flags).await
+            analyse(app, &self.ids, &self.flags).await
         }
     }
 }
 
-async fn check(desk: &Desk<'_>, ids: &[TaskId]) -> Result<()> {
-    let tasks = services::provider(desk.project, desk.cancel).await?.read(ids).await?;
+async fn check(app: &App<'_>, ids: &[TaskId]) -> Result<()> {
+    let tasks = services::provider(app.project, app.cancel).await?.read(ids).await?;
     let mut strays = String::new();
     for (task, outside) in tasks.iter().zip(Dependencies::of(&tasks)?.outside) {
         strays.extend(outside.iter().map(|id| format!("task {} depends on task {id}\n", task.id)));
@@ -48,20 +49,20 @@ async fn check(desk: &Desk<'_>, ids: &[TaskId]) -> Result<()> {
     Ok(())
 }
 
-pub(super) async fn analyse(desk: &Desk<'_>, ids: &[TaskId], flags: &DelegateFlags) -> Result<()> {
+pub(super) async fn analyse(app: &App<'_>, ids: &[TaskId], flags: &DelegateFlags) -> Result<()> {
     if ids.iter().all(|id| *id == ids[0]) {
         return Err(Error::failed("dependencies need at least two tasks"));
     }
-    let provider = services::provider(desk.project, desk.cancel).await?;
+    let provider = services::provider(app.project, app.cancel).await?;
     let tasks = provider.read(ids).await?;
-    let answer = match flags.ask(desk, Delegation::DependencyAnalysis, &deps::input(&tasks)).await?
-    {
-        Said::Prompt(prompt) => {
-            output::data(literal_lines(&prompt));
-            return Ok(());
-        }
-        Said::Result(answer) => answer,
-    };
+    let answer =
+        match flags.ask(app, Delegation::DependencyAnalysis, &delegate::describe(&tasks)).await? {
+            Answer::Prompt(prompt) => {
+                output::data(literal_lines(&prompt));
+                return Ok(());
+            }
+            Answer::Given(answer) => answer,
+        };
     let analysis = Analysis::parse(&answer, &tasks)?;
     if analysis.edges.is_empty() {
         output::data("No task depends on another.");
@@ -71,7 +72,7 @@ pub(super) async fn analyse(desk: &Desk<'_>, ids: &[TaskId], flags: &DelegateFla
         let line = format!("{} -> {}  {}", tasks[edge.first].id, tasks[edge.then].id, edge.reason);
         output::data(literal(line.trim_end()));
     }
-    let tracker = analysis.record(desk.project, &*provider).await?;
+    let tracker = analysis.record(app.project, &*provider).await?;
     output::data(format!("Tracking issue: #{}", tracker.id));
     Ok(())
 }

@@ -1,35 +1,21 @@
 //! `wade N`, and the menus that follow a session: the next thing to do for a task.
 
-use clap::Args;
-
-use super::desk::{self, Desk, tell};
-use super::trigger::{self, Repeat};
-use super::{LaunchFlags, comments, implement};
-use crate::attended::stage::Stage;
-use crate::attended::{task_session, terminal};
-use crate::cli::ask;
-use crate::cli::output;
+use super::launch::LaunchFlags;
+use super::next::{Action, Next};
+use super::trigger;
+use crate::attended::pulls::latest_pull_of;
+use crate::cli::app::{App, tell};
 use crate::cli::run::Work;
-use crate::error::{Error, Result};
+use crate::cli::{ask, output};
+use crate::engine::{Options, TaskReport};
+use crate::error::Result;
 use crate::forge::{Pull, PullState, bots};
-use crate::lifecycle::{self, Options, Target};
 use crate::services::Services;
+use crate::steps::session::attend;
+use crate::steps::shared::stage::Stage;
+use crate::steps::shared::terminal;
+use crate::targets::Target;
 use crate::tasks::TaskId;
-
-#[derive(Args)]
-#[command(override_usage = "wade <ID> [OPTIONS]")]
-pub struct Start {
-    /// The task
-    id: TaskId,
-    #[command(flatten)]
-    launch: LaunchFlags,
-}
-
-impl Start {
-    pub fn run(self) -> Result<()> {
-        desk::run(async |desk| route(desk, &self.id, &self.launch).await)
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Choice {
@@ -57,18 +43,21 @@ impl Choice {
 }
 
 /// Goes by the state of the task's pull request, and never by whether it has a plan.
-pub async fn route(desk: &Desk<'_>, id: &TaskId, flags: &LaunchFlags) -> Result<()> {
+pub async fn route(app: &App<'_>, id: TaskId, flags: LaunchFlags) -> Result<Next> {
     if ask::is_possible() && !flags.wants_only_path() && !flags.resume {
         // A lookup that fails is made again, and reported, on the way to the worktree.
-        let pull = pull_of(desk, id).await.unwrap_or_default();
+        let pull = pull_of(app, &id).await.unwrap_or_default();
         let is_ready = match &pull {
             Some(pull) if pull.state == PullState::Open => Some(!pull.is_draft),
             Some(_) => None,
-            None => (Stage::of(desk.project, id)? == Stage::Passed).then_some(true),
+            None => (Stage::of(app.project, &id)? == Stage::Passed).then_some(true),
         };
         if let Some(is_ready) = is_ready {
             let choices = [
-                (Choice::Resume, task_session::has_conversation(desk.project, id, pull.as_ref())?),
+                (
+                    Choice::Resume,
+                    attend::last_conversation(app.project, &id, pull.as_ref())?.is_some(),
+                ),
                 (Choice::Work, true),
                 (Choice::Wait, is_ready && pull.is_some()),
                 (Choice::Merge, is_ready),
@@ -76,23 +65,23 @@ pub async fn route(desk: &Desk<'_>, id: &TaskId, flags: &LaunchFlags) -> Result<
                 (Choice::Exit, true),
             ];
             let question = format!("Task {id} is {}.", if is_ready { "ready" } else { "a draft" });
-            return offer(desk, id, pull.as_ref(), &question, &choices, flags).await;
+            return offer(app, &id, pull.as_ref(), &question, &choices, flags).await;
         }
     }
-    implement::start(desk, id, None, flags).await.map(drop)
+    Ok(Some((Action::Implement(id), flags)))
 }
 
 /// What to do with the work of a session that has ended.
-pub async fn after_session(desk: &Desk<'_>, id: &TaskId, flags: &LaunchFlags) -> Result<()> {
-    if Stage::of(desk.project, id)? == Stage::Unfinished {
+pub async fn after_session(app: &App<'_>, id: &TaskId, flags: &LaunchFlags) -> Result<Next> {
+    if Stage::of(app.project, id)? == Stage::Unfinished {
         tell(&format!("Task {id} has not passed the gate yet. To go on: wade {id}"));
-        return Ok(());
+        return Ok(None);
     }
     if !ask::is_possible() {
-        return Ok(());
+        return Ok(None);
     }
-    let pull = pull_of(desk, id).await?.filter(Pull::is_open);
-    let has_bots = !bots::enabled(&desk.project.config.bot_review).is_empty();
+    let pull = pull_of(app, id).await?.filter(Pull::is_open);
+    let has_bots = !bots::enabled(&app.project.config.bot_review).is_empty();
     // Merge is never the first, so that a stray Enter does not choose it.
     let choices = [
         (Choice::Exit, pull.is_none()),
@@ -103,64 +92,61 @@ pub async fn after_session(desk: &Desk<'_>, id: &TaskId, flags: &LaunchFlags) ->
         (Choice::Exit, pull.is_some()),
     ];
     // What was said about this session does not hold for the next.
-    let flags = LaunchFlags { profile: flags.profile.clone(), ..LaunchFlags::default() };
+    let flags = LaunchFlags::with(flags.profile.clone());
     let question = format!("Task {id} has passed the gate.");
-    offer(desk, id, pull.as_ref(), &question, &choices, &flags).await
+    offer(app, id, pull.as_ref(), &question, &choices, flags).await
 }
 
 /// Lets the person choose among the `choices` that apply, and does what they chose.
 pub async fn offer(
-    desk: &Desk<'_>,
+    app: &App<'_>,
     id: &TaskId,
     pull: Option<&Pull>,
     question: &str,
     choices: &[(Choice, bool)],
-    flags: &LaunchFlags,
-) -> Result<()> {
+    mut flags: LaunchFlags,
+) -> Result<Next> {
     let choices: Vec<_> = choices.iter().filter(|(_, applies)| *applies).map(|it| it.0).collect();
     let words: Vec<_> = choices.iter().map(|choice| choice.words()).collect();
     loop {
         let choice = choices[ask::pick(question, &words)?];
-        return match choice {
+        let action = match choice {
             Choice::Work | Choice::Resume => {
-                let flags = LaunchFlags { resume: choice == Choice::Resume, ..flags.clone() };
-                Box::pin(implement::start(desk, id, None, &flags)).await.map(drop)
+                flags.resume = choice == Choice::Resume;
+                Action::Implement(id.clone())
             }
-            Choice::Wait | Choice::Trigger => {
-                if choice == Choice::Trigger {
-                    trigger::post(desk, id, &[], Repeat::Never).await?;
-                }
-                Box::pin(comments::await_and_address(desk, id, flags)).await
+            Choice::Wait => Action::AwaitReviews(id.clone()),
+            Choice::Trigger => {
+                trigger::post(app, id, &[], Options::default()).await?;
+                Action::AwaitReviews(id.clone())
             }
-            Choice::Merge => merge(desk, id).await,
             Choice::Browse => {
                 let url = &pull.expect("only a pull request is browsed").url;
                 output::data(url);
                 terminal::browse(url).unwrap_or_else(|error| output::warn(&error.message));
                 continue;
             }
-            Choice::Exit => Ok(()),
+            Choice::Merge => return merge(app, id).await.map(|()| None),
+            Choice::Exit => return Ok(None),
         };
+        return Ok(Some((action, flags)));
     }
 }
 
 /// The task's pull request, open or not. `None` too where there is no forge.
-async fn pull_of(desk: &Desk<'_>, id: &TaskId) -> Result<Option<Pull>> {
-    match Services::open(desk.project, desk.cancel).await?.forge {
-        Some(forge) => lifecycle::latest_pull_of(desk.project, &*forge, id).await,
+async fn pull_of(app: &App<'_>, id: &TaskId) -> Result<Option<Pull>> {
+    match Services::open(app.project, app.cancel).await?.forge {
+        Some(forge) => latest_pull_of(app.project, &*forge, id).await,
         None => Ok(None),
     }
 }
 
-async fn merge(desk: &Desk<'_>, id: &TaskId) -> Result<()> {
-    let mut options = Options::default();
-    options.attended.merges = true;
-    let work = Work::Tasks(Target::Merge, vec![id.clone()].into());
-    let summary = work.perform(desk.project, &options, desk.cancel).await?;
+async fn merge(app: &App<'_>, id: &TaskId) -> Result<()> {
+    let work = Work::Tasks(Target::Merge { from_menu: true }, vec![id.clone()].into());
+    let summary = work.perform(app, Options::default()).await?;
     output::summary::print(&summary);
-    let mut errors = summary.tasks.into_iter().filter_map(|task| Some((task.error?, task.next)));
-    if let Some((error, next)) = errors.next() {
-        return Err(Error { next, ..error });
+    if let Some(error) = summary.tasks.iter().find_map(TaskReport::failure) {
+        return Err(error);
     }
     tell("Your own checkout is as it was. `git pull` brings the change in.");
     Ok(())

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
-
 use super::delegate::DelegateFlags;
-use super::desk::{self, Desk, tell};
+use super::deps;
+use super::launch::LaunchFlags;
+use super::next::{Action, Next};
 use super::profile::Proposal;
-use super::{LaunchFlags, deps, implement};
 use crate::attended::plan_session::{self, PlanSession};
 use crate::attended::planning::Planner;
+use crate::cli::app::{App, tell};
 use crate::cli::ask;
 use crate::cli::output::format::literal;
 use crate::cli::output::{self, warn};
@@ -17,23 +17,12 @@ use crate::config::{Command, Permission, Profile, ProfileFlags};
 use crate::error::{Error, Result};
 use crate::files::name;
 use crate::knowledge::votes;
-use crate::lifecycle::Agent;
 use crate::plans::{self, PlanFile};
 use crate::sandbox::parent::Parent;
-use crate::skills::{SessionKind, SkillFlags, resolve};
+use crate::skills::{SessionKind, resolve};
+use crate::steps::agent::Agent;
 use crate::tasks::{Closing, Task, TaskId};
 use crate::text;
-
-#[derive(Args)]
-pub struct Plan {
-    /// A task to plan, or to plan again. Two or more plans replace it with new tasks
-    #[arg(short, long, value_name = "ID")]
-    issue: Option<TaskId>,
-    #[command(flatten)]
-    skills: SkillFlags,
-    #[command(flatten)]
-    profile: ProfileFlags,
-}
 
 /// The tasks that a session planned, and who planned them.
 pub struct Planned {
@@ -41,23 +30,10 @@ pub struct Planned {
     by: Profile,
 }
 
-impl Plan {
-    pub fn run(self) -> Result<()> {
-        desk::refuse_inside_agent()?;
-        let flags =
-            LaunchFlags { profile: self.profile, skills: self.skills, ..Default::default() };
-        desk::run(async |desk| start(desk, self.issue.as_ref(), &flags).await)
-    }
-}
-
-pub async fn start(desk: &Desk<'_>, id: Option<&TaskId>, flags: &LaunchFlags) -> Result<()> {
-    go_on(desk, session(desk, id, flags).await?, flags).await
-}
-
 /// Runs the planning tool, and makes tasks of what it wrote.
-pub async fn session(desk: &Desk<'_>, id: Option<&TaskId>, flags: &LaunchFlags) -> Result<Planned> {
-    let project = desk.project;
-    let mut planner = Planner::new(project, desk.cancel).await?;
+pub async fn session(app: &App<'_>, id: Option<&TaskId>, flags: &LaunchFlags) -> Result<Planned> {
+    let project = app.project;
+    let mut planner = Planner::new(project, app.cancel).await?;
     let task = match id {
         Some(id) => Some(planner.services.provider.read_one(id).await?),
         None => None,
@@ -78,11 +54,11 @@ pub async fn session(desk: &Desk<'_>, id: Option<&TaskId>, flags: &LaunchFlags) 
         warn(&error.message);
     }
 
-    let session = PlanSession::open(project, &bindings, task.as_ref(), desk.cancel).await?;
+    let session = PlanSession::open(project, &bindings, task.as_ref(), app.cancel).await?;
     let mut used = Vec::new();
     let ids = async {
-        planner.author = Some(session.run(&agent, desk.cancel, &warn).await?);
-        if desk.cancel.is_cancelled() {
+        planner.author = Some(session.run(&agent, app.cancel, &warn).await?);
+        if app.cancel.is_cancelled() {
             return Err(Error::interrupted());
         }
         let (valid, is_whole) = choose(&session.directory(), &agent.profile)?;
@@ -167,29 +143,29 @@ async fn attach(planner: &Planner<'_>, task: &Task, plan: &PlanFile) -> Result<T
 }
 
 /// Offers to implement one task, or works out the order of several.
-pub async fn go_on(desk: &Desk<'_>, planned: Planned, flags: &LaunchFlags) -> Result<()> {
+pub async fn go_on(app: &App<'_>, planned: Planned, flags: &LaunchFlags) -> Result<Next> {
     let Planned { ids, by } = planned;
     if let [id] = &ids[..] {
         if !(ask::is_possible() && ask::confirm(&format!("Implement task {id} now?"), true)?) {
             tell(&format!("Next: wade {id}"));
-            return Ok(());
+            return Ok(None);
         }
-        let flags = LaunchFlags { profile: flags.profile.sandbox_only(), ..Default::default() };
+        let flags = LaunchFlags::with(flags.profile.sandbox_only());
         let agent =
-            Agent::for_command(desk.project, Command::Implement, &flags.profile, true, None)?;
+            Agent::for_command(app.project, Command::Implement, &flags.profile, true, None)?;
         if let Some(conflict) = Parent::detect().conflict(&agent.profile, &format!("wade {id}")) {
             return Err(conflict);
         }
-        return Box::pin(implement::start(desk, id, None, &flags)).await.map(drop);
+        return Ok(Some((Action::Implement(id.clone()), flags)));
     }
     let words = text::join(&ids, " ");
     let profile =
         ProfileFlags { ai: Some(by.tool), model: by.model, ..flags.profile.sandbox_only() };
     let flags = DelegateFlags { profile, ..Default::default() };
-    if let Err(error) = deps::analyse(desk, &ids, &flags).await {
+    if let Err(error) = deps::analyse(app, &ids, &flags).await {
         warn(&format!("their dependencies are not known: {}", error.message));
         tell(&format!("To try again: wade task deps {words}"));
     }
     tell(&format!("Next: wade implement-batch {words}, or unattended: wade run implement {words}"));
-    Ok(())
+    Ok(None)
 }

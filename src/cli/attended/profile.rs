@@ -2,16 +2,16 @@
 
 use clap::ValueEnum;
 
-use super::desk::tell;
 use crate::agents;
+use crate::cli::app::tell;
 use crate::cli::ask;
 use crate::cli::output;
 use crate::cli::output::warn;
 use crate::config::{Command, Complexity, ProfileFlags};
 use crate::error::Result;
-use crate::lifecycle::Agent;
 use crate::project::Project;
 use crate::sandbox::parent::Parent;
+use crate::steps::agent::Agent;
 
 pub struct Proposal<'a> {
     pub command: Command,

@@ -1,18 +1,15 @@
 //! `wade review trigger`: asking the review bots to look at a pull request.
 
 use clap::Args;
-use futures_util::future::join_all;
 
-use super::desk::{self, Desk};
-use crate::cli::output;
+use crate::attended::pulls::open_pull_of;
+use crate::cli::app::{self, App};
 use crate::cli::output::format::literal;
-use crate::config::Bot;
+use crate::cli::output::{self, Progress};
+use crate::engine::{NodeKind, Options};
 use crate::error::{Error, Result};
-use crate::forge::{bots, unique_marker};
+use crate::targets::trigger::{self, Outcome};
 use crate::tasks::TaskId;
-use crate::{lifecycle, text};
-
-const POSTED: &str = "posted";
 
 #[derive(Args)]
 pub struct Trigger {
@@ -26,56 +23,33 @@ pub struct Trigger {
     dry_run: bool,
 }
 
-/// Whether a bot that has been asked about this commit is asked again.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Repeat {
-    Never,
-    Always,
-    /// As `Always`, with nothing posted.
-    DryRun,
-}
-
 impl Trigger {
     pub fn run(self) -> Result<()> {
-        let repeat = if self.dry_run { Repeat::DryRun } else { Repeat::Always };
-        desk::run(async |desk| post(desk, &self.id, &self.bot, repeat).await)
+        let redo = vec![NodeKind::Trigger];
+        let options = Options { redo, dry_run: self.dry_run, ..Options::default() };
+        app::run(async |app| post(app, &self.id, &self.bot, options).await)
     }
 }
 
 /// Asks the `named` bots, or else the enabled ones. It fails only if every post does.
-pub async fn post(desk: &Desk<'_>, id: &TaskId, named: &[String], repeat: Repeat) -> Result<()> {
-    let mut bots = bots::all(&desk.project.config.bot_review);
-    if let Some(unknown) = named.iter().find(|name| bots.iter().all(|bot| bot.name != **name)) {
-        let suggestion = text::suggest(unknown, bots.iter().map(|bot| &bot.name));
-        return Err(Error::failed(format!("there is no bot `{unknown}`; {suggestion}")));
-    }
-    bots.retain(|bot| named.is_empty() || named.contains(&bot.name));
-    let (forge, pull) = lifecycle::open_pull_of(desk.project, id, desk.cancel).await?;
-    let earlier = match repeat {
-        Repeat::Never => forge.comments(pull.number).await?,
-        Repeat::Always | Repeat::DryRun => Vec::new(),
+pub async fn post(app: &App<'_>, id: &TaskId, named: &[String], options: Options) -> Result<()> {
+    let asked = if options.dry_run { "would post (dry-run)" } else { "posted" };
+    let ask = async |run: &_| {
+        let bots = trigger::choose(&app.project.config, named)?;
+        let (forge, pull) = open_pull_of(app.project, id, app.cancel).await?;
+        trigger::ask(run, forge, pull, bots).await
     };
-    let ask = async |bot: &Bot| {
-        let marker = bot.marker(pull.head);
-        if !bot.is_enabled() && named.is_empty() {
-            Ok("skipped (disabled)")
-        } else if earlier.iter().any(|comment| bot.is_asked_by(comment, pull.head)) {
-            Ok("skipped (asked already)")
-        } else if repeat == Repeat::DryRun {
-            Ok("would post (dry-run)")
-        } else {
-            forge.comment(&pull, &bot.trigger, &unique_marker(&marker)).await?;
-            Ok::<_, Error>(POSTED)
-        }
-    };
-    let results = join_all(bots.iter().map(ask)).await;
-    for (bot, result) in bots.iter().zip(&results) {
-        output::data(literal(&match result {
-            Ok(done) => format!("{}: {done}", bot.name),
-            Err(error) => format!("{}: failed: {error}", bot.name),
+    let outcomes = app.perform(options, Progress::Quiet, ask).await?;
+    for (bot, outcome) in &outcomes {
+        output::data(literal(&match outcome {
+            Outcome::Disabled => format!("{bot}: skipped (disabled)"),
+            Outcome::AskedBefore => format!("{bot}: skipped (asked already)"),
+            Outcome::Asked => format!("{bot}: {asked}"),
+            Outcome::Failed(error) => format!("{bot}: failed: {error}"),
         }));
     }
-    if results.iter().any(Result::is_err) && !results.iter().flatten().any(|done| *done == POSTED) {
+    let has_failed = outcomes.iter().any(|(_, it)| matches!(it, Outcome::Failed(_)));
+    if has_failed && !outcomes.iter().any(|(_, it)| matches!(it, Outcome::Asked)) {
         return Err(Error::failed("no bot could be asked"));
     }
     Ok(())

@@ -24,7 +24,8 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self) -> Result<()> {
-        let (project, id) = (Project::open()?, &self.id);
+        let project = Project::open()?;
+        let id = &self.id;
         super::require_state(&project, id)?;
         let history = History::load(&project.state, id)?;
         // Every round of a step shares one entry.

@@ -2,11 +2,13 @@
 
 use clap::{Args, ValueEnum};
 
+use crate::cli::app;
 use crate::cli::output;
 use crate::cli::run::Work;
+use crate::cli::run_flags::TaskFlags;
+use crate::engine::Options;
 use crate::error::{Error, Result};
-use crate::lifecycle::{Options, Selection, Target};
-use crate::project::Project;
+use crate::targets::{Selection, Target};
 
 #[derive(Args)]
 #[command(mut_arg("dry_run", |flag| flag.hide(true)))]
@@ -23,7 +25,7 @@ pub struct Graph {
     #[arg(long, default_value = "text")]
     format: Format,
     #[command(flatten)]
-    options: Options,
+    flags: TaskFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -62,11 +64,18 @@ impl Graph {
         let work = match self.target {
             GraphTarget::Implement => tasks(Target::Implement)?,
             GraphTarget::Review => tasks(Target::Review)?,
-            GraphTarget::Address => tasks(Target::Address)?,
-            GraphTarget::Merge => tasks(Target::Merge)?,
-            GraphTarget::Check => Work::Checks(self.ids),
+            GraphTarget::Address => tasks(Target::Address { waits_for_bots: false })?,
+            GraphTarget::Merge => tasks(Target::Merge { from_menu: false })?,
+            GraphTarget::Check if self.label.is_empty() && !self.flags.are_for_tasks() => {
+                Work::Checks(self.ids)
+            }
+            GraphTarget::Check => {
+                return Err(Error::usage("`check` takes no flag that is about tasks or agents")
+                    .next("wade run check --help"));
+            }
         };
-        let summary = work.run(&Project::open()?, &Options { dry_run: true, ..self.options })?;
+        let options = Options { dry_run: true, ..self.flags.options()? };
+        let summary = app::open(async |app| work.perform(app, options).await)?;
         match self.format {
             Format::Text => output::data(output::graph::text(&summary)),
             Format::Mermaid => output::data(output::graph::mermaid(&summary)),

@@ -32,13 +32,15 @@ pub struct Logs {
 
 impl Logs {
     pub fn run(self) -> Result<()> {
-        let (project, id) = (Project::open()?, &self.id);
+        let project = Project::open()?;
+        let id = &self.id;
         super::require_state(&project, id)?;
         let directory = project.state.task_file(id, "logs");
         let wanted = |log: &LogFile| {
             self.node.as_ref().is_none_or(|node| super::names_node(node, id, &log.node))
         };
-        let (mut newest, mut open) = (0, None);
+        let mut newest = 0;
+        let mut open = None;
         loop {
             // Asked first, so that nothing written before the run ended is missed.
             let goes_on = self.follow && project.state.is_running(id);
@@ -68,7 +70,8 @@ impl Logs {
 
     /// A node may have printed nothing, or be known only by its receipt.
     fn without_log(&self, project: &Project) -> Result<()> {
-        let (id, history) = (&self.id, History::load(&project.state, &self.id)?);
+        let id = &self.id;
+        let history = History::load(&project.state, &self.id)?;
         let is_named = |step: &&String| {
             self.node.as_ref().is_none_or(|node| super::names_node(node, id, step))
         };
@@ -95,8 +98,8 @@ impl Logs {
 
 /// Prints what is left of a log. On a terminal, an agent's escape codes stay text.
 fn copy(log: &mut impl BufRead) -> Result<()> {
-    let (on_terminal, mut chunk) =
-        (std::io::stdout().is_terminal() || output::is_in_actions(), Vec::new());
+    let on_terminal = std::io::stdout().is_terminal() || output::is_in_actions();
+    let mut chunk = Vec::new();
     loop {
         chunk.clear();
         if log.by_ref().take(64 << 10).read_to_end(&mut chunk).could_not("read the log")? == 0 {

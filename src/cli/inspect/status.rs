@@ -2,10 +2,10 @@
 
 use clap::{Args, ValueEnum};
 
+use crate::attended::standing::{self, Standing};
 use crate::cli::output::format::{self, literal};
 use crate::cli::output::{self, Table};
 use crate::error::Result;
-use crate::lifecycle::report::standing::{self, Standing};
 use crate::project::Project;
 use crate::runtime;
 use crate::tasks::TaskId;

@@ -8,8 +8,8 @@ use std::{env, io};
 use super::format::literal_lines;
 use super::markdown;
 use super::streams::is_in_actions;
+use crate::engine::{NodeReport, NodeStatus, Summary};
 use crate::git::Repo;
-use crate::lifecycle::{NodeReport, NodeStatus, Summary};
 use crate::state::{State, TaskStatus, logs};
 
 /// How much of the end of each log goes into a group.
@@ -28,7 +28,8 @@ fn command(name: &str, properties: &[(&str, String)], message: &str) {
 }
 
 fn append(variable: &str, text: &str) {
-    if let Some(path) = env::var_os(variable).filter(|_| is_in_actions())
+    if is_in_actions()
+        && let Some(path) = env::var_os(variable)
         && let Err(error) = File::options()
             .create(true)
             .append(true)
@@ -53,11 +54,11 @@ pub fn report(summary: &Summary, state: &State) {
     {
         let acted =
             |node: &&NodeReport| matches!(node.status, NodeStatus::Ran | NodeStatus::Failed);
-        let labels = summary.nodes.iter().filter(acted).map(|node| node.label.as_str());
+        let labels = summary.nodes.iter().filter(acted).map(|node| node.label.to_string());
         groups("", &state.checkout_file(&repo.here, "logs"), labels.collect());
     }
     for task in &summary.tasks {
-        let labels = task.timeline.iter().map(|span| span.node.as_str());
+        let labels = task.timeline.iter().map(|span| span.node.clone());
         groups(&format!("{}/", task.id), &state.task_file(&task.id, "logs"), labels.collect());
         let title = ("title", format!("Task {} {}", task.id, task.status));
         for finding in &task.findings {
@@ -106,9 +107,9 @@ pub fn report(summary: &Summary, state: &State) {
 }
 
 /// The end of the latest log of each of `nodes`, folded.
-fn groups(prefix: &str, directory: &Path, nodes: Vec<&str>) {
+fn groups(prefix: &str, directory: &Path, nodes: Vec<String>) {
     for log in logs::latest(logs::list(directory)) {
-        if nodes.contains(&log.node.as_str()) {
+        if nodes.contains(&log.node) {
             command("group", &[], &format!("{prefix}{}", log.node));
             super::note(literal_lines(tail(&log).unwrap_or_default().trim_end()));
             command("endgroup", &[], "");
@@ -117,7 +118,8 @@ fn groups(prefix: &str, directory: &Path, nodes: Vec<&str>) {
 }
 
 fn tail(log: &logs::LogFile) -> io::Result<String> {
-    let (mut file, mut bytes) = (File::open(&log.path)?, Vec::new());
+    let mut file = File::open(&log.path)?;
+    let mut bytes = Vec::new();
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(LOG_TAIL)))?;
     file.read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())

@@ -2,7 +2,7 @@
 
 use console::{Style, StyledObject};
 
-use crate::lifecycle::{Cost, NodeStatus};
+use crate::engine::{Cost, NodeStatus};
 use crate::state::TaskStatus;
 
 /// One line of text that cannot move the cursor, set a colour or start a line of its own.
@@ -57,5 +57,5 @@ pub fn node_status(status: NodeStatus) -> StyledObject<String> {
         NodeStatus::Skipped => Style::new().dim(),
         NodeStatus::Planned => Style::new().cyan(),
     };
-    style.apply_to(status.name())
+    style.apply_to(status.to_string())
 }

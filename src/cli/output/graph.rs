@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::format::{self, literal};
 use super::{Table, summary};
-use crate::lifecycle::{NodeReport, NodeStatus, Summary};
+use crate::engine::{NodeReport, NodeStatus, Summary};
 
 pub fn text(summary: &Summary) -> String {
     let mut table = Table::new(&["NODE", "STATUS", "WHY"]);
@@ -40,7 +40,7 @@ pub fn mermaid(summary: &Summary) -> String {
         format!(
             "  n{at}[\"{}<br>{1}\"]:::{1}",
             crate::text::mermaid_label(&node.id),
-            node.status.name()
+            node.status.to_string()
         )
     };
     let nodes = summary.nodes.iter().enumerate().map(node);
@@ -58,8 +58,8 @@ pub fn mermaid(summary: &Summary) -> String {
 
 pub fn dot(summary: &Summary) -> String {
     let node = |(at, node): (usize, &NodeReport)| {
-        let (label, status) =
-            (literal(&node.id).replace('\\', "\\\\").replace('"', "\\\""), node.status.name());
+        let label = literal(&node.id).replace('\\', "\\\\").replace('"', "\\\"");
+        let status = node.status.to_string();
         let colour =
             COLOURS.iter().find(|(name, _)| *name == status).map_or("white", |(_, colour)| colour);
         format!("  n{at} [label=\"{label}\\n{status}\", fillcolor=\"{colour}\"];\n")

@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::Table;
 use super::format::{self, literal};
-use crate::lifecycle::{Event, NodeStatus};
+use crate::engine::{Event, NodeStatus};
 use crate::process::terminal;
 use crate::state::TaskStatus;
 
@@ -57,6 +57,7 @@ impl Live {
                 self.rows = rows.into_iter().map(|(name, title)| (name, row(title))).collect();
             }
             Event::Warning(warning) => self.pending.push(super::streams::warning(warning)),
+            Event::Note(words) => self.pending.push(format::literal_lines(words)),
             Event::Waiting { row, what } => {
                 self.set(row, Phase::Working, format!("waits for {what}"))
             }
@@ -68,7 +69,7 @@ impl Live {
             Event::NodeEnded { row, report } if report.task.is_none() => {
                 let phase =
                     if report.status == NodeStatus::Failed { Phase::Failed } else { Phase::Done };
-                self.set(row, phase, report.status.name());
+                self.set(row, phase, report.status.to_string());
             }
             Event::NodeEnded { row, report } if report.status == NodeStatus::Failed => {
                 let reason = report.reason.as_deref().unwrap_or_default();
@@ -93,7 +94,8 @@ impl Live {
 
     fn set(&mut self, row: &str, phase: Phase, node: String) {
         let row = &mut self.rows[row];
-        (row.phase, row.node) = (phase, node);
+        row.phase = phase;
+        row.node = node;
         match phase {
             Phase::Working => drop(row.began.get_or_insert_with(Instant::now)),
             Phase::Waiting => {}

@@ -1,8 +1,8 @@
 //! Tasks as a Markdown table with a Mermaid timeline, for a step summary or anywhere else.
 
 use super::format::{self, literal};
-use crate::lifecycle::report::standing::Standing;
-use crate::lifecycle::{Cost, NodeKind, Summary};
+use crate::attended::standing::Standing;
+use crate::engine::{Cost, NodeKind, Summary};
 use crate::state::Span;
 use crate::tasks::TaskId;
 use crate::text;
@@ -26,11 +26,11 @@ struct Row<'a> {
 pub fn summary(summary: &Summary) -> String {
     if summary.tasks.is_empty() {
         let checks = summary.nodes.iter().filter(|node| node.kind == NodeKind::Check);
-        let row = |node: &crate::lifecycle::NodeReport| {
+        let row = |node: &crate::engine::NodeReport| {
             format!(
                 "| {} | {} | {} |\n",
                 cell(node.name.as_deref().unwrap_or_default()),
-                node.status.name(),
+                node.status,
                 format::duration(node.duration_ms)
             )
         };

@@ -13,7 +13,7 @@ mod table;
 
 use console::{Term, style};
 pub use progress::Progress;
-pub use streams::{bytes, data, defused, is_in_actions, json, note, warn};
+pub use streams::{bytes, data, defused, is_in_actions, json, note, path, warn};
 pub use table::Table;
 
 use crate::error::Error;

@@ -7,7 +7,7 @@ use console::Term;
 
 use super::format::{self, literal};
 use super::live::Live;
-use crate::lifecycle::{Event, NodeKind, NodeStatus};
+use crate::engine::{Event, NodeKind, NodeStatus};
 
 const FRAME: Duration = Duration::from_millis(100);
 
@@ -16,25 +16,26 @@ pub enum Progress {
     Plain,
     /// Only what takes long, for a command that is mostly over in a moment.
     Brief,
-    /// Warnings only, for a command whose result is all that matters.
+    /// Warnings and notes only, for a command whose result is all that matters.
     Quiet,
 }
 
 impl Progress {
-    pub fn new(quiet: bool) -> Self {
+    /// All that happens, in the best way that stderr can show it.
+    pub fn full() -> Self {
         let can_draw =
             Term::stderr().is_term() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
-        match (quiet, can_draw) {
-            (true, _) => Self::Quiet,
-            (false, true) => Self::Live(RefCell::default()),
-            (false, false) => Self::Plain,
-        }
+        if can_draw { Self::Live(RefCell::default()) } else { Self::Plain }
     }
 
     pub fn observe(&self, event: Event<'_>) {
         match (self, event) {
+            // The end of its task follows at once, or another try, and says what comes of it.
+            (_, Event::NodeEnded { report, .. })
+                if report.kind == NodeKind::Merge && report.status == NodeStatus::Failed => {}
             (Self::Live(live), event) => live.borrow_mut().observe(event),
             (_, Event::Warning(warning)) => super::warn(warning),
+            (_, Event::Note(words)) => super::note(format::literal_lines(words)),
             (Self::Plain, event) => plain(event).iter().for_each(|line| super::note(literal(line))),
             (Self::Brief, event @ (Event::Working { .. } | Event::Waiting { .. })) => {
                 Self::Plain.observe(event)

@@ -21,6 +21,11 @@ pub fn bytes(bytes: &[u8]) {
     }
 }
 
+/// Prints a directory for the shell function to enter, byte for byte.
+pub fn path(directory: &std::path::Path) {
+    bytes(&[directory.as_os_str().as_encoded_bytes(), b"\n"].concat());
+}
+
 pub fn json(value: &impl serde::Serialize) {
     let text = serde_json::to_string_pretty(value).expect("reports have only string keys");
     // The same string to a JSON reader, and no command to the runner of GitHub Actions.

@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 
 use super::format::{self, literal};
 use super::{Table, data, note};
+use crate::engine::{NodeKind, NodeReport, NodeStatus, Summary};
 use crate::error::Error;
-use crate::lifecycle::{NodeKind, NodeReport, NodeStatus, Summary};
 use crate::text;
 
 const SHOWN_CONFLICTS: usize = 20;

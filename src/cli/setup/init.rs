@@ -27,7 +27,8 @@ pub struct Init {
 impl Init {
     pub fn run(self) -> Result<()> {
         let (repo, existing) = setup::locate()?;
-        let (is_new, asks) = (existing.is_none(), !self.yes && ask::is_possible());
+        let is_new = existing.is_none();
+        let asks = !self.yes && ask::is_possible();
         let hosting = runtime::block_on(async |_| detect::hosting(&repo).await)?;
         let mut draft = Draft::new(&repo, existing, hosting)?;
         if let Some(tool) = &self.ai {

@@ -31,7 +31,8 @@ impl Update {
             output::data("There is no config here to migrate.");
             return Ok(());
         };
-        let (mut editor, tools) = (Editor::open(&path)?, agents::built_in_names());
+        let mut editor = Editor::open(&path)?;
+        let tools = agents::built_in_names();
         let loaded = editor.load(&tools)?;
         loaded.warnings.iter().for_each(|warning| output::warn(warning));
         let changes = migrate::migrate(&mut editor, &loaded.config)?;

@@ -2,13 +2,11 @@
 
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
-use serde_json::json;
-use wade_cache::Receipt;
 
+use crate::attended::here;
 use crate::attended::readiness::Phase;
-use crate::cli::output;
+use crate::cli::{deferral, output};
 use crate::error::{Error, Result};
-use crate::lifecycle::request::attended::docs_manifest;
 use crate::project::Project;
 
 #[derive(Args)]
@@ -25,14 +23,11 @@ pub struct Docs {
 impl Docs {
     pub fn run(self, phase: Phase) -> Result<()> {
         let project = Project::open().map_err(Error::into_failure)?;
-        let session = super::attended(phase, None).session();
-        let (id, branch) = super::task_here(&project)?;
-        let commit = project.repo.branch(&branch)?;
-        let commit = commit.ok_or_else(|| Error::failed("the branch has no commit"))?;
+        let session = phase.session();
+        let (receipt, commit) = here::docs_decision(&project, session, self.not_needed.as_deref())?;
         // Unattended, whether the docs kept up is the reviewer's question.
-        if !super::is_unattended() {
-            let decision = json!({"not_needed": self.not_needed});
-            project.keep(&Receipt::new(docs_manifest(&id, session, commit), decision))?;
+        if !deferral::is_unattended() {
+            project.keep(&receipt)?;
         }
         let decision = if self.updated { "updated" } else { "not-needed" };
         output::data(format!(

@@ -10,16 +10,11 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 
-use super::attended::desk;
+use super::{app, deferral};
 use crate::attended::readiness::{Phase, Readiness};
-use crate::attended::{relay, worktrees};
 use crate::cli::output::format::literal;
 use crate::cli::output::{self, warn};
 use crate::error::{Error, Result};
-use crate::lifecycle::request::attended::Attended;
-use crate::project::Project;
-use crate::sandbox::environment::is_inside_agent;
-use crate::tasks::TaskId;
 use crate::{files, plans, runtime, text};
 
 #[derive(Subcommand)]
@@ -93,8 +88,8 @@ impl Shared {
             Self::Check => check(phase),
             Self::Sync(sync) => sync.run(phase, false),
             Self::Docs(docs) => docs.run(phase).map(|()| 0),
-            Self::Done(_) if is_unattended() => Ok(defer()),
-            Self::Done(done) => desk::run(async |desk| done.run(desk, phase).await).map(|()| 0),
+            Self::Done(_) if deferral::is_unattended() => Ok(deferral::defer()),
+            Self::Done(done) => app::run(async |app| done.run(app, phase).await).map(|()| 0),
         }
     }
 }
@@ -148,36 +143,4 @@ fn validate(directory: &Path) -> Result<()> {
     let count = text::count(plans.len(), "valid plan");
     output::data(format!("{count}. wade makes the tasks once you exit."));
     Ok(())
-}
-
-/// Whether this is an agent that nobody watches, whose run does the rest for it.
-pub fn is_unattended() -> bool {
-    is_inside_agent() && std::env::var_os(relay::VARIABLE).is_none()
-}
-
-/// The answer to such an agent, and its exit code.
-pub fn defer() -> u8 {
-    output::data("Nothing to do: once you stop, wade syncs, checks, reviews and pushes your work.");
-    0
-}
-
-/// The branch of the current worktree, which is not the main checkout.
-fn branch_here(project: &Project) -> Result<String> {
-    let repo = &project.repo;
-    let branch = repo.branch_here().filter(|_| repo.here != repo.main);
-    branch.ok_or_else(|| Error::failed("this is no worktree with a branch checked out"))
-}
-
-/// The task of the current worktree, and its branch.
-pub fn task_here(project: &Project) -> Result<(TaskId, String)> {
-    let branch = branch_here(project)?;
-    let recorded = project.state.task_at(&project.repo.here)?.map(|(id, _)| id);
-    match recorded.or(worktrees::number_in(&branch)) {
-        Some(id) => Ok((id, branch)),
-        None => Err(Error::failed(format!("the branch `{branch}` names no task"))),
-    }
-}
-
-fn attended(phase: Phase, branch: Option<String>) -> Attended {
-    Attended { branch, on_comments: phase == Phase::Comments, ..Attended::default() }
 }

@@ -1,21 +1,24 @@
 //! A session's `sync` and `catchup`, with wade-cli's events and exit codes.
 
-use clap::Args;
-use serde_json::json;
+use std::path::PathBuf;
 
+use clap::Args;
+use serde_json::{Value, json};
+
+use crate::attended::here;
 use crate::attended::readiness::{Phase, Readiness};
-use crate::cli::attended::desk::{self, Desk};
-use crate::cli::output;
+use crate::cli::app::{self, App};
+use crate::cli::deferral;
 use crate::cli::output::format::literal;
+use crate::cli::output::{self, Progress};
+use crate::engine::Options;
 use crate::error::{Cause, Error, Result};
-use crate::lifecycle::request::attended::{Attended, SyncRequest};
-use crate::lifecycle::{Options, Target};
+use crate::steps::session::catch_up::{CatchUp, CaughtUp, SyncEvent};
+use crate::targets::session::{self, Reached};
 use crate::text;
 
 const CONFLICT: u8 = 2;
 const NOT_READY: u8 = 4;
-
-type Event = serde_json::Value;
 
 #[derive(Args)]
 pub struct Sync {
@@ -43,85 +46,125 @@ impl Sync {
         if let Some(error) = readiness.error() {
             let (status, _, reason) = readiness.status.describe();
             let reason = reason.map_or(status.to_lowercase(), str::to_owned);
-            let phase = phase.name();
-            let event =
-                json!({"event": "error", "reason": reason, "status": status, "phase": phase});
+            let event = json!({"event": "error", "reason": reason, "status": status, "phase": phase.name()});
             return Ok(self.refuse(event, &error));
         }
-        if super::is_unattended() {
-            return Ok(if self.json { 0 } else { super::defer() });
+        if deferral::is_unattended() {
+            return Ok(if self.json { 0 } else { deferral::defer() });
         }
-        desk::run(async |desk| self.merge(desk, phase, aborts).await)
+        let session = phase.session();
+        let catch_up = CatchUp { session, aborts, stashes: !self.no_stash, is_thorough: true };
+        app::run(async |app| self.merge(app, catch_up).await)
     }
 
-    async fn merge(&self, desk: &Desk<'_>, phase: Phase, aborts: bool) -> Result<u8> {
-        let because = |reason: &str| json!({"event": "error", "reason": reason});
-        let (id, branch) = match super::task_here(desk.project) {
-            Ok(found) => found,
-            Err(error) if desk.project.repo.branch_here().is_none() => {
+    async fn merge(&self, app: &App<'_>, catch_up: CatchUp) -> Result<u8> {
+        let subject = match here::task(app.project) {
+            Ok(subject) => subject,
+            Err(error) if app.project.repo.branch_here().is_none() => {
                 return Ok(self.refuse(because("detached_head"), &error));
             }
             Err(error) => return Ok(self.refuse(because("no_task"), &error)),
         };
-        if self.main_branch.as_ref() == Some(&branch) {
+        if let Some(branch) =
+            self.main_branch.as_ref().filter(|_| self.main_branch == subject.branch)
+        {
             let error = Error::failed(format!("`{branch}` cannot be merged into itself"));
             return Ok(self.refuse(because("on_main_branch"), &error));
         }
-        let sync = SyncRequest { aborts, no_stash: self.no_stash };
-        let mut options = Options {
-            base: self.main_branch.clone(),
-            dry_run: self.dry_run,
-            attended: Attended { sync, ..super::attended(phase, Some(branch)) },
-            ..Options::default()
-        };
+        let base = self.main_branch.clone();
+        let mut options = Options { base, dry_run: self.dry_run, ..Options::default() };
         options.profile.sandbox = self.sandbox.then_some(true);
-        let (report, seen) = match desk.graph(Target::Sync, &id, &options).await {
+        let sync = async |run: &_| session::sync(run, &subject, catch_up).await;
+        let synced = match app.perform(options, Progress::Brief, sync).await {
+            Ok(Reached::At(synced)) => synced,
+            Ok(Reached::Finished(_)) => return Ok(0),
             Err(error) if error.is(Cause::NoBase) => {
                 return Ok(self.refuse(because("no_main_branch"), &error));
             }
-            synced => synced?,
+            Err(error) => return Err(error),
         };
-        seen.events.iter().for_each(|event| self.print(event));
-        let Some(error) = report.error else { return Ok(0) };
-        output::note(output::error("error", &error));
-        Ok(failure_code(&seen.events))
+        for event in &synced.events {
+            if self.json {
+                as_json(event, &synced).iter().for_each(|event| output::data(event.to_string()));
+            } else if let Some(words) = in_words(event) {
+                output::data(literal(&words));
+            }
+        }
+        let Some(error) = &synced.error else { return Ok(0) };
+        output::note(output::error("error", error));
+        Ok(match synced.events.last() {
+            Some(SyncEvent::MergeInProgress | SyncEvent::Uncommitted(_)) => NOT_READY,
+            Some(SyncEvent::NotAborted | SyncEvent::StashLeft { .. }) => 1,
+            _ if synced.events.iter().any(|it| matches!(it, SyncEvent::Conflict { .. })) => {
+                CONFLICT
+            }
+            _ => 1,
+        })
     }
 
-    fn refuse(&self, event: Event, error: &Error) -> u8 {
-        self.print(&event);
+    fn refuse(&self, event: Value, error: &Error) -> u8 {
+        if self.json {
+            output::data(event.to_string());
+        }
         output::note(output::error("error", error));
         NOT_READY
     }
+}
 
-    fn print(&self, event: &Event) {
-        if self.json {
-            output::data(event.to_string());
-        } else if let Some(words) = in_words(event) {
-            output::data(literal(&words));
+fn because(reason: &str) -> Value {
+    json!({"event": "error", "reason": reason})
+}
+
+fn as_json(event: &SyncEvent, synced: &CaughtUp) -> Vec<Value> {
+    let (branch, base) = (&synced.head.branch, &synced.head.base.name);
+    let lines = |paths: &[PathBuf]| text::join(paths.iter().map(|path| path.display()), "\n");
+    let dirty = |details| json!({"event": "error", "reason": "dirty_worktree", "details": details});
+    let named = |event| json!({"event": event, "branch": branch, "main": base});
+    vec![match event {
+        SyncEvent::UpToDate => return vec![named("up_to_date"), named("done")],
+        SyncEvent::Merged(commits) => {
+            return vec![json!({"event": "merged", "commits_merged": commits}), named("done")];
         }
-    }
+        SyncEvent::MergeInProgress => dirty("a merge is in progress".to_owned()),
+        SyncEvent::Uncommitted(paths) => dirty(lines(paths)),
+        SyncEvent::OwnFilesCommitted(paths) => {
+            json!({"event": "tracked_session_files_warning", "tracked_files": paths})
+        }
+        SyncEvent::Ready => {
+            json!({"event": "preflight_ok", "current_branch": branch, "main_branch": base})
+        }
+        SyncEvent::Behind(commits) => {
+            json!({"event": "dry_run", "action": "merge_main_into_feature", "behind": commits})
+        }
+        SyncEvent::WouldOverwrite(paths) => {
+            json!({"event": "untracked_conflict", "paths": lines(paths)})
+        }
+        SyncEvent::Stashed { commit, name } => {
+            json!({"event": "autostashed", "stash_ref": commit, "stash_name": name})
+        }
+        SyncEvent::NotStashed => because("stash_failed"),
+        SyncEvent::Conflict { source, paths } => {
+            json!({"event": "conflict", "source": source, "target": branch, "files": lines(paths)})
+        }
+        SyncEvent::ConflictDiff(diff) => json!({"event": "conflict_diff", "diff": diff}),
+        SyncEvent::NotAborted => because("abort_merge_failed"),
+        SyncEvent::StashRestored(commit) => json!({"event": "stash_restored", "stash_ref": commit}),
+        SyncEvent::StashLeft { commit, hint } => {
+            json!({"event": "stash_left_behind", "stash_ref": commit, "recovery_hint": hint})
+        }
+    }]
 }
 
-fn failure_code(events: &[Event]) -> u8 {
-    let has = |name: &str| events.iter().any(|event| event["event"] == name);
-    if events.iter().any(|event| event["reason"] == "dirty_worktree") {
-        NOT_READY
-    } else if has("conflict") && !has("error") && !has("stash_left_behind") {
-        CONFLICT
-    } else {
-        1
-    }
-}
-
-fn in_words(event: &Event) -> Option<String> {
-    let commits = |field: &str| text::count(event[field].as_u64().unwrap_or(0) as usize, "commit");
-    Some(match event["event"].as_str()? {
-        "up_to_date" => "The branch is up to date.".into(),
-        "dry_run" => format!("The branch is {} behind.", commits("behind")),
-        "merged" => format!("Merged {}.", commits("commits_merged")),
-        "stash_restored" => "Your uncommitted edits are back in place.".into(),
-        "tracked_session_files_warning" => {
-            format!("Untrack these session files: {}", event["tracked_files"])
+fn in_words(event: &SyncEvent) -> Option<String> {
+    Some(match event {
+        SyncEvent::UpToDate => "The branch is up to date.".into(),
+        SyncEvent::Behind(commits) => {
+            format!("The branch is {} behind.", text::count(*commits, "commit"))
+        }
+        SyncEvent::Merged(commits) => format!("Merged {}.", text::count(*commits, "commit")),
+        SyncEvent::StashRestored(_) => "Your uncommitted edits are back in place.".into(),
+        SyncEvent::OwnFilesCommitted(paths) => {
+            format!("Untrack these session files: {}", json!(paths))
         }
         _ => return None,
     })

@@ -2,11 +2,11 @@
 
 use clap::Subcommand;
 
+use crate::attended::pulls::open_pull_of;
 use crate::attended::readiness::{Phase, Readiness};
-use crate::cli::attended::desk::{self, Desk};
+use crate::cli::app::{self, App};
 use crate::cli::output;
 use crate::error::Result;
-use crate::lifecycle;
 use crate::services::Services;
 use crate::tasks::TaskId;
 
@@ -29,10 +29,10 @@ impl Threads {
         if let Some(error) = Readiness::local(Phase::Comments).error() {
             return Err(error);
         }
-        desk::read(async |&Desk { project, cancel }| {
+        app::read(async |&App { project, cancel }| {
             match self {
                 Self::Fetch { id } => {
-                    let (forge, pull) = lifecycle::open_pull_of(project, &id, cancel).await?;
+                    let (forge, pull) = open_pull_of(project, &id, cancel).await?;
                     output::data(output::feedback::markdown(&forge.feedback(pull.number).await?));
                 }
                 Self::Resolve { thread_id } => {

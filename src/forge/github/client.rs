@@ -101,7 +101,8 @@ impl Github {
     /// Reads every page of the connection at `pointer`. The query takes `$after` and asks for
     /// `pageInfo { hasNextPage endCursor }`.
     pub(super) async fn read_pages(&self, query: Operation, pointer: &str) -> Result<Vec<Value>> {
-        let (mut all, mut after) = (Vec::new(), Value::Null);
+        let mut all = Vec::new();
+        let mut after = Value::Null;
         loop {
             let page = self.read(query.clone().with("after", "String", &after)).await?;
             let connection = page.pointer(pointer).filter(|it| it.is_object());

@@ -37,9 +37,11 @@ impl Location {
                 || it.host.starts_with("github.")
                 || Some(&it.host) == named_host.as_ref()
         });
-        let Some(named) = variable("GH_REPO")
-            .or(variable("GITHUB_REPOSITORY").filter(|_| insists && remote.is_none()))
-        else {
+        let mut named = variable("GH_REPO");
+        if named.is_none() && insists && remote.is_none() {
+            named = variable("GITHUB_REPOSITORY");
+        }
+        let Some(named) = named else {
             return match (remote, insists) {
                 (None, true) => Err(Error::usage(
                     "the provider is `github`, but the remote is not a GitHub repository",
@@ -69,13 +71,10 @@ impl Location {
 
     fn of_url(text: &str) -> Option<Self> {
         // `git@host:owner/name` is short for an SSH URL.
-        let url = Url::parse(&if text.contains("://") {
-            text.to_owned()
-        } else {
-            format!("ssh://{}", text.replacen(':', "/", 1))
-        })
-        .ok()?;
-        let host = url.host_str().filter(|_| text.contains(':'))?.to_lowercase();
+        let (host, path) = text.split_once(':')?;
+        let url = if text.contains("://") { text } else { &format!("ssh://{host}/{path}") };
+        let url = Url::parse(url).ok()?;
+        let host = url.host_str()?.to_lowercase();
         let (owner, name) =
             url.path().trim_matches('/').trim_end_matches(".git").split_once('/')?;
         // People with several accounts give github.com an alias in their SSH config.
@@ -126,8 +125,8 @@ impl Location {
 
     /// A token from the environment or, failing that, from `gh`'s login.
     pub(super) async fn token(&self) -> Result<String> {
-        let (cloud, enterprise) =
-            (["GH_TOKEN", "GITHUB_TOKEN"], ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]);
+        let cloud = ["GH_TOKEN", "GITHUB_TOKEN"];
+        let enterprise = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
         // A token for github.com goes to another host only where the environment names that host.
         let is_named = ["GH_HOST", "GITHUB_API_URL", "GITHUB_GRAPHQL_URL"]
             .into_iter()

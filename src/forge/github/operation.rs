@@ -38,7 +38,9 @@ impl Operation {
 
     /// One request for all of `operations`. Their results are named `f0`, `f1` and so on.
     pub fn join(keyword: &str, operations: &[Self]) -> Value {
-        let (mut declared, mut fields, mut variables) = (Vec::new(), String::new(), Map::new());
+        let mut declared = Vec::new();
+        let mut fields = String::new();
+        let mut variables = Map::new();
         for (at, operation) in operations.iter().enumerate() {
             let words: Vec<_> = operation.text.split_whitespace().collect();
             fields += &format!("f{at}: {}\n", words.join(" ").replace('$', &format!("$f{at}_")));

@@ -66,7 +66,8 @@ mod tests {
 
     #[test]
     fn edits_do_not_count_as_creations() {
-        let (mut pace, now) = (Pace::default(), Instant::now());
+        let mut pace = Pace::default();
+        let now = Instant::now();
         (0..200).for_each(|_| pace.record(0, now));
         pace.record(75, now);
         assert_eq!([0, 1].map(|creating| (pace.free_at(creating, now) - now).as_secs()), [0, 60]);
@@ -74,7 +75,8 @@ mod tests {
 
     #[test]
     fn only_what_exceeds_the_limit_waits() {
-        let (start, second) = (Instant::now(), Duration::from_secs(1));
+        let start = Instant::now();
+        let second = Duration::from_secs(1);
         let mut window = Window::new(3, second * 60);
         window.record(1, start);
         window.record(1, start + second);

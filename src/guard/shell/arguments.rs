@@ -66,7 +66,8 @@ impl<'a> Arguments<'a> {
             for (at, letter) in
                 word.char_indices().skip(1).take_while(|it| it.1.is_ascii_alphanumeric())
             {
-                let (name, rest) = (format!("-{letter}"), &word[at + 1..]);
+                let name = format!("-{letter}");
+                let rest = &word[at + 1..];
                 if takes_value(&name) {
                     self.options.push((name, if rest.is_empty() { next() } else { Some(rest) }));
                     break;

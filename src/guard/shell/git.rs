@@ -102,8 +102,10 @@ impl Shell {
         let (git_dir, work_tree) = (self.scalar("GIT_DIR"), self.scalar("GIT_WORK_TREE"));
         if let Some(git_dir) = git_dir.filter(|it| !it.is_empty()) {
             // `DIR/.git` stands for the checkout `DIR`.
-            let path = self.real(&git_dir);
-            let owner = path.parent().filter(|_| path.ends_with(".git")).unwrap_or(&path);
+            let mut owner = self.real(&git_dir);
+            if owner.ends_with(".git") {
+                owner.pop();
+            }
             self.note(owner.join(UNKNOWN), Purpose::Edit);
         }
         self.write_in(work_tree.as_deref().unwrap_or("."));

@@ -48,11 +48,11 @@ impl Shell {
             "sed" | "gsed" => {
                 let arguments = Arguments::parse(words, &["-e --expression -f"]);
                 let scripts = arguments.values("-e --expression");
-                let first = arguments
-                    .operands
-                    .iter()
-                    .find(|it| !it.is_empty())
-                    .filter(|_| !arguments.has("-e --expression -f"));
+                let first = if arguments.has("-e --expression -f") {
+                    None
+                } else {
+                    arguments.operands.iter().find(|it| !it.is_empty())
+                };
                 for script in scripts.chain(first.copied()) {
                     script
                         .replace("\\\n", " ")
@@ -120,7 +120,8 @@ impl Shell {
                     mode if mode.starts_with('>') => {
                         vec![Some(mode.trim_start_matches(['>', ' ']).into())]
                     }
-                    mode => vec![first.filter(|_| is_write_mode(mode))],
+                    mode if is_write_mode(mode) => vec![first],
+                    _ => vec![None],
                 },
                 _ if is(WRITE_FIRST) => vec![first],
                 _ if is(WRITE_SECOND) => vec![second],
@@ -193,9 +194,12 @@ fn path<'t, 'a>(
             let (mut found, mut rest) = path(rest, variables)?;
             while let [Mark(','), more @ ..] = rest {
                 let (part, after) = path(more, variables)?;
-                (found, rest) = (format!("{found}/{part}"), after);
+                found = format!("{found}/{part}");
+                rest = after;
             }
-            if let Some(below) = found.strip_prefix('~').filter(|_| maker.ends_with("expanduser")) {
+            if maker.ends_with("expanduser")
+                && let Some(below) = found.strip_prefix('~')
+            {
                 found = home()? + below;
             }
             (found, rest.strip_prefix(&[Mark(')')])?)

@@ -23,18 +23,17 @@ impl Documents {
         let text = format!("\n{}", self.lift(script))
             .replace("\n( (", "\n( :; (")
             .replace(" ( (", " ( :; (");
-        let text = text[1..].to_owned();
+        let mut text = text[1..].to_owned();
         // It also takes the `)` of a `case` pattern for the end, unless the pattern has its `(`.
-        let text = match text.contains("$(") && text.contains("esac") {
-            true => Regex::new(r"(\bcase\s+\S+\s+in\s+|;;\s+)([^()\n;]+\))")
+        if text.contains("$(") && text.contains("esac") {
+            text = Regex::new(r"(\bcase\s+\S+\s+in\s+|;;\s+)([^()\n;]+\))")
                 .expect("the pattern is valid")
                 .replace_all(&text, |found: &Captures<'_>| {
                     let open = if found[2].starts_with("esac") { "" } else { "(" };
                     format!("{}{open}{}", &found[1], &found[2])
                 })
-                .into_owned(),
-            false => text,
-        };
+                .into_owned();
+        }
         let parsed =
             contained(|| Parser::new(text.as_bytes(), &ParserOptions::default()).parse_program())?;
         parsed.map_err(|error| {
@@ -45,17 +44,17 @@ impl Documents {
 
     /// `body` with whatever was taken out of it.
     pub fn restore(&self, body: &str) -> String {
-        let parts = body.split(MARK).enumerate().map(|(at, part)| {
-            let lifted =
-                part.parse().ok().filter(|_| at % 2 == 1).and_then(|it: usize| self.0.get(it));
-            lifted.map_or(part, String::as_str)
+        let parts = body.split(MARK).enumerate().map(|(at, part)| match part.parse::<usize>() {
+            Ok(number) if at % 2 == 1 => self.0.get(number).map_or(part, String::as_str),
+            _ => part,
         });
         parts.collect()
     }
 
     fn lift(&mut self, script: &str) -> String {
         let lines: Vec<_> = script.split('\n').collect();
-        let (mut text, mut at) = (String::new(), 0);
+        let mut text = String::new();
+        let mut at = 0;
         while let Some(line) = lines.get(at) {
             text.extend([line, "\n"]);
             let is_inside = at > 0 && lines[at - 1].trim_end().ends_with("$(");

@@ -90,9 +90,10 @@ impl Shell {
         let replaces = arguments.has("-T") || (is_link && arguments.has("-n -h --no-dereference"));
         let is_directory = name.ends_with('/') || (!replaces && self.real(name).is_dir());
         for target in targets {
-            let link = match is_directory {
-                true => format!("{name}/{}", program_name(target.trim_end_matches('/'))),
-                false => name.to_owned(),
+            let link = if is_directory {
+                format!("{name}/{}", program_name(target.trim_end_matches('/')))
+            } else {
+                name.to_owned()
             };
             self.write_entry(&link);
             let symbolic = arguments.has("-s --symbolic") && !arguments.has("-r --relative");

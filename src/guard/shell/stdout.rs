@@ -59,9 +59,8 @@ impl Shell {
 
     /// A path that stands for those that a search of `roots` lists, one to a line.
     pub(super) fn found_under(&self, roots: &[&str]) -> String {
-        let found = |root: &&str| match self.real(root).is_file() {
-            true => root.to_string(),
-            false => format!("{root}/{UNKNOWN}"),
+        let found = |root: &&str| {
+            if self.real(root).is_file() { root.to_string() } else { format!("{root}/{UNKNOWN}") }
         };
         let roots = if roots.is_empty() { &["."] } else { roots };
         roots.iter().map(found).collect::<Vec<_>>().join("\n")

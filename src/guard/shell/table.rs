@@ -123,9 +123,10 @@ impl Shell {
         let is_directory = destination.ends_with('/') || self.real(destination).is_dir();
         for source in sources {
             let name = Some(program_name(source)).filter(|it| !["", ".", "..", "*"].contains(it));
-            let path = match is_directory {
-                true => format!("{destination}/{}", name.unwrap_or(UNKNOWN)),
-                false => destination.to_owned(),
+            let path = if is_directory {
+                format!("{destination}/{}", name.unwrap_or(UNKNOWN))
+            } else {
+                destination.to_owned()
             };
             match row.operands {
                 Operands::Move => [*source, &path].iter().for_each(|path| self.write_entry(path)),

@@ -163,7 +163,9 @@ impl Shell {
     }
 
     fn simple(&mut self, command: &SimpleCommand, stdin: &str) -> Result<String> {
-        let (mut words, mut assignments, mut stdin) = (Vec::new(), Vec::new(), stdin.to_owned());
+        let mut words = Vec::new();
+        let mut assignments = Vec::new();
+        let mut stdin = stdin.to_owned();
         for item in command.prefix.iter().flat_map(|prefix| &prefix.0) {
             match item {
                 Item::AssignmentWord(assignment, _) => assignments.push(assignment),
@@ -200,9 +202,9 @@ impl Shell {
 
     /// Runs a function or a program. A function that calls itself shows nothing new.
     fn call(&mut self, words: &[String], stdin: &str) -> Result<String> {
-        let function = self.scope.functions.get(&words[0]).cloned();
-        let Some(body) = function.filter(|_| !self.calling.contains(&words[0])) else {
-            return self.run(words, stdin);
+        let body = match self.scope.functions.get(&words[0]) {
+            Some(body) if !self.calling.contains(&words[0]) => body.clone(),
+            _ => return self.run(words, stdin),
         };
         let outer = self.scope.positional.replace(words[1..].to_vec());
         self.calling.push(words[0].clone());

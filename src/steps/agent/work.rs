@@ -1,0 +1,206 @@
+//! An agent that changes the branch, from its start to its entry in the journal.
+//!
+//! Each stage is written to the task's record first. So whenever wade dies, the next run knows
+//! whose the loose files are, and never pays again for an agent that had finished.
+
+use serde_json::{Value, json};
+use wade_cache::Manifest;
+
+use super::choice::Agent;
+use super::headless::{self, Turn};
+use super::preflight;
+use super::prompt::{self, Prompt};
+use crate::agents::{Reply, Role};
+use crate::engine::{Act, Look, Step, Todo};
+use crate::error::{Error, Result};
+use crate::git::FileChange;
+use crate::journal::Work;
+use crate::manifest_kind::ManifestKind;
+use crate::state::{Attempt, Trouble};
+use crate::steps::hooks;
+use crate::steps::shared::{commit, merging, pull_text, repair};
+use crate::steps::values::Head;
+use crate::tasks::naming;
+use crate::text;
+
+/// What an agent is asked to do.
+pub struct Assignment {
+    pub role: Role,
+    pub agent: Agent,
+    /// What the work is journalled under.
+    pub manifest: Manifest,
+    /// For its prompt.
+    pub values: Value,
+    /// For a fix, what it is to fix.
+    pub troubles: Vec<Trouble>,
+    /// Whether it takes up an attempt of its kind that is on record.
+    pub continues: bool,
+}
+
+impl Assignment {
+    pub fn new(role: Role, agent: Agent, manifest: &Manifest, values: Value) -> Self {
+        Self {
+            role,
+            agent,
+            manifest: manifest.clone(),
+            values,
+            troubles: Vec::new(),
+            continues: true,
+        }
+    }
+}
+
+/// Has the agent work, commits what it leaves, and journals the result.
+pub async fn perform(act: &mut Act, head: &mut Head, assignment: Assignment) -> Result<()> {
+    let Assignment { role, agent, manifest, values, troubles, continues } = assignment;
+    preflight::check(act, head).await?;
+    let mut attempt = Attempt {
+        manifest,
+        from: head.commit,
+        troubles,
+        reply: None,
+        duration_ms: 0,
+        conversation: None,
+    };
+    if let Some(earlier) = &act.record().attempt
+        && continues
+        && earlier.manifest.kind() == attempt.manifest.kind()
+    {
+        attempt.from = earlier.from;
+        if earlier.manifest == attempt.manifest && !act.is_redo {
+            attempt.conversation.clone_from(&earlier.conversation);
+        }
+    }
+    act.update(|record| record.attempt = Some(attempt))?;
+
+    let turn = turn(act, head, role, &agent, values).await?;
+    let duration_ms = act.took().as_millis() as u64;
+    act.update(|record| {
+        if let Some(attempt) = &mut record.attempt {
+            attempt.reply = Some(turn.reply.clone());
+            attempt.duration_ms = duration_ms;
+        }
+    })?;
+    if conclude(act, head).await? {
+        Ok(())
+    } else {
+        Err(turn.failure(act, head, "changed nothing"))
+    }
+}
+
+/// One turn of the agent, with the worktree saved before it and, if it goes wrong, after.
+async fn turn(
+    act: &mut Act,
+    head: &Head,
+    role: Role,
+    agent: &Agent,
+    values: Value,
+) -> Result<Turn> {
+    let workspace = head.workspace();
+    if !workspace.was_clean() {
+        head.snapshot(&format!("before {}", act.label)).await?;
+    }
+    workspace.distrust();
+    workspace.set_clean(false);
+    act.update(|record| record.untrusted = true)?;
+
+    let prompt = Prompt { role, skills: prompt::skills(act, head, role, &[])?, values };
+    let turn = headless::run(act, head, agent, &prompt, None).await;
+    let turn = turn.and_then(|turn| turn.succeeded(act, head, agent));
+    // A tool ends a command that takes too long, and may catch git in the middle.
+    repair::clear_locks(act, head).await.ok();
+    if turn.is_err()
+        && let Err(error) = head.snapshot(&format!("after {} stopped", act.label)).await
+    {
+        act.warn(format!("the worktree keeps the agent's work, but no snapshot was made: {error}"));
+    }
+    turn
+}
+
+/// The need to [`conclude`] the work of an agent that finished in a run that then died.
+pub fn uncommitted<S: Step>(look: &Look, work: S::Work) -> Option<Todo<S>> {
+    let attempt = look.record().attempt.clone().filter(|attempt| attempt.reply.is_some())?;
+    let todo = Todo::new(attempt.manifest, work).showing("committing an agent's finished work");
+    Some(todo.because("an agent finished, and only its commit is left"))
+}
+
+/// The attempt of this kind that stopped short, if it left anything that an agent has to finish.
+pub async fn unfinished(look: &Look, head: &Head, kind: ManifestKind) -> Result<Option<Attempt>> {
+    let attempt = look.record().attempt.clone();
+    let Some(attempt) = attempt.filter(|it| kind.is_kind_of(&it.manifest)) else { return Ok(None) };
+    let mut is_left = false;
+    if kind == ManifestKind::Launch {
+        // An agent that only read so far has a conversation worth continuing.
+        let has_read = attempt.conversation.is_some() && look.journal().last_launch().is_none();
+        is_left = has_read || attempt.from != head.commit;
+    }
+    if let (false, Some(workspace)) = (is_left, &head.workspace) {
+        is_left = !workspace.status().await?.is_clean();
+    }
+    Ok(is_left.then_some(attempt))
+}
+
+/// The head's whole change, as work of which no agent said anything.
+pub fn of(head: &Head) -> Result<Work> {
+    Ok(Work {
+        from: head.fork()?,
+        to: head.commit,
+        change: FileChange::digest(&head.change()?),
+        reply: Reply::default(),
+        description: pull_text::summary_file(head),
+    })
+}
+
+/// Commits and journals the work of an agent that has finished. False for a launch with no change.
+pub async fn conclude(act: &mut Act, head: &mut Head) -> Result<bool> {
+    let record = act.record();
+    let attempt = record.attempt.clone().expect("there is an attempt to conclude");
+    let kind = ManifestKind::of(&attempt.manifest);
+    hooks::restore(act, head).await?;
+    let message = match (&record.merge, kind) {
+        (Some(merge), _) => {
+            if let Err(error) = merging::check_resolved(head, merge) {
+                return act.update(|record| record.attempt = None).and(Err(error));
+            }
+            merging::message(head, merge)
+        }
+        (None, Some(ManifestKind::Launch)) => naming::subject(&head.task),
+        (None, Some(ManifestKind::Address)) => "fix: address review comments".into(),
+        (None, _) => "fix: address checks and review".into(),
+    };
+    commit_or_mend(act, head, &message).await?;
+    commit::set_aside_edited_generated_files(act, head)?;
+
+    let counts = kind != Some(ManifestKind::Launch) || !head.change()?.is_empty();
+    if counts {
+        let work =
+            Work { from: attempt.from, reply: attempt.reply.unwrap_or_default(), ..of(head)? };
+        let mut receipt = work.into_receipt(attempt.manifest);
+        receipt.duration_ms = attempt.duration_ms;
+        act.append(receipt)?;
+    }
+    act.update(|record| record.attempt = None)?;
+    Ok(counts)
+}
+
+/// Commits everything. If the project's commit hook objects, an agent gets one turn to satisfy it.
+pub async fn commit_or_mend(act: &mut Act, head: &mut Head, message: &str) -> Result<()> {
+    let mut objection = commit::all(act, head, message).await?;
+    if let Some(said) = &objection
+        && act.config().run.fix_rounds > 0
+    {
+        let trouble = Trouble {
+            headline: "The project's commit hook refused the work".into(),
+            evidence: text::end_of(said, 16 << 10).into(),
+        };
+        let fixer = Agent::implementer(&act.run, &head.task)?;
+        act.start(&fixer.profile)?;
+        turn(act, head, Role::Fix, &fixer, json!({"troubles": [trouble]})).await?;
+        objection = commit::all(act, head, message).await?;
+    }
+    let Some(said) = objection else { return Ok(()) };
+    head.snapshot("refused by the commit hook").await?;
+    Err(Error::failed("the project's commit hook refused the work")
+        .detail(text::last_lines(&said, 12))
+        .hint(format!("it is uncommitted in `{}`", head.workspace().root().display())))
+}

@@ -1,0 +1,169 @@
+//! `gate`: the signed statement that exactly this commit passed everything that the policy asks.
+
+use serde_json::json;
+use wade_cache::Receipt;
+
+use super::values::{Evidence, Head, Verdict};
+use crate::engine::{Act, Done, Label, Look, Need, NodeKind, Reported, Step, TaskReport, Todo};
+use crate::error::{Error, Result};
+use crate::state::Trouble;
+use crate::{policy, text};
+
+/// A head that has passed. Only this step can make one, and a push needs one.
+#[derive(Clone)]
+pub struct Gated(Evidence);
+
+impl Gated {
+    pub fn head(&self) -> &Head {
+        &self.0.head
+    }
+
+    pub fn evidence(&self) -> &Evidence {
+        &self.0
+    }
+}
+
+impl Reported for Gated {
+    fn report(&self, report: &mut TaskReport) {
+        self.0.report(report);
+    }
+}
+
+/// Its output is `None` where the gate stays shut on a branch that is merely behind.
+pub struct Gate(pub Remedy);
+
+/// What would get a head through that has not passed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Remedy {
+    MoreRounds,
+    /// A run that may change the branch, which also syncs it.
+    Implementing,
+    /// Someone is at hand, and gets every point.
+    Person,
+}
+
+impl Step for Gate {
+    type In = Evidence;
+    type Out = Option<Gated>;
+    type Work = policy::Gate;
+
+    fn label(&self) -> Label {
+        NodeKind::Gate.into()
+    }
+
+    async fn inspect(&self, look: &Look, evidence: &Evidence) -> Result<Need<Self>> {
+        let (head, config, troubles) = (&evidence.head, look.config(), evidence.troubles());
+        let manifest = policy::gate_manifest(config, head.commit);
+        if !troubles.is_empty() {
+            let after =
+                match look.journal().fixes(look.repo(), head.base.commit, head.commit)?.len() {
+                    0 => "no fix round ran".into(),
+                    used => format!("{} did not settle it", text::count(used, "fix round")),
+                };
+            let error = self.0.error(look, head, &troubles, &after);
+            return Ok(Done::error(error).keyed(manifest).into());
+        }
+        let rests_on = policy::Gate {
+            task: head.id().clone(),
+            receipts: evidence.receipts(),
+            waiver: evidence.waiver,
+        };
+        let (output, gated) = (json!(rests_on), Some(Gated(evidence.clone())));
+        let is_reviewed = config.reviews() && evidence.unreviewed().is_none();
+        let is_whole = rests_on.receipts.len() >= config.checks.len() + usize::from(is_reviewed);
+        let todo = Todo::new(manifest.clone(), rests_on).assuming(gated.clone());
+        if evidence.verdicts.iter().any(|(_, verdict)| matches!(verdict, Verdict::Planned)) {
+            return Ok(todo.because("it follows the checks and the review").into());
+        }
+        if !is_whole {
+            return Err(Error::failed("a check or the review has no receipt"));
+        }
+        warn_of_edits(look, head).await?;
+        let base = &head.base.name;
+        if head.base.is_required && !look.repo().contains(head.commit, head.base.commit)? {
+            if self.0 != Remedy::Implementing {
+                return Err(Error::failed(format!("the branch no longer contains `{base}`")));
+            }
+            let why = format!("the branch is behind `{base}`");
+            look.warn(format!("{why}, so the gate stays shut until `wade run implement` syncs it"));
+            return Ok(Done::skipped(None).because(why).keyed(manifest).into());
+        }
+        Ok(todo.unless_receipt(move |gate| (gate.output == output).then_some(gated)).into())
+    }
+
+    async fn act(
+        &self,
+        act: &mut Act,
+        evidence: &Evidence,
+        gate: policy::Gate,
+    ) -> Result<Done<Self>> {
+        evidence.head.require_change()?;
+        evidence.head.refuse_copied_files()?;
+        let parts = json!(policy::parts(act.config()).fields());
+        act.project().keep(&Receipt::new(policy::index_manifest(evidence.head.commit), parts))?;
+        Ok(Done::ran(Some(Gated(evidence.clone()))).keeping(json!(gate)))
+    }
+
+    async fn finish(
+        &self,
+        act: &mut Act,
+        evidence: &Evidence,
+        gated: &mut Self::Out,
+    ) -> Result<()> {
+        let Head { base, commit, .. } = &evidence.head;
+        if gated.is_some() && !act.journal().fixes(act.repo(), base.commit, *commit)?.is_empty() {
+            act.reset_rounds("gate")?;
+        }
+        Ok(())
+    }
+}
+
+async fn warn_of_edits(look: &Look, head: &Head) -> Result<()> {
+    let Some(workspace) = head.workspace.as_ref().filter(|it| !it.was_clean()) else {
+        return Ok(());
+    };
+    let status = workspace.status().await?;
+    if !status.is_clean() {
+        let paths = text::paths(status.paths());
+        look.warn(format!(
+            "uncommitted changes in the worktree are not part of the result: {paths}"
+        ));
+    }
+    Ok(())
+}
+
+/// Takes back any gate of a head that has now failed.
+pub fn withdraw(act: &Act, head: &Head) -> Result<()> {
+    act.project().forget(&policy::gate_manifest(act.config(), head.commit))
+}
+
+impl Remedy {
+    /// The error for troubles that this run will not mend, `after` what it tried.
+    pub fn error(self, look: &Look, head: &Head, troubles: &[Trouble], after: &str) -> Error {
+        let headlines = text::join(troubles.iter().map(|trouble| &trouble.headline), "; ");
+        let (record, again) = (look.record(), format!("wade run implement {}", head.id()));
+        let advice = format!("commit a fix in `{}`", record.worktree.display());
+        let error = match self {
+            Self::Person => return every_point(troubles),
+            Self::Implementing => Error::failed(headlines).next(again),
+            Self::MoreRounds if look.config().run.fix_rounds == 0 => {
+                Error::failed(headlines).hint(format!("{advice}, or raise `run.fix_rounds`"))
+            }
+            Self::MoreRounds => Error::failed(format!("{headlines}, and {after}"))
+                .hint(format!("{advice} and run again, or give the agent more rounds"))
+                .next(format!("{again}{} --redo fix", look.run.options.repeated_flags())),
+        };
+        error.detail(text::join(troubles.iter().map(|it| text::ending(&it.evidence)), "\n"))
+    }
+}
+
+fn every_point(troubles: &[Trouble]) -> Error {
+    let point = |(at, trouble): (usize, &Trouble)| {
+        let evidence = text::last_lines(text::end_of(&trouble.evidence, 6000), 40);
+        let point = format!("{}. {}\n{evidence}", at + 1, trouble.headline);
+        point.trim_end().replace('\n', "\n   ")
+    };
+    let points = text::count(troubles.len(), "point");
+    Error::failed(format!("the gate is shut, with {points} to settle"))
+        .detail(text::join(troubles.iter().enumerate().map(point), "\n"))
+}

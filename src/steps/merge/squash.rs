@@ -1,0 +1,103 @@
+//! Putting a gated commit on its base, through the forge or by a push.
+
+use std::time::{Duration, Instant};
+
+use crate::engine::Act;
+use crate::error::{Cause, Error, Result};
+use crate::forge::{Forge, Prospect, Pull, PullState};
+use crate::git::{Push, worktrees};
+use crate::steps::push::Pushed;
+use crate::steps::values::Head;
+use crate::tasks::naming;
+use crate::{text, wait};
+
+/// Past this, waiting for required checks or the queue pauses the run.
+const PATIENCE: Duration = Duration::from_secs(3600);
+/// How long a forge may take to notice a push, and its checks to register.
+const LAG: Duration = Duration::from_secs(15);
+
+/// The task must be synced and gated again, which the run does a few times by itself.
+pub fn base_moved(head: &Head) -> Error {
+    Error::failed(format!("`{}` moved after the task was checked against it", head.base.name))
+        .cause(Cause::BaseMoved)
+}
+
+pub async fn pull(act: &Act, pushed: &Pushed, forge: &dyn Forge, pull: &Pull) -> Result<()> {
+    let (head, number) = (pushed.gated.head(), pull.number);
+    let stopped = |error: fn(String) -> Error, why: &str| {
+        Err(error(format!("pull request #{number} cannot merge: {why}")).hint(&pull.url))
+    };
+    let started = Instant::now();
+    let mut pause = Duration::from_millis(250);
+    let mut was_queued = false;
+    let mut announced = String::new();
+    loop {
+        let now = forge.standing(number).await?;
+        let may_lag = pushed.is_new && started.elapsed() < LAG;
+        let is_gated = now.head == head.commit;
+        let is_behind =
+            now.base.is_some_and(|base| !act.repo().contains(head.commit, base).unwrap_or(false));
+        let awaited = match now.prospect {
+            _ if now.state == PullState::Merged && is_gated => return Ok(()),
+            _ if now.state == PullState::Merged => {
+                return stopped(Error::failed, "someone has merged another commit of it");
+            }
+            _ if now.state == PullState::Closed => {
+                return stopped(Error::failed, "it has been closed");
+            }
+            _ if !is_gated && may_lag => format!("{} to see the push", forge.name()),
+            _ if !is_gated => return stopped(Error::failed, "someone pushed to it after the gate"),
+            _ if now.is_queued => "the merge queue".to_owned(),
+            _ if was_queued => return stopped(Error::failed, "the merge queue dropped it"),
+            // A queue tests the combination itself. Without one, the forge would land it untested.
+            _ if is_behind && !now.uses_queue => return Err(base_moved(head)),
+            Prospect::Failed(why) => return stopped(Error::failed, &why),
+            Prospect::Blocked(why) => return stopped(Error::blocked, &why),
+            Prospect::Waiting(what) => what,
+            Prospect::Held if may_lag => "its checks to start".to_owned(),
+            Prospect::Ready | Prospect::Held if now.uses_queue => {
+                forge.enqueue(pull, head.commit).await?;
+                was_queued = true;
+                continue;
+            }
+            Prospect::Held => {
+                let why = "the base's rules hold it back, perhaps for unresolved threads";
+                return stopped(Error::blocked, why);
+            }
+            Prospect::Ready => return forge.squash(pull, head.commit).await,
+        };
+        if started.elapsed() > PATIENCE {
+            let waited = format!("pull request #{number} has waited an hour for {awaited}");
+            return Err(Error::paused(waited));
+        }
+        if awaited != announced {
+            act.waits_for(&awaited);
+            announced = awaited;
+        }
+        wait::sleep(pause, act.cancel()).await?;
+        pause = pause.mul_f64(1.5).min(Duration::from_secs(30));
+    }
+}
+
+/// The head contains the base, so its tree on top of the base is exactly what was gated.
+pub async fn push(act: &Act, head: &Head) -> Result<()> {
+    let (base, branches, git) = (&head.base, &head.batch.branches, act.git());
+    let message = format!("{}\n\nTask: {}\n", naming::subject(&head.task), head.id());
+    let signs = branches.settings.is_on("commit.gpgsign");
+    let commit = git.commit_tree(head.tree()?, &[base.commit], &message, signs).await?;
+    if let Some(remote) = &branches.remote {
+        return remote
+            .push(&git, &Push { commit, branch: base.name.clone(), replacing: None })
+            .await;
+    }
+    let listed = worktrees::list(&git).await?;
+    if let Some(user) = listed.into_iter().find(|it| it.branch.as_ref() == Some(&base.name)) {
+        return Err(Error::blocked(format!(
+            "there is no remote, and wade does not move `{}` while it is checked out",
+            base.name
+        ))
+        .hint("the squash is ready; take it, then run the merge again to close the task")
+        .next(format!("git -C {} merge --ff-only {commit}", text::shell_word(user.root))));
+    }
+    git.move_branch(&base.name, base.commit, commit).await
+}

@@ -1,0 +1,87 @@
+//! What follows a merge. Each part looks first, so a run that died halfway finishes here.
+
+use futures_util::future::join_all;
+
+use crate::engine::Act;
+use crate::error::Result;
+use crate::git::{CommitId, worktrees};
+use crate::steps::values::Head;
+use crate::steps::worktree::{Finish, Finished};
+use crate::tasks::{Closing, TaskState};
+use crate::workspace::removal;
+
+pub async fn close_and_tidy(act: &Act, Finished { how, head, last }: &Finished) -> Result<()> {
+    if head.task.state != TaskState::Closed && !act.record().leaves_task_open {
+        head.batch.services.provider.close(&head.task, Closing::Completed).await?;
+    }
+    match last {
+        // A task that is merely closed may have work that never landed.
+        Some(landed) if *how != Finish::Closed => {
+            delete_remote_branch(act, head, *landed).await?;
+            remove_worktree(act, head, *landed).await?;
+        }
+        _ if head.workspace.is_some() => {
+            act.warn(
+                "the worktree stays, since this clone cannot tell that all its work has landed",
+            );
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+async fn delete_remote_branch(act: &Act, head: &Head, landed: CommitId) -> Result<()> {
+    let (branches, branch) = (&head.batch.branches, &head.branch);
+    let (Some(forge), Some(remote)) = (&head.batch.services.forge, &branches.remote) else {
+        return Ok(());
+    };
+    if head.pushed()? != Some(landed) {
+        return Ok(());
+    }
+    // Deleting a branch closes the pull requests that are based on it.
+    let children = forge.open_pulls(Some(branch)).await?;
+    let moved = join_all(children.iter().map(|child| forge.retarget(child, &head.base.name)));
+    moved.await.into_iter().collect::<Result<()>>()?;
+    let deleted = remote.delete(&act.git(), branch, landed).await;
+    // The forge may have deleted it itself.
+    branches.fetch(act.project(), [branch], act.cancel()).await?;
+    if let (Err(error), Some(_)) = (deleted, head.pushed()?) {
+        act.warn(format!("the remote branch stays: {error}"));
+    }
+    Ok(())
+}
+
+async fn remove_worktree(act: &Act, head: &Head, landed: CommitId) -> Result<()> {
+    let (repo, branch) = (act.repo(), &head.branch);
+    let Some(tip) = repo.branch(branch)? else { return Ok(()) };
+    let mut kept = Vec::new();
+    if !repo.contains(landed, tip)? {
+        kept.push("commits that did not land".to_owned());
+    }
+    let Some(workspace) = &head.workspace else {
+        let root = &act.record().worktree;
+        if kept.is_empty() && !root.exists() {
+            removal::finish_removal(act.project(), root, act.cancel()).await?;
+        }
+        let listed = worktrees::list(&repo.git()).await?;
+        if kept.is_empty() && listed.iter().all(|it| it.branch.as_ref() != Some(branch)) {
+            repo.git().delete_branch(branch, tip).await?;
+        }
+        return Ok(());
+    };
+    let status = workspace.status().await?;
+    kept.extend(removal::loose_work(workspace, &status)?);
+    if status.head != Some(tip) {
+        kept.push("another commit checked out".into());
+    }
+    if workspace.checkout == repo.here {
+        kept.push("your shell in it".into());
+    }
+    if !kept.is_empty() {
+        act.warn(format!("the worktree stays, since it has {}", kept.join(" and ")));
+        return Ok(());
+    }
+    removal::remove_worktree(act.project(), &workspace.checkout, act.cancel()).await?;
+    act.update(|record| record.landed = Some(landed))?;
+    repo.git().delete_branch(branch, tip).await
+}

@@ -1,0 +1,109 @@
+//! `push`: puts the gated commit on the remote, whatever the branch points at by now.
+
+use std::rc::Rc;
+
+use super::gate::Gated;
+use super::shared::{marks, merging};
+use super::values::{Batch, Head};
+use crate::engine::{Act, Done, Label, Look, Need, NodeKind, Reported, Step, TaskReport, Todo};
+use crate::error::{Error, Result};
+use crate::forge::Pull;
+use crate::git::{self, CommitId, Git, Remote};
+use crate::manifest_kind::ManifestKind;
+
+pub struct Push(pub Rc<Batch>);
+
+#[derive(Clone)]
+pub struct Pushed {
+    pub gated: Gated,
+    /// The remote did not have the commit before this run.
+    pub is_new: bool,
+    /// The branch's open pull request.
+    pub pull: Option<Rc<Pull>>,
+}
+
+impl Reported for Pushed {
+    fn report(&self, report: &mut TaskReport) {
+        if self.gated.head().batch.branches.remote.is_some() {
+            report.result = "pushed";
+        }
+        self.pull.iter().for_each(|pull| pull.report(report));
+    }
+}
+
+impl Step for Push {
+    type In = Gated;
+    type Out = Pushed;
+    type Work = (Remote, Pushed);
+
+    fn label(&self) -> Label {
+        NodeKind::Push.into()
+    }
+
+    fn is_switched_off(&self) -> bool {
+        self.0.branches.remote.is_none()
+    }
+
+    async fn inspect(&self, _: &Look, gated: &Gated) -> Result<Need<Self>> {
+        let head = gated.head();
+        let pull = head.pull.clone().filter(|pull| pull.is_open());
+        let pushed = Pushed { gated: gated.clone(), is_new: false, pull };
+        let Some(remote) = self.0.branches.remote.clone() else {
+            return Ok(Done::skipped(pushed).because("there is no remote").into());
+        };
+        let manifest = ManifestKind::Push.manifest().with("branch", &head.branch);
+        let manifest = manifest.with("commit", head.commit);
+        if head.pushed()? == Some(head.commit) {
+            return Ok(Done::cached(pushed).keyed(manifest).into());
+        }
+        let todo = Todo::new(manifest, (remote, pushed.clone())).assuming(pushed);
+        Ok(todo.because("the remote does not have this commit").into())
+    }
+
+    async fn act(&self, act: &mut Act, gated: &Gated, work: Self::Work) -> Result<Done<Self>> {
+        let ((remote, pushed), head) = (work, gated.head());
+        let mut replacing = head.pushed()?;
+        match replacing {
+            Some(there) if !act.repo().contains(head.commit, there)? => {
+                save(act, head, there).await?
+            }
+            _ => replacing = None,
+        }
+        let push = git::Push { commit: head.commit, branch: head.branch.clone(), replacing };
+        // From the main checkout, so that the hooks that run are not the branch's.
+        let git = act.git();
+        self.0.pushes.submit(push, async |pushes| push_all(&remote, &git, pushes).await).await?;
+        Ok(Done::ran(Pushed { is_new: true, ..pushed }).keeping(()))
+    }
+
+    async fn finish(&self, act: &mut Act, gated: &Gated, _: &mut Pushed) -> Result<()> {
+        if self.0.branches.remote.is_some() {
+            act.update(|record| record.pushed = Some(gated.head().commit))?;
+        }
+        if self.0.services.forge.is_none() {
+            marks::finish(act, gated.head()).await;
+        }
+        Ok(())
+    }
+}
+
+async fn push_all(remote: &Remote, git: &Git, pushes: &[git::Push]) -> Vec<Result<()>> {
+    let mut results =
+        remote.push_all(git, pushes).await.unwrap_or_else(|error| vec![Err(error); pushes.len()]);
+    // A pre-push hook that objects to one branch stops them all, so then each goes alone.
+    if pushes.len() > 1 && results.iter().all(Result::is_err) {
+        for (push, result) in pushes.iter().zip(&mut results) {
+            *result = remote.push(git, push).await;
+        }
+    }
+    results
+}
+
+/// Lets the push replace wade's own earlier commit, which is kept under `refs/wade/wip/`.
+async fn save(act: &Act, head: &Head, there: CommitId) -> Result<()> {
+    if merging::pushed_by_others(act, head)?.is_some() {
+        return Err(Error::failed("the remote branch has commits that this run has not merged"));
+    }
+    let (repo, why) = (act.repo(), "replaced on the remote");
+    repo.git().snapshot(repo, head.id().as_str(), repo.tree_of(there)?, Some(there), why).await
+}

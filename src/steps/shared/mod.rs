@@ -1,0 +1,11 @@
+//! What several steps do in git and on the forge.
+
+pub mod commit;
+pub mod draft;
+pub mod marks;
+pub mod merging;
+pub mod pull_text;
+pub mod repair;
+pub mod stage;
+pub mod terminal;
+pub mod threads;

@@ -1,0 +1,20 @@
+//! The targets: each is a function that wires steps into a graph, and nothing more.
+
+mod address;
+pub mod batch;
+pub mod check;
+mod conflicts;
+mod implement;
+mod lane;
+pub mod matrix;
+mod merge;
+mod prepare;
+mod proof;
+mod review;
+mod selection;
+pub mod session;
+pub mod trigger;
+mod unattended;
+
+pub use selection::{Dependencies, Selection};
+pub use unattended::{Target, run_tasks};

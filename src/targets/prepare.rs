@@ -1,0 +1,269 @@
+//! What surrounds the graph of some tasks: reading the world, refusing a request that cannot work,
+//! and sharing the results.
+
+use std::cell::Cell;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
+use futures_util::future::{join_all, try_join_all};
+use futures_util::join;
+use indexmap::IndexSet;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use super::lane::Lane;
+use super::selection::{Dependencies, Selection};
+use crate::branches::Branches;
+use crate::config::Config;
+use crate::engine::{Event, Plan, Reported, Run, Summary, TaskReport};
+use crate::error::{Error, Result};
+use crate::plans::PlanFile;
+use crate::services::Services;
+use crate::state::{Record, RunMarker};
+use crate::steps::fetch::Fetch;
+use crate::steps::values::{Batch, Located};
+use crate::steps::worktree::{self, Upstream};
+use crate::tasks::{Closing, Task, TaskId, TaskState};
+
+pub struct Request<'a> {
+    pub target: &'static str,
+    pub selection: &'a Selection,
+    /// Whether a task waits for its parents in the run, or takes them as they stand.
+    pub follows_parents: bool,
+    pub needs_forge: bool,
+    pub is_attended: bool,
+    pub may_be_offline: bool,
+    /// The task's branch, where the command was typed on one that wade may not know.
+    pub typed_on: Option<&'a str>,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(target: &'static str, selection: &'a Selection) -> Self {
+        Self {
+            target,
+            selection,
+            follows_parents: false,
+            needs_forge: false,
+            is_attended: false,
+            may_be_offline: false,
+            typed_on: None,
+        }
+    }
+}
+
+pub struct Prepared {
+    plan: Plan,
+    /// In the order given.
+    pub lanes: Vec<Lane>,
+    /// The lanes' positions, parents first.
+    pub order: Vec<usize>,
+    marker: Cell<Option<RunMarker>>,
+}
+
+/// `check` sees the tasks as soon as they are read, so that a refusal need not wait for the fetch.
+pub async fn prepare(
+    run: &Rc<Run>,
+    request: &Request<'_>,
+    check: impl FnOnce(&[Task]) -> Result<()>,
+) -> Result<Prepared> {
+    let (project, options) = (&run.project, &run.options);
+    if let Some(base) = &options.base
+        && !git2::Branch::name_is_valid(base).unwrap_or(false)
+    {
+        return Err(Error::usage(format!("`{base}` is not a branch name")));
+    }
+    let marker = if options.dry_run {
+        project.state.clear_up(&project.repo, &run.cancel).await.map(|()| None)?
+    } else {
+        Some(project.mark_run(&run.cancel).await)
+    };
+    let settings = project.repo.settings().await.map_err(Error::into_usage)?;
+    let services = Services::connect(project, &settings, &run.cancel).await?;
+    if request.needs_forge {
+        services.require_forge()?;
+    }
+    let stored_base = |id| Record::load(&project.state, id).ok()??.base;
+    let bases = request.selection.ids.iter().filter_map(stored_base).chain(options.base.clone());
+    let stop_fetching = run.cancel.child_token();
+    let choose = async {
+        let tasks = request.selection.tasks(&*services.provider).await?;
+        check(&tasks)?;
+        project.keyring()?;
+        Ok::<_, Error>((Dependencies::of(&tasks)?, tasks))
+    };
+    let (chosen, branches) = join!(
+        async { choose.await.inspect_err(|_| stop_fetching.cancel()) },
+        Branches::observe(project, settings, bases.collect(), &stop_fetching)
+    );
+    let ((dependencies, tasks), mut branches) = (chosen?, branches?);
+    allow_open_files(tasks.len());
+
+    let outside = Vec::from_iter(IndexSet::<_>::from_iter(dependencies.outside.concat()));
+    let locate = |task, request| locate(run, &services, &branches, task, request);
+    let own = join_all(tasks.into_iter().map(|task| locate(task, Some(request))));
+    let found = async {
+        if outside.is_empty() { Ok(Vec::new()) } else { services.provider.find(&outside).await }
+    };
+    let (own, found) = join!(own, found);
+    let own = own.into_iter().collect::<Result<Vec<_>>>()?;
+    let locate_other = async |found: Result<Task>| match found {
+        Ok(task) => locate(task, None).await.map(Some),
+        Err(_) => Ok(None),
+    };
+    let others = try_join_all(found?.into_iter().map(locate_other)).await?;
+    let mut bases = BTreeSet::new();
+    for (located, record) in own.iter().chain(others.iter().flatten()) {
+        bases.extend(record.base.clone());
+        bases.extend(located.pull.as_ref().map(|pull| pull.base.clone()));
+    }
+    branches.fetch_missing(project, bases, &run.cancel).await;
+    own.iter().try_for_each(|(located, record)| check_task(run, &branches, located, record))?;
+
+    let observe =
+        |(located, record): &(_, _)| Upstream::observe(project, &branches, located, record);
+    let mut upstream: HashMap<TaskId, Upstream> = HashMap::new();
+    for (id, other) in outside.into_iter().zip(&others) {
+        let found = other.as_ref().map_or(Ok(Upstream::missing(id.clone())), observe)?;
+        upstream.insert(id.clone(), Upstream { id, ..found });
+    }
+    let mut parents = Vec::new();
+    for (mut followed, outside) in dependencies.parents.into_iter().zip(&dependencies.outside) {
+        let mut observed = Vec::new();
+        if !request.follows_parents {
+            observed = followed.drain(..).map(|at| observe(&own[at])).collect::<Result<_>>()?;
+        }
+        observed.extend(outside.iter().map(|id| upstream[id].clone()));
+        parents.push((followed, observed));
+    }
+
+    let (plan, batch) = (Plan::new(run), Batch::new(run, branches, services));
+    let fetch = plan.step(Fetch { batch: batch.clone(), may_fail: request.may_be_offline }, ());
+    let lane = |((located, record), (followed, observed)): ((Located, Record), _)| {
+        let mut report = TaskReport::new(&located.task.id, &located.task.title);
+        report.base = Some(record.base.as_ref().unwrap_or(&batch.branches.main_branch).clone());
+        located.report(&mut report);
+        let (plan, batch, fetch) = (plan.lane(report, record), batch.clone(), fetch.clone());
+        let Request { is_attended, target, .. } = *request;
+        Lane { plan, batch, located, followed, observed, fetch, is_attended, target }
+    };
+    let lanes = own.into_iter().zip(parents).map(lane).collect();
+    Ok(Prepared { plan, lanes, order: dependencies.order, marker: marker.into() })
+}
+
+impl Prepared {
+    /// Wires the lanes, parents first, and returns what that gives in the order of the lanes.
+    pub fn wire_each<T>(&self, wire: impl Fn(&Lane) -> T) -> Vec<T> {
+        let mut wired: Vec<_> = self.order.iter().map(|&at| (at, wire(&self.lanes[at]))).collect();
+        wired.sort_by_key(|(at, _)| *at);
+        wired.into_iter().map(|(_, output)| output).collect()
+    }
+
+    /// Runs what has been wired, between a pull and a push of the shared receipts.
+    pub async fn execute(&self, headline: String, warnings: Vec<String>) -> Result<Summary> {
+        let (run, project) = (&self.plan.run, &self.plan.run.project);
+        if !self.lanes.is_empty() {
+            self.plan.check_redo()?;
+        }
+        let row = |lane: &Lane| (lane.id().to_string(), lane.located.task.title.clone());
+        run.say(Event::Began { headline, rows: self.lanes.iter().map(row).collect() });
+        project.warnings.iter().chain(&warnings).for_each(|warning| run.warn(warning));
+        if !self.lanes.is_empty()
+            && let Err(error) = project.pull_shared(true, &run.cancel).await
+        {
+            run.warn(error.message);
+        }
+        let summary = self.plan.execute().await;
+        let ids = self.lanes.iter().map(|lane| lane.id().clone());
+        if !run.options.dry_run
+            && !run.options.safe
+            && let Err(error) = project.push_shared(ids.collect()).await
+        {
+            run.warn(error.message);
+        }
+        if let (Some(marker), 0) = (self.marker.take(), summary.exit_code()) {
+            marker.withdraw(&project.repo).await;
+        }
+        Ok(summary)
+    }
+}
+
+/// The end of a headline, which says what the config leaves out.
+pub fn what_is_off(config: &Config) -> String {
+    let mut words = String::new();
+    if config.checks.is_empty() {
+        words += "; no checks are configured, so no tests run";
+    }
+    if !config.reviews() {
+        words += "; reviews are switched off";
+    }
+    words
+}
+
+/// Each task holds a lock file open, and each child three pipes.
+fn allow_open_files(tasks: usize) {
+    let (limit, needed) = (getrlimit(Resource::Nofile), 128 + 5 * tasks as u64);
+    if limit.current.is_some_and(|current| current < needed) {
+        let current = Some(limit.maximum.map_or(needed, |most| most.min(needed)));
+        setrlimit(Resource::Nofile, Rlimit { current, ..limit }).ok();
+    }
+}
+
+/// Finds a task's branch by its id, whatever its title was then, and that branch's pull request.
+/// A parent outside the run has no `request`.
+async fn locate(
+    run: &Run,
+    services: &Services,
+    branches: &Branches,
+    task: Task,
+    request: Option<&Request<'_>>,
+) -> Result<(Located, Record)> {
+    let (project, id) = (&run.project, &task.id);
+    let typed_on = request.and_then(|request| request.typed_on);
+    let needs_comments = request.is_some() && run.options.triggers_bots(&project.config);
+    // A record that is damaged fails only its own task, once that is opened.
+    let stored = Record::load(&project.state, id).unwrap_or_default();
+    if let (Some(Record { branch, .. }), Some(here)) = (&stored, typed_on)
+        && branch != here
+    {
+        let elsewhere = format!("task {id} is on the branch `{branch}`, and this is `{here}`");
+        return Err(Error::failed(elsewhere).next(format!("wade cd {id}")));
+    }
+    let is_known = stored.is_some();
+    let record = stored.unwrap_or_else(|| {
+        let branch = typed_on.map_or_else(|| branches.of_task(project, &task), str::to_owned);
+        let root = project.worktrees_dir().join(branch.replace('/', "-"));
+        let noted =
+            worktree::base_in(if typed_on.is_some() { &project.repo.here.root } else { &root });
+        // Without a forge, the task itself holds a plan's base.
+        let planned = PlanFile::parse(&format!("# {}\n\n{}", task.title, task.body)).base_branch;
+        Record { base: noted.or(planned), ..Record::new(&project.state, id, branch, root) }
+    });
+    let may_have_pull = is_known || branches.has(&project.repo, &record.branch)?;
+    let pull = match &services.forge {
+        Some(forge) if may_have_pull && needs_comments => {
+            forge.pull_with_comments(&record.branch).await?
+        }
+        Some(forge) if may_have_pull => forge.pull_of(&record.branch).await?,
+        _ => None,
+    };
+    Ok((Located::new(task, record.branch.clone(), pull), record))
+}
+
+fn check_task(run: &Run, branches: &Branches, located: &Located, record: &Record) -> Result<()> {
+    let (Located { task, branch, pull }, repo) = (located, &run.project.repo);
+    let has_work = pull.is_some() || record.pushed.is_some() || branches.has(repo, branch)?;
+    if task.state == TaskState::Closed && task.closing != Closing::Landed && !has_work {
+        let closed = format!("task {} is closed, and none of its work has landed", task.id);
+        return Err(Error::usage(closed).hint("reopen it, or leave it out"));
+    }
+    let name = run.options.base.as_ref().unwrap_or(&branches.main_branch);
+    if name == branch {
+        let id = &task.id;
+        return Err(Error::usage(format!(
+            "`{name}` is the branch of task {id}, so it cannot be its base"
+        )));
+    }
+    if branches.fetched.is_ok() && (run.options.base.is_some() || record.base.is_none()) {
+        branches.base(repo, name)?;
+    }
+    Ok(())
+}

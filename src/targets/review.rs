@@ -1,0 +1,22 @@
+//! `wade run review`: the checks, the review and the gate, on a branch as it stands.
+
+use super::lane::Lane;
+use super::proof;
+use crate::engine::Output;
+use crate::steps::gate::Remedy;
+use crate::steps::review::Review;
+use crate::steps::setup::Setup;
+use crate::steps::values::Evidence;
+use crate::steps::worktree::Worktree;
+
+pub fn wire(lane: &Lane) -> Output<Evidence> {
+    let (plan, run) = (&lane.plan, &lane.plan.run);
+    let worktree = Worktree { needs_pull: false, ..lane.worktree() };
+    let start = plan.step(worktree, (lane.open(), lane.parents(Vec::new())));
+    let head = plan.step(Setup::ForAgent, lane.head(&start));
+    // With no implementer in the run, the profile flags are the reviewer's.
+    let review = Review { flags: run.options.profile.clone(), ..Review::usual(run) };
+    let evidence = plan.step(review, proof::check_head(plan, head, false));
+    lane.end(proof::gate(plan, evidence.clone(), Remedy::Implementing));
+    evidence
+}

@@ -1,0 +1,10 @@
+//! The checkouts that wade works in: their limits, their status and their removal.
+
+mod checkout;
+mod limits;
+pub mod removal;
+mod throwaway;
+
+pub use checkout::{SUMMARY_FILE, Sandbox, Workspace, own_files};
+pub use limits::Limits;
+pub use throwaway::Throwaway;
