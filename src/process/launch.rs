@@ -1,5 +1,6 @@
 //! Starts a child, streams its output, and ends it on timeout or cancellation.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::ffi::OsStr;
 use std::ops::ControlFlow;
@@ -49,7 +50,9 @@ pub struct Launch {
     pub command: Command,
     nature: Nature,
     /// For a query, what the thread that starts it does first.
-    restriction: Option<Box<dyn Fn() -> io::Result<()> + Send>>,
+    restrictions: Vec<Box<dyn Fn() -> io::Result<()> + Send>>,
+    /// What must last as long as the child.
+    kept: Vec<Box<dyn Any + Send>>,
     pub(super) stdin: Option<Vec<u8>>,
     timeout: Option<Duration>,
     patience: Option<Duration>,
@@ -67,7 +70,8 @@ impl Launch {
         Self {
             command,
             nature,
-            restriction: None,
+            restrictions: Vec::new(),
+            kept: Vec::new(),
             stdin: None,
             timeout: None,
             patience: None,
@@ -102,6 +106,11 @@ impl Launch {
         self
     }
 
+    /// Holds on to `resource` until the child has ended.
+    pub fn keep(&mut self, resource: impl Any + Send) {
+        self.kept.push(Box::new(resource));
+    }
+
     /// Has the child inherit what `restrict` does to the thread that calls it.
     ///
     /// # Safety
@@ -116,7 +125,7 @@ impl Launch {
         restrict: impl Fn() -> io::Result<()> + Send + Sync + 'static,
     ) {
         if self.nature == Nature::Query {
-            self.restriction = Some(Box::new(restrict));
+            self.restrictions.push(Box::new(restrict));
         } else {
             // SAFETY: the caller's promise.
             unsafe { self.command.pre_exec(restrict) };
@@ -242,12 +251,16 @@ impl Launch {
     /// Starts the child in a group of its own, which the reaper does not know of.
     pub(super) fn spawn_unwatched(&mut self) -> io::Result<Child> {
         let command = self.command.process_group(0);
-        let Some(restrict) = self.restriction.take() else { return command.spawn() };
+        let restrictions = std::mem::take(&mut self.restrictions);
+        if restrictions.is_empty() {
+            return command.spawn();
+        }
         // A run makes thousands of queries. A spare thread saves each the fork that `pre_exec` needs.
         let runtime = tokio::runtime::Handle::current();
         let start = move || {
             let _runtime = runtime.enter();
-            restrict().and_then(|()| command.spawn())
+            restrictions.iter().try_for_each(|restrict| restrict())?;
+            command.spawn()
         };
         std::thread::scope(|scope| scope.spawn(start).join().expect("spawning does not panic"))
     }

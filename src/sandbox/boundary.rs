@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::files;
 use crate::process::{Launch, Nature};
 
-/// The places that a confined child may write. Reads and the network stay open.
+/// The places that a confined child may write.
 #[derive(Clone, Debug, Default)]
 pub struct Boundary {
     writable: Vec<PathBuf>,
@@ -28,7 +28,7 @@ impl Boundary {
             let probe = if cfg!(target_os = "macos") {
                 seatbelt::probe()
             } else {
-                platform::restrict(&mut Launch::new("true", Path::new("/"), Nature::Query), &[])
+                platform::limit_writes(&mut Launch::new("true", Path::new("/"), Nature::Query), &[])
             };
             probe.map_err(|cause| unavailable(cause).into_usage())
         });
@@ -39,12 +39,8 @@ impl Boundary {
         Self { writable: self.writable.iter().cloned().chain(paths).collect() }
     }
 
-    pub(super) fn restrict(&self, launch: &mut Launch, inherits_environment: bool) -> Result<()> {
-        if cfg!(target_os = "macos") {
-            seatbelt::restrict(&mut launch.command, &self.writable, inherits_environment);
-            return Ok(());
-        }
-        platform::restrict(launch, &self.writable).map_err(unavailable)
+    pub(super) fn writable(&self) -> &[PathBuf] {
+        &self.writable
     }
 
     /// A path that `output` says could not be written, and that only this boundary forbids.
@@ -92,7 +88,7 @@ impl Boundary {
     }
 }
 
-fn unavailable(cause: std::io::Error) -> Error {
+pub(super) fn unavailable(cause: std::io::Error) -> Error {
     Error::failed(format!("agents and checks cannot be confined here: {cause}")).hint(
         match Parent::detect() {
             Parent::Sandboxed(_) => {

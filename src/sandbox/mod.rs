@@ -11,6 +11,7 @@ mod platform;
 #[cfg(not(target_os = "linux"))]
 #[path = "unsupported.rs"]
 mod platform;
+mod reads;
 mod seatbelt;
 
 pub use boundary::Boundary;
