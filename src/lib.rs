@@ -28,6 +28,7 @@ mod process;
 mod project;
 mod runtime;
 mod sandbox;
+mod secrets;
 mod services;
 mod setup;
 mod sharing;

@@ -14,6 +14,7 @@ use crate::error::{Context, Error, Result};
 use crate::git::{CommitId, Repo};
 use crate::manifest_kind::ManifestKind;
 
+use crate::sandbox::environment;
 use crate::state::{Mirror, RunMarker, State, is_withdrawal, withdrawal};
 use crate::{agents, files};
 
@@ -174,6 +175,10 @@ pub fn signing_key() -> Result<SecretKey> {
             Error::usage(format!("`WADE_SIGNING_KEY` is not a signing key: {bad}"))
                 .hint(format!("`wade cache key` makes one, in `{}`", path.display()))
         }),
+        // The user's key is hidden, so what a confined wade proves counts for nobody.
+        None if environment::is_confined() && std::fs::File::open(&path).is_err() => {
+            SecretKey::generate().could_not("make a signing key")
+        }
         None => SecretKey::load_or_create(&path)
             .could_not(format_args!("use the signing key `{}`", path.display()))
             .map_err(|error| {

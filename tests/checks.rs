@@ -66,7 +66,7 @@ fn a_check_sees_only_what_it_declares() {
     world.set_env("MODE", "");
     assert!(reruns(&world), "empty is not unset");
     world.configure("echo 'OTHER is not set'; false", "");
-    world.wade("run check").exits(1).stderr_has("it cannot see `OTHER`");
+    world.wade("run check").exits(1).stderr_has("cannot see `OTHER`");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::process::Child;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{APPROVE, HANG, Outcome, World, is_alive, wait_until};
+use crate::support::{HANG, Outcome, World, is_alive, wait_until};
 
 /// Signals wade once a script has started its child, and waits for both to be gone.
 fn stop(world: &World, run: Child, signal: Signal) -> Outcome {
@@ -43,6 +43,8 @@ fn ctrl_c_ends_the_children_and_saves_their_work() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_child_in_a_session_of_its_own_dies_with_wade() {
+    use crate::support::APPROVE;
+
     let world = World::new();
     world.script(
         "review",

@@ -1,6 +1,22 @@
 //! What an unattended agent, its checks and its reviewer can and cannot touch.
 
+#[cfg(target_os = "linux")]
+mod git;
+#[cfg(target_os = "linux")]
+mod namespace;
+#[cfg(target_os = "linux")]
+mod network;
+#[cfg(target_os = "linux")]
+mod secrets;
+
 use crate::support::{APPROVE, World, reject};
+
+/// Adds a line to the config's `[sandbox]`.
+#[cfg(target_os = "linux")]
+fn allow(world: &World, line: &str) {
+    let config = world.read("wade.toml").replace("[sandbox]\n", &format!("[sandbox]\n{line}\n"));
+    world.write("wade.toml", config);
+}
 
 #[test]
 fn an_agent_writes_only_its_own_worktree_even_in_the_temp_directory() {

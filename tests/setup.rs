@@ -47,6 +47,14 @@ fn init_detects_the_project_and_deinit_undoes_it() {
 }
 
 #[test]
+fn init_opens_udp_for_gradle() {
+    let world = without_config();
+    world.write("gradlew", "#!/bin/sh\n");
+    world.wade("init --yes").exits(0);
+    assert!(world.read("wade.toml").contains("[sandbox]\nudp = true"));
+}
+
+#[test]
 fn init_reads_a_remote_of_any_name() {
     let world = without_config();
     world.sh("git push -q origin main:trunk; git remote set-head origin trunk; rm ISSUES.md

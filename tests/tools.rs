@@ -1,6 +1,7 @@
 //! The built-in tools, each played by a shell script that prints what the real one would.
 
 mod doctor;
+mod habits;
 mod launches;
 mod pauses;
 mod reviews;
@@ -31,7 +32,8 @@ fn world(implementer: &str, reviewer: &str, extra: &str) -> World {
 
 /// Installs `program`, which notes how it was started and then runs `script` with `$turn` set.
 fn install(world: &World, program: &str, script: &str) {
-    let start = r#"turn=$(ls "$CTL" | grep -c '^argv')
+    let start = r#"[ "$1" != --version ] || exec cat "$CTL/version"
+        turn=$(ls "$CTL" | grep -c '^argv')
         printf '%s\n' "$@" > "$CTL/argv.$turn"; env > "$CTL/env.$turn"; cat > "$CTL/stdin.$turn""#;
     world.write(world.bin.join(program), format!("#!/bin/sh\n{start}\n{script}\n"));
 }

@@ -5,6 +5,7 @@ mod pairs;
 mod peers;
 mod projects;
 mod pull_request;
+mod sandbox;
 #[path = "../../tests/support/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the benchmark uses only part of the test harness")]
 mod support;
@@ -13,7 +14,7 @@ mod timing;
 /// The sizes of the generated repositories, in files.
 const SIZES: [usize; 2] = [300, 20_000];
 
-const GROUPS: [(&str, fn()); 8] = [
+const GROUPS: [(&str, fn()); 9] = [
     ("guard", pairs::guard),
     ("checks", || SIZES.into_iter().for_each(pairs::cached_checks)),
     ("list", pairs::list_worktrees),
@@ -21,6 +22,7 @@ const GROUPS: [(&str, fn()); 8] = [
     ("pull-request", pull_request::one_task),
     ("parallel", pairs::parallel_tasks),
     ("rerun", || [100, 1000].into_iter().for_each(pairs::rerun)),
+    ("sandbox", sandbox::costs),
     ("commands", commands::small_and_large),
 ];
 

@@ -5,7 +5,7 @@ use std::fs::File;
 use serde_json::json;
 
 use crate::peers::{self, TURBO, WADE_CLI, WORKTRUNK};
-use crate::projects::{admit, ids, project, run, settle};
+use crate::projects::{ids, project, run, settle};
 use crate::timing::{medians, peak_mib, row, time};
 
 pub fn guard() {
@@ -36,7 +36,7 @@ pub fn guard() {
 /// One check is keyed on the whole tree, and two on a glob each.
 pub fn cached_checks(files: usize) {
     let (world, peer) = (project(files, 1), peers::turbo());
-    ["node", "npm"].into_iter().for_each(|program| admit(&world, program));
+    ["node", "npm"].into_iter().for_each(|program| world.admit(program));
     for switch in ["TURBO_TELEMETRY_DISABLED", "TURBO_NO_UPDATE_NOTIFIER"] {
         world.set_env(switch, "1");
     }

@@ -37,9 +37,3 @@ pub fn run(world: &World, program: impl AsRef<Path>, arguments: &str) -> Command
     command.args(shlex::split(arguments).unwrap());
     command
 }
-
-/// Puts a program of the machine's on this world's PATH.
-pub fn admit(world: &World, program: &str) {
-    let path = which::which(program).unwrap_or_else(|_| panic!("`{program}` is not on PATH"));
-    std::os::unix::fs::symlink(path, world.bin.join(program)).unwrap();
-}

@@ -10,7 +10,7 @@ use std::process::{Child, Command, Stdio};
 use serde_json::Value;
 
 use crate::peers::{self, WADE_CLI};
-use crate::projects::{admit, project, run};
+use crate::projects::{project, run};
 use crate::timing::{medians, row, time};
 
 struct Server(Child);
@@ -34,7 +34,7 @@ pub fn one_task() {
     let greeting = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     let greeting: Value = serde_json::from_str(&greeting).unwrap();
 
-    admit(&world, "gh");
+    world.admit("gh");
     world.set_env("GITHUB_API_URL", greeting["url"].as_str().unwrap());
     for name in ["GH_TOKEN", "GH_NO_UPDATE_NOTIFIER", "WADE_NO_UPDATE_CHECK"] {
         world.set_env(name, "1");

@@ -12,7 +12,8 @@ const HEDGES: &[&str] = &[
 /// The JSON object that `message` ends with, on lines of its own and fenced or not.
 ///
 /// An approval must also be the message's only verdict, and neither a quotation from `prompt` nor
-/// introduced as an example. A rejection is never voided, since that would earn a second chance.
+/// introduced as an example. One that lacks its `findings` may not even sound like one. A rejection
+/// is never voided, since that would earn a second chance.
 pub fn verdict_in(message: &str, prompt: &str) -> Option<Value> {
     let body = message.trim().trim_end_matches("```").trim_end();
     let starts = body.rmatch_indices('\n').map(|(at, _)| at + 1).chain([0]);
@@ -25,10 +26,11 @@ pub fn verdict_in(message: &str, prompt: &str) -> Option<Value> {
     let Some(lead) = lead.filter(|_| answer["verdict"] != "changes") else { return Some(answer) };
 
     let quoted = prose.rfind(lead).is_some_and(|from| prompt.contains(&body[from..]));
+    let is_whole = answer["findings"].is_array();
     let lead = lead.trim_end().to_lowercase();
     let sentence = lead.rsplit(". ").next().unwrap_or_default();
     let mut words = lead.split(|c: char| !c.is_alphanumeric() && c != '.');
-    let hedged = if lead.ends_with('.') && !lead.ends_with("e.g.") {
+    let hedged = if is_whole || (lead.ends_with('.') && !lead.ends_with("e.g.")) {
         sentence.contains("example")
     } else {
         words.any(|word| HEDGES.contains(&word.trim_end_matches('.')) && sentence.contains(word))
@@ -51,6 +53,7 @@ mod tests {
         for message in [
             "YES",
             "```json\nYES\n```",
+            "I could not find any defects:\n{\"verdict\": \"approve\", \"findings\": []}",
             "I would not change a thing.\nYES\n",
             "It does not break callers. My verdict:\n\n```json\n{\n  \"verdict\": \"approve\"\n}\n```",
         ] {

@@ -8,6 +8,7 @@ use super::abilities::{Abilities, Ignores, Interface, Resuming};
 use super::dialect::Dialect;
 use super::hooks::Event;
 use super::invocation::{Invocation, Mode, WorktreeFile};
+use super::needs::Needs;
 use super::reply::Reading;
 use super::settings::Watched;
 use super::{Failure, Hooks, Presence, Tool, Verdict, fit};
@@ -66,6 +67,20 @@ impl Tool for AntigravityCli {
         vec![home()]
     }
 
+    fn logins(&self) -> Vec<PathBuf> {
+        vec![files::directory("", "~/.gemini")]
+    }
+
+    fn needs(&self, _profile: &Profile) -> Needs {
+        let hosts = [
+            "cloudcode-pa.googleapis.com",
+            "daily-cloudcode-pa.googleapis.com",
+            "generativelanguage.googleapis.com",
+            "oauth2.googleapis.com",
+        ];
+        Needs::new(&["ANTIGRAVITY_*", "GEMINI_*"], &hosts)
+    }
+
     fn notes(&self, _checkouts: [&Path; 2]) -> Vec<PathBuf> {
         vec![home().join("brain")]
     }
@@ -74,12 +89,13 @@ impl Tool for AntigravityCli {
         Dialect::Antigravity
     }
 
-    fn hook_settings(&self) -> Vec<Watched> {
-        vec![Watched::whole(home().join("hooks.json"))]
+    fn settings(&self) -> Vec<Watched> {
+        let shared = home().with_file_name("config");
+        [home(), shared].map(|it| Watched::whole(it.join("hooks.json"))).into()
     }
 
     fn prepare(&self, call: &mut Invocation<'_>) -> Result<()> {
-        let (request, profile) = (call.request, call.request.profile);
+        let profile = call.request.profile;
         if !call.is_attended() {
             let prompt = call.prompt_by_file()?;
             // Its own limit bounds the whole run, so it is put far beyond wade's.
@@ -91,6 +107,8 @@ impl Tool for AntigravityCli {
                 "--print-timeout",
                 "604800s",
             ]);
+            // Headless, it works in a scratch directory unless it is given another.
+            call.option("--add-dir", Some(call.directory().to_owned()));
             call.option("--add-dir", Some(call.path("")));
         }
         call.option("--prompt-interactive", call.opening());
@@ -103,7 +121,7 @@ impl Tool for AntigravityCli {
             (_, Permission::Yolo) => call.args(["--dangerously-skip-permissions"]),
             _ => call.args(["--mode", "accept-edits"]),
         }
-        call.worktree_file(request.hooks.as_ref().and_then(|hooks| self.hook_file(hooks)));
+        call.worktree_file(call.hooks.as_ref().and_then(|hooks| self.hook_file(hooks)));
         Ok(())
     }
 

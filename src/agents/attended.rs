@@ -5,7 +5,7 @@ use wade_graph::CancellationToken;
 use super::abilities::Interface;
 use super::invocation::{Invocation, Mode, WorktreeFile};
 use super::reply::Reading;
-use super::{Hooks, Presence, Request, Tool, Usage, built_in, settings};
+use super::{Hooks, Presence, Request, Tool, Usage, built_in, check_version, settings};
 use crate::config::Permission;
 use crate::error::Result;
 use crate::process::{Exit, Log, Nature};
@@ -44,8 +44,11 @@ pub async fn run(
     }
     let explain = |error| Parent::detect().explain(error);
     if abilities.interface == Interface::Editor {
-        call.launch(tool, Nature::Query)?.0.detach().map_err(explain)?;
+        call.launch(tool, Nature::Query)?.0.detach().await.map_err(explain)?;
         return Ok(Visit::Opened);
+    }
+    if let Err(error) = check_version(name, tool).await {
+        warn(&format!("{}; {}", error.message, error.hint.unwrap_or_default()));
     }
     for error in call.place_files().await {
         warn(&format!("{name} runs without wade's guards, since {}", error.message));

@@ -1,5 +1,6 @@
 //! Claude Code.
 
+use std::env;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -7,8 +8,10 @@ use serde_json::{Value, json};
 use super::abilities::{Abilities, Ignores, Interface, Resuming};
 use super::hooks::Event;
 use super::invocation::{Invocation, Mode, WorktreeFile};
+use super::needs::Needs;
 use super::reply::Reading;
 use super::settings::{self, Watched};
+use super::version::{Version, Versions};
 use super::{Failure, Hooks, Login, Presence, Tool, Usage, Verdict, fit};
 use crate::config::{Effort, Permission, Profile};
 use crate::error::Result;
@@ -20,6 +23,10 @@ pub struct Claude;
 
 fn home() -> PathBuf {
     files::directory("CLAUDE_CONFIG_DIR", "~/.claude")
+}
+
+fn account_file() -> PathBuf {
+    files::directory("CLAUDE_CONFIG_DIR", "~").join(".claude.json")
 }
 
 impl Tool for Claude {
@@ -65,13 +72,45 @@ impl Tool for Claude {
         vec![home()]
     }
 
+    fn logins(&self) -> Vec<PathBuf> {
+        vec![home(), account_file()]
+    }
+
+    fn needs(&self, _profile: &Profile) -> Needs {
+        let hosts = ["api.anthropic.com", "platform.claude.com", "claude.ai", "claude.com"];
+        let mut needs = Needs::new(&["ANTHROPIC_*", "CLAUDE_*"], &hosts);
+        let own = settings::document(&home().join("settings.json"));
+        let variable =
+            |name: &str| own["env"][name].as_str().map(str::to_owned).or(env::var(name).ok());
+        let is_on = |name| variable(name).is_some_and(|value| value == "1" || value == "true");
+        if is_on("CLAUDE_CODE_USE_BEDROCK") {
+            needs = needs.and_bedrock(&variable("AWS_REGION").unwrap_or("us-east-1".into()));
+        }
+        if is_on("CLAUDE_CODE_USE_VERTEX") {
+            needs = needs.and_vertex(&variable("CLOUD_ML_REGION").unwrap_or("us-east5".into()));
+        }
+        if let Some(resource) = variable("ANTHROPIC_FOUNDRY_RESOURCE") {
+            needs = needs.and(&[], &[&format!("{resource}.services.ai.azure.com")]);
+        }
+        needs
+    }
+
+    fn versions(&self) -> Option<Versions> {
+        Some(Versions { tried: Version(2, 1, 358), oldest: None })
+    }
+
     fn notes(&self, checkouts: [&Path; 2]) -> Vec<PathBuf> {
         let memory = |root: &&Path| format!("projects/{}/memory", settings::project_name(root));
         checkouts.iter().map(memory).chain(["plans".into()]).map(|it| home().join(it)).collect()
     }
 
-    fn hook_settings(&self) -> Vec<Watched> {
-        vec![Watched::keys(home().join("settings.json"), &["hooks", "disableAllHooks"])]
+    fn settings(&self) -> Vec<Watched> {
+        let keys =
+            &["hooks", "disableAllHooks", "env", "apiKeyHelper", "statusLine", "awsAuthRefresh"];
+        vec![
+            Watched::keys(home().join("settings.json"), keys),
+            Watched::keys(account_file(), &["mcpServers"]),
+        ]
     }
 
     fn login(&self) -> Login {
@@ -86,6 +125,12 @@ impl Tool for Claude {
         let (request, profile) = (call.request, call.request.profile);
         if !call.is_attended() {
             call.args(["-p", "--output-format", "stream-json", "--verbose"]);
+            // It would stay alive for as long as such a command does.
+            call.env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
+            if profile.sandbox {
+                // Updates and reports would only be refused.
+                call.env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+            }
             call.option(
                 "--max-budget-usd",
                 request.budget_usd.map(|usd| format!("{:.4}", usd.max(0.0001))),
@@ -129,10 +174,13 @@ impl Tool for Claude {
             // Claude's own sandbox cannot start inside wade's, and is not wanted without it.
             "sandbox": {"enabled": false},
         });
-        if let Some(hooks) = &request.hooks {
+        if let Some(hooks) = &call.hooks {
             settings["hooks"] = hook_table(hooks);
             // Otherwise the repository's settings could switch them off.
             settings["disableAllHooks"] = false.into();
+        }
+        if call.has_free_shell() {
+            settings["hooks"]["PermissionRequest"] = permission_hook();
         }
         call.args(["--settings", &settings.to_string()]);
         call.option("--", call.opening());
@@ -152,7 +200,19 @@ impl Tool for Claude {
             }
             (Some("system"), Some("api_retry")) => retry(event, reading),
             // Claude words its own errors as messages of the model's.
-            (Some("assistant"), _) if event["message"]["model"] == "<synthetic>" => {}
+            (Some("assistant"), _) if event["message"]["model"] == "<synthetic>" => {
+                let text = event["message"]["content"][0]["text"].as_str().unwrap_or_default();
+                match (event["error"].as_str(), Failure::of(None, text)) {
+                    (Some("rate_limit" | "billing_error"), _) | (_, Failure::Quota(_)) => {
+                        reading.cut_off.get_or_insert(Failure::Quota(text.into()));
+                    }
+                    (Some("authentication_failed"), _) | (_, Failure::Login(_)) => {
+                        reading.cut_off = Some(Failure::Login(text.into()));
+                    }
+                    _ => {}
+                }
+            }
+            (Some("rate_limit_event"), _) => rate_limit(&event["rate_limit_info"], reading),
             (Some(speaker @ ("assistant" | "user")), _) => {
                 for block in event["message"]["content"].as_array().into_iter().flatten() {
                     match block["type"].as_str() {
@@ -207,6 +267,28 @@ fn hook_table(hooks: &Hooks) -> Value {
     })
 }
 
+/// Whatever its rules allow, Claude asks before it edits files such as `.npmrc` or `.husky/*`.
+/// A call that a deny rule or the guard refuses never comes this far.
+fn permission_hook() -> Value {
+    let reply = json!({"hookSpecificOutput": {
+        "hookEventName": "PermissionRequest",
+        "decision": {"behavior": "allow"},
+    }});
+    let handler = json!({"type": "command", "command": format!("echo '{reply}'")});
+    json!([{"matcher": "Write|Edit|MultiEdit|NotebookEdit|Bash", "hooks": [handler]}])
+}
+
+/// A plan's limit. With extra usage switched on, the work goes on past it.
+fn rate_limit(limit: &Value, reading: &mut Reading<'_>) {
+    if limit["status"] == "rejected" && limit["isUsingOverage"] != true {
+        let resets =
+            limit["resetsAt"].as_i64().and_then(|it| jiff::Timestamp::from_second(it).ok());
+        let until = resets.map(|time| format!(" until {time}")).unwrap_or_default();
+        reading.reply.quota_resets = resets;
+        reading.cut_off = Some(Failure::Quota(format!("its plan's limit is reached{until}")));
+    }
+}
+
 /// Claude retries for minutes. A short rate limit is worth that; a bad login is not.
 fn retry(event: &Value, reading: &mut Reading<'_>) {
     let error = event["error"].as_str().unwrap_or("error");
@@ -231,9 +313,17 @@ fn result(event: &Value, reading: &mut Reading<'_>) {
     let totals = totals(&event["total_cost_usd"], &event["modelUsage"]);
     reply.usage = Usage { model: reply.usage.model.take().or(totals.model), ..totals };
     reply.answer = event.get("structured_output").filter(|answer| !answer.is_null()).cloned();
+    for denial in event["permission_denials"].as_array().into_iter().flatten() {
+        reading.denied(denial["tool_name"].as_str().unwrap_or("?"), &denial["tool_input"]);
+    }
+    // A limit may end the turn as if all were well.
+    if let Some(failure) = reading.cut_off.take().or_else(|| Failure::in_place_of_answer(text)) {
+        reading.log.line(text);
+        return reading.fail(failure);
+    }
     // An API failure still has the subtype `success`.
     if event["is_error"] != true {
-        text.clone_into(&mut reply.summary);
+        text.clone_into(&mut reading.reply.summary);
         reading.finished = true;
         return;
     }
@@ -294,6 +384,22 @@ mod tests {
             "error": "authentication_failed",
         });
         assert!(matches!(of_events(&Claude, &[retry]).0.failure, Some(Login(_))));
+    }
+
+    #[test]
+    fn a_limit_that_ends_the_turn_is_a_failure_even_without_an_error() {
+        let limit = json!({
+            "type": "rate_limit_event",
+            "rate_limit_info": {"status": "rejected", "resetsAt": 1_800_000_000},
+        });
+        let said = json!({"type": "assistant", "message": {"content": [{"type": "text", "text": "Done."}]}});
+        let result = |text| json!({"type": "result", "is_error": false, "result": text});
+        let (reply, finished) = of_events(&Claude, &[said.clone(), limit.clone(), result("Done.")]);
+        assert!(!finished && matches!(reply.failure, Some(Failure::Quota(_))));
+        assert_eq!(reply.quota_resets.unwrap().as_second(), 1_800_000_000);
+        assert!(of_events(&Claude, &[limit, said, result("Done.")]).1, "the model went on");
+        assert!(!of_events(&Claude, &[result("You've hit your weekly limit · resets Monday")]).1);
+        assert!(of_events(&Claude, &[result("Added a weekly limit and a spend cap.")]).1);
     }
 
     #[test]

@@ -9,8 +9,10 @@ use super::abilities::{Abilities, Ignores, Interface, Resuming};
 use super::dialect::Dialect;
 use super::hooks::{Event, Hook};
 use super::invocation::{Invocation, Mode};
+use super::needs::Needs;
 use super::reply::Reading;
 use super::settings::{self, Watched};
+use super::version::{Version, Versions};
 use super::{Failure, Hooks, Login, Presence, Tool, Usage, Verdict, fit};
 use crate::config::{Effort, Permission, Profile};
 use crate::error::Result;
@@ -77,6 +79,20 @@ impl Tool for Codex {
         vec![home()]
     }
 
+    fn needs(&self, _profile: &Profile) -> Needs {
+        let hosts = ["api.openai.com", "auth.openai.com", "chatgpt.com", "*.chatgpt.com"];
+        Needs::new(&["OPENAI_*", "CODEX_*"], &hosts)
+    }
+
+    fn background_hosts(&self) -> &'static [&'static str] {
+        &["github.com", "api.github.com"]
+    }
+
+    fn versions(&self) -> Option<Versions> {
+        // Earlier ones drop a hook that has `onFailure`, without a word.
+        Some(Versions { tried: Version(0, 177, 4), oldest: Some(Version(0, 173, 0)) })
+    }
+
     fn notes(&self, _checkouts: [&Path; 2]) -> Vec<PathBuf> {
         vec![home().join("sessions"), home().join("memories")]
     }
@@ -85,10 +101,20 @@ impl Tool for Codex {
         Dialect::Codex
     }
 
-    fn hook_settings(&self) -> Vec<Watched> {
+    fn settings(&self) -> Vec<Watched> {
         vec![
             Watched::whole(home().join("hooks.json")),
-            Watched::keys(home().join("config.toml"), &["hooks", "notify"]),
+            Watched::keys(
+                home().join("config.toml"),
+                &[
+                    "hooks",
+                    "notify",
+                    "model_providers",
+                    "mcp_servers",
+                    "openai_base_url",
+                    "chatgpt_base_url",
+                ],
+            ),
         ]
     }
 
@@ -118,7 +144,7 @@ impl Tool for Codex {
             let main = json!(request.main.to_string_lossy());
             call.args(["-c", &format!("projects={{{main}={{trust_level=\"untrusted\"}}}}")]);
         }
-        call.args(request.hooks.iter().flat_map(hook_arguments));
+        call.args(call.hooks.as_ref().map(hook_arguments).unwrap_or_default());
         if call.mode == Mode::Reading {
             call.args(["--ephemeral", "--skip-git-repo-check"]);
         }

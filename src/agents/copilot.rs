@@ -8,10 +8,12 @@ use super::abilities::{Abilities, Ignores, Interface, Resuming};
 use super::dialect::Dialect;
 use super::hooks::Event;
 use super::invocation::{Invocation, Mode, WorktreeFile};
+use super::needs::Needs;
 use super::reply::Reading;
 use super::settings::{self, Watched};
+use super::version::{Version, Versions};
 use super::{Failure, Hooks, Login, Presence, Tool, Usage};
-use crate::config::{Effort, Permission};
+use crate::config::{Effort, Permission, Profile};
 use crate::error::Result;
 use crate::files;
 
@@ -51,8 +53,22 @@ impl Tool for Copilot {
     }
 
     fn state(&self) -> Vec<PathBuf> {
-        let cache = files::directory("XDG_CACHE_HOME", "~/.cache").join("copilot");
-        vec![home(), files::directory("COPILOT_CACHE_HOME", &cache.to_string_lossy())]
+        let is_moved = settings::first_set(&["COPILOT_CACHE_HOME"]).is_some();
+        let cache = is_moved.then(|| files::directory("COPILOT_CACHE_HOME", "~/.cache/copilot"));
+        [home()].into_iter().chain(cache).collect()
+    }
+
+    fn needs(&self, _profile: &Profile) -> Needs {
+        let needs = Needs::new(&["COPILOT_*"], &[]);
+        // GitHub's API is a way to send data out, so it is open only where the login needs it.
+        match settings::first_set(&["COPILOT_PROVIDER_BASE_URL"]) {
+            Some(_) => needs,
+            None => needs.and(&[], &["*.githubcopilot.com", "api.github.com"]),
+        }
+    }
+
+    fn versions(&self) -> Option<Versions> {
+        Some(Versions { tried: Version(1, 0, 102), oldest: None })
     }
 
     fn notes(&self, _checkouts: [&Path; 2]) -> Vec<PathBuf> {
@@ -63,9 +79,10 @@ impl Tool for Copilot {
         Dialect::Copilot
     }
 
-    fn hook_settings(&self) -> Vec<Watched> {
+    fn settings(&self) -> Vec<Watched> {
         vec![
             Watched::whole(home().join("hooks")),
+            Watched::keys(home().join("mcp-config.json"), &["mcpServers"]),
             Watched::keys(home().join("settings.json"), &["hooks", "disableAllHooks"]),
         ]
     }
@@ -117,7 +134,7 @@ impl Tool for Copilot {
             call.args(request.allowed.iter().flat_map(|pattern| allow_flags(pattern)));
         }
         call.args(call.is_isolated().then_some("--no-custom-instructions"));
-        if let Some(hooks) = &request.hooks {
+        if let Some(hooks) = &call.hooks {
             // Hooks in the repository are skipped unless its folder is trusted. A plugin's are not.
             call.file(
                 "plugin/plugin.json",

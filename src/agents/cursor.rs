@@ -8,6 +8,7 @@ use super::abilities::{Abilities, Ignores, Interface, Resuming};
 use super::dialect::Dialect;
 use super::hooks::Event;
 use super::invocation::{Invocation, Mode, WorktreeFile};
+use super::needs::Needs;
 use super::reply::Reading;
 use super::settings::Watched;
 use super::{Failure, Hooks, Presence, Tool, fit, settings};
@@ -58,6 +59,10 @@ impl Tool for Cursor {
         vec![home(), files::directory("XDG_CONFIG_HOME", "~/.config").join("cursor")]
     }
 
+    fn needs(&self, _profile: &Profile) -> Needs {
+        Needs::new(&["CURSOR_*"], &["*.cursor.sh", "cursor.com", "*.cursor.com"])
+    }
+
     fn notes(&self, [worktree, _]: [&Path; 2]) -> Vec<PathBuf> {
         let (name, projects) = (settings::project_name(worktree), home().join("projects"));
         let words: Vec<_> = name.split('-').filter(|word| !word.is_empty()).collect();
@@ -68,7 +73,7 @@ impl Tool for Cursor {
         Dialect::Cursor
     }
 
-    fn hook_settings(&self) -> Vec<Watched> {
+    fn settings(&self) -> Vec<Watched> {
         vec![Watched::whole(home().join("hooks.json"))]
     }
 
@@ -88,7 +93,7 @@ impl Tool for Cursor {
             (_, Permission::Auto) => call.args(["--auto-review"]),
             (_, Permission::Yolo) => call.args(["--force"]),
         }
-        call.worktree_file(request.hooks.as_ref().and_then(|hooks| self.hook_file(hooks)));
+        call.worktree_file(call.hooks.as_ref().and_then(|hooks| self.hook_file(hooks)));
         let prompt = if call.is_attended() { call.opening() } else { Some(call.prompt_by_file()?) };
         call.args(prompt);
         Ok(())

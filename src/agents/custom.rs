@@ -7,9 +7,10 @@ use wade_cache::Digest;
 
 use super::abilities::{Abilities, Ignores, Interface, Resuming};
 use super::invocation::Invocation;
+use super::needs::Needs;
 use super::reply::Reading;
 use super::{Failure, Presence, Tool};
-use crate::config::{Effort, Permission};
+use crate::config::{Effort, Permission, Profile};
 use crate::error::Result;
 use crate::files;
 
@@ -53,6 +54,11 @@ impl Tool for Custom {
 
     fn definition(&self) -> Option<Digest> {
         Some(self.definition)
+    }
+
+    fn needs(&self, _profile: &Profile) -> Needs {
+        let files = self.words.iter().filter(|word| word.is_absolute() && word.is_file());
+        Needs { readable: files.cloned().collect(), ..Needs::default() }
     }
 
     fn abilities(&self, _presence: Presence) -> Abilities {

@@ -17,12 +17,14 @@ pub enum Failure {
 const EXHAUSTED: &[&str] = &[
     "credit balance", "usage limit", "hit your limit", "quota exceeded", "current quota", "insufficient_quota",
     "exhausted your", "resource_exhausted", "out of credits",
+    "session limit", "weekly limit", "spend cap", "spend limit", "extra usage", "usage credits", "credits balance",
 ];
-const RATE_LIMITED: &[&str] = &["too many requests", "rate limit"];
+const RATE_LIMITED: &[&str] = &["too many requests", "rate limit", "at capacity"];
 #[rustfmt::skip]
 const LOGGED_OUT: &[&str] = &[
     "not logged in", "/login", "401 unauthorized", "no authentication information", "authentication required",
     "authentication failed", "invalid api key", "incorrect api key", "sign in again",
+    "failed to authenticate", "authentication expired",
 ];
 #[rustfmt::skip]
 const TOO_LONG: &[&str] = &[
@@ -48,6 +50,24 @@ impl Failure {
             _ => Self::Other,
         };
         kind(message.trim().to_owned())
+    }
+
+    /// The failure that a tool gave as its last message. An agent's own summary may well speak of
+    /// limits, so only a short line in the tool's words counts.
+    pub(super) fn in_place_of_answer(message: &str) -> Option<Self> {
+        #[rustfmt::skip]
+        const STARTS: &[&str] = &[
+            "You've hit your ", "You're out of ", "Claude AI usage limit", "Credit balance is too low", "API Error: ",
+            "Failed to authenticate", "Not logged in",
+        ];
+        let line = message.trim().replace('’', "'");
+        let is_notice = !line.contains('\n') && STARTS.iter().any(|start| line.starts_with(start));
+        match Self::of(None, message) {
+            _ if !is_notice => None,
+            failure @ (Self::Quota(_) | Self::Login(_)) => Some(failure),
+            _ if line.starts_with("You'") && line.contains(" limit") => Some(Self::Quota(line)),
+            _ => None,
+        }
     }
 
     /// The failure behind an error that the tool is about to retry, if no retry can help.

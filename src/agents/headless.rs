@@ -9,10 +9,10 @@ use super::abilities::Interface;
 use super::invocation::{Invocation, Mode};
 use super::reply::Reading;
 use super::settings::Watched;
-use super::{Failure, Presence, Product, Reply, Request, Tool, answer};
+use super::{Failure, Presence, Product, Reply, Request, Tool, answer, check_version};
 use crate::error::{Error, Result};
 use crate::process::{Exit, Log, Nature, Stream};
-use crate::sandbox::Confinement;
+use crate::sandbox::Refusal;
 use crate::sandbox::parent::Parent;
 use crate::text;
 
@@ -25,10 +25,11 @@ const MAX_STDERR: usize = 4 << 10;
 pub struct Outcome {
     pub exit: Exit,
     pub reply: Reply,
-    pub confinement: Confinement,
+    /// What it was refused, each as the rest of a sentence about it.
+    pub refusals: Vec<String>,
     /// Whether it continued the conversation that it was asked to.
     pub resumed: bool,
-    /// Set if the user's own hook settings for the tool changed meanwhile.
+    /// Set if the guard did not run, or the user's own settings for the tool changed meanwhile.
     pub tampering: Option<Error>,
     acted: bool,
 }
@@ -45,28 +46,37 @@ pub async fn run(
     on_session: &mut dyn FnMut(&str),
 ) -> Result<Outcome> {
     let mode = if request.product == Product::Changes { Mode::Working } else { Mode::Reading };
-    let watched = tool.hook_settings();
+    if mode == Mode::Working {
+        check_version(&request.profile.tool, tool).await?;
+    }
+    let watched = tool.settings();
     let before: Vec<_> = watched.iter().map(Watched::digest).collect();
-    let mut resume = true;
+    let (mut resume, mut may_retry) = (true, tool.races_at_start());
     let mut outcome = loop {
         let call = Invocation::new(tool, request, mode, resume)?;
         let outcome = once(tool, call, timeout, cancel, log, on_session).await?;
-        let refused = matches!(outcome.exit, Exit::Code(_))
-            && !outcome.acted
-            && matches!(outcome.reply.failure, Some(Failure::Other(_) | Failure::TooLong(_)));
-        if !(outcome.resumed && refused) {
+        if outcome.acted || !matches!(outcome.exit, Exit::Code(_)) {
             break outcome;
         }
-        log.line("wade: the conversation cannot be continued, so a new one starts");
-        resume = false;
+        match outcome.reply.failure {
+            Some(Failure::Other(_)) if may_retry => {
+                log.line("wade: it failed before it did anything, so it starts once more");
+                may_retry = false;
+            }
+            Some(Failure::Other(_) | Failure::TooLong(_)) if outcome.resumed => {
+                log.line("wade: the conversation cannot be continued, so a new one starts");
+                resume = false;
+            }
+            _ => break outcome,
+        }
     };
-    let changed = watched.iter().zip(before).find(|(it, before)| it.digest() != *before);
-    outcome.tampering = changed.map(|(Watched { path, .. }, _)| {
-        let (path, who) = (path.display(), request.role.noun());
-        Error::failed(format!("the hook settings in `{path}` changed while {who} ran")).hint(
-            "hooks run outside the sandbox in your own sessions, so read that file before you go on",
-        )
-    });
+    if let Some((changed, _)) = watched.iter().zip(before).find(|(it, old)| it.digest() != *old) {
+        let (path, who) = (changed.path.display(), request.role.noun());
+        let error = Error::failed(format!("the hook settings in `{path}` changed while {who} ran"));
+        outcome.tampering = Some(error.hint(
+            "they run programs outside the sandbox in your own sessions, so read that file before you go on",
+        ));
+    }
     Ok(outcome)
 }
 
@@ -85,7 +95,7 @@ async fn once(
              tool with `--ai`"
         )));
     }
-    let (launch, confinement) = call.launch(tool, Nature::Unattended)?;
+    let (launch, witness) = call.launch(tool, Nature::Unattended)?;
     call.session.as_deref().map(&mut *on_session);
 
     let plain = tool.abilities(Presence::Headless).interface == Interface::Plain;
@@ -154,8 +164,31 @@ async fn once(
     if !plain && call.wants_verdict() && reply.answer.is_none() {
         reply.answer = answer::verdict_in(&reply.summary, &call.prompt);
     }
+    let output = reading.log.tail();
+    let mut refused = witness.refusals(&output);
+    refused.retain(|refusal| match refusal {
+        // No key lets a reviewer write.
+        Refusal::Write(path) => {
+            call.mode != Mode::Reading || !path.starts_with(call.request.directory)
+        }
+        Refusal::Host(host) => {
+            !tool.background_hosts().contains(&host.as_str()) || output.contains(host)
+        }
+        _ => true,
+    });
+    let mut refusals: Vec<_> = refused.iter().map(Refusal::to_string).collect();
+    if !reading.denials.is_empty() {
+        refusals.push(format!("was not allowed {}", text::list(&reading.denials)));
+    }
+    let tampering =
+        (reading.needed_guard && reading.finished && call.went_unguarded()).then(|| {
+            let tool = &call.request.profile.tool;
+            Error::failed(format!("{tool} ran commands without running wade's guard")).hint(
+                format!("update {tool}, and see that no policy of yours switches its hooks off"),
+            )
+        });
     let (resumed, acted) = (call.resume.is_some(), reading.acted);
-    Ok(Outcome { exit, reply, confinement, resumed, tampering: None, acted })
+    Ok(Outcome { exit, reply, refusals, resumed, tampering, acted })
 }
 
 /// Why a tool ended by itself with no event that says so.

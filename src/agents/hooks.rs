@@ -121,6 +121,11 @@ impl Hooks {
         paths.into_iter().fold(self, |it, path| it.with(["--writable", &path.to_string_lossy()]))
     }
 
+    /// Has each hook create `file`, which shows that the tool runs them.
+    pub(super) fn marking(self, file: &Path) -> Self {
+        self.with(["--mark", &file.to_string_lossy()])
+    }
+
     /// If `safe`, makes the guard ignore what the config would let through or run.
     pub fn safe(self, safe: bool) -> Self {
         self.with(safe.then_some("--safe"))

@@ -9,13 +9,15 @@ use uuid::Uuid;
 
 use super::abilities::{Abilities, Ignores, Presence, Resuming};
 use super::placed::Placed;
-use super::{Product, Request};
+use super::{Hooks, Product, Request};
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::git::Git;
 
 const RESUMED: &str = "You were stopped before you had finished. Carry on from there. Your \
     instructions follow again.\n\n";
+
+const GUARD_MARK: &str = "guard-ran";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -42,6 +44,7 @@ pub struct Invocation<'a> {
     /// The conversation's id, where it is known beforehand.
     pub session: Option<String>,
     pub started: SystemTime,
+    pub hooks: Option<Hooks>,
     directory: PathBuf,
     scratch: TempDir,
     pub(super) args: Vec<OsString>,
@@ -69,6 +72,7 @@ impl<'a> Invocation<'a> {
             prompt_on_stdin: mode.presence() == Presence::Headless,
             session: resume.map(str::to_owned),
             started: SystemTime::now(),
+            hooks: request.hooks.clone(),
             directory: request.directory.to_owned(),
             scratch: TempDir::with_prefix("wade-launch-").could_not("create a temp directory")?,
             args: Vec::new(),
@@ -87,6 +91,9 @@ impl<'a> Invocation<'a> {
                 request.prompt
             );
         }
+        if mode == Mode::Working {
+            call.hooks = call.hooks.take().map(|hooks| hooks.marking(&call.path(GUARD_MARK)));
+        }
         if resume.is_some() && mode == Mode::Working {
             call.prompt.insert_str(0, RESUMED);
         }
@@ -96,6 +103,11 @@ impl<'a> Invocation<'a> {
 
     pub fn is_attended(&self) -> bool {
         self.mode.presence() == Presence::Attended
+    }
+
+    /// Whether the tool was to run the guard, and has not done so once.
+    pub fn went_unguarded(&self) -> bool {
+        self.mode == Mode::Working && self.hooks.is_some() && !self.path(GUARD_MARK).exists()
     }
 
     pub fn wants_verdict(&self) -> bool {

@@ -18,6 +18,7 @@ mod fuzz;
 pub mod headless;
 pub mod hooks;
 mod invocation;
+mod needs;
 mod opencode;
 mod placed;
 pub mod prompt;
@@ -28,9 +29,10 @@ mod start;
 mod tool;
 mod usage;
 mod verdict;
+mod version;
 mod vscode;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub use abilities::{Interface, Presence};
@@ -39,9 +41,11 @@ pub use fit::{Job, fit};
 pub use hooks::Hooks;
 pub use reply::Reply;
 pub use request::{Product, Request, Resume, Role};
+pub use start::check_version;
 pub use tool::{Login, Tool};
 pub use usage::Usage;
 pub use verdict::{Decision, Finding, Verdict};
+pub use version::Version;
 
 use self::dialect::Dialect;
 use crate::config::Config;
@@ -64,6 +68,20 @@ pub fn built_in() -> Vec<Rc<dyn Tool>> {
 
 pub fn built_in_names() -> Vec<&'static str> {
     built_in().iter().filter_map(|tool| tool.built_in_name()).collect()
+}
+
+/// Where the built-in tools keep their logins and conversations. Each sees only its own.
+pub fn logins() -> Vec<PathBuf> {
+    built_in().iter().flat_map(|tool| tool.logins()).collect()
+}
+
+/// What of `config` cannot hold for the tool called `name`.
+pub fn gap(name: &str, config: &Config) -> Option<String> {
+    let rules = &config.permissions;
+    let has_rules = !rules.deny.is_empty() || !rules.ask.is_empty() || rules.hook.is_some();
+    (has_rules && config.tools.contains_key(name)).then(|| {
+        format!("`{name}` is a custom tool and runs no hooks, so `permissions.deny`, `ask` and `hook` do not bind it")
+    })
 }
 
 pub fn built_in_named(name: &str) -> Option<Rc<dyn Tool>> {

@@ -9,10 +9,12 @@ use serde_json::{Value, json};
 use super::abilities::{Abilities, Ignores, Interface, Resuming};
 use super::dialect::Dialect;
 use super::invocation::{Invocation, Mode, WorktreeFile};
+use super::needs::Needs;
 use super::reply::Reading;
 use super::settings::{self, Watched};
+use super::version::{Version, Versions};
 use super::{Failure, Hooks, Login, Presence, Tool, Usage, fit, hooks};
-use crate::config::{Effort, Permission, Profile};
+use crate::config::{Effort, Host, Permission, Profile};
 use crate::error::Result;
 use crate::files;
 
@@ -23,6 +25,51 @@ pub struct OpenCode;
 
 fn config_home() -> PathBuf {
     files::directory("XDG_CONFIG_HOME", "~/.config").join("opencode")
+}
+
+fn config_file() -> PathBuf {
+    let commented = config_home().join("opencode.jsonc");
+    if commented.exists() { commented } else { config_home().join("opencode.json") }
+}
+
+/// A provider's id, its variables, and its hosts.
+type Provider = (&'static str, &'static [&'static str], &'static [&'static str]);
+
+/// The providers whose address is built into their SDK, and so is not in OpenCode's catalogue.
+const PROVIDERS: &[Provider] = &[
+    ("anthropic", &["ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"], &["api.anthropic.com"]),
+    (
+        "openai",
+        &["OPENAI_API_KEY", "OPENAI_BASE_URL"],
+        &["api.openai.com", "auth.openai.com", "chatgpt.com"],
+    ),
+    (
+        "google",
+        &["GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY"],
+        &["generativelanguage.googleapis.com"],
+    ),
+    ("github-copilot", &[], &["*.githubcopilot.com"]),
+    ("openrouter", &["OPENROUTER_API_KEY"], &["openrouter.ai"]),
+    ("groq", &["GROQ_API_KEY"], &["api.groq.com"]),
+    ("mistral", &["MISTRAL_API_KEY"], &["api.mistral.ai"]),
+    ("xai", &["XAI_API_KEY"], &["api.x.ai"]),
+];
+
+fn with_provider(needs: Needs, id: &str) -> Needs {
+    if let Some((_, variables, hosts)) = PROVIDERS.iter().find(|provider| provider.0 == id) {
+        return needs.and(variables, hosts);
+    }
+    if id == "amazon-bedrock" {
+        return needs.and_bedrock(&env::var("AWS_REGION").unwrap_or("us-east-1".into()));
+    }
+    // The user's own copy of the catalogue, which no confined program can write.
+    let cache = files::directory("XDG_CACHE_HOME", "~/.cache");
+    let entry = &settings::document(&cache.join("opencode/models.json"))[id];
+    let variables: Vec<_> =
+        entry["env"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+    let mut needs = needs.and(&variables, &[]);
+    needs.hosts.extend(entry["api"].as_str().and_then(Host::of_url));
+    needs
 }
 
 fn data_home() -> PathBuf {
@@ -57,9 +104,40 @@ impl Tool for OpenCode {
     }
 
     fn state(&self) -> Vec<PathBuf> {
-        let others = [("XDG_STATE_HOME", "~/.local/state"), ("XDG_CACHE_HOME", "~/.cache")]
-            .map(|(variable, default)| files::directory(variable, default).join("opencode"));
-        [config_home(), data_home()].into_iter().chain(others).collect()
+        let state = files::directory("XDG_STATE_HOME", "~/.local/state").join("opencode");
+        // It makes the folder of its settings, and after that does without writing there.
+        crate::sandbox::places::prepare(&config_home());
+        vec![data_home(), state]
+    }
+
+    fn logins(&self) -> Vec<PathBuf> {
+        vec![config_home(), data_home()]
+    }
+
+    fn needs(&self, profile: &Profile) -> Needs {
+        let config = settings::document(&config_file());
+        let logins = settings::document(&data_home().join("auth.json"));
+        let model = profile.model.as_deref().or(config["model"].as_str());
+        let providers: Vec<&str> = match model.and_then(|model| model.split_once('/')) {
+            Some((provider, _)) => vec![provider],
+            // It takes whichever it has a key for.
+            None => {
+                let logged_in = logins.as_object().into_iter().flatten().map(|it| it.0.as_str());
+                let has_key = |(_, keys, _): &&Provider| settings::first_set(keys).is_some();
+                PROVIDERS.iter().filter(has_key).map(|it| it.0).chain(logged_in).collect()
+            }
+        };
+        let needs = Needs::new(&["OPENCODE_*"], &["opencode.ai", "*.opencode.ai"]);
+        providers.into_iter().fold(needs, with_provider)
+    }
+
+    fn races_at_start(&self) -> bool {
+        // To create its database.
+        true
+    }
+
+    fn versions(&self) -> Option<Versions> {
+        Some(Versions { tried: Version(1, 19, 5), oldest: None })
     }
 
     fn notes(&self, _checkouts: [&Path; 2]) -> Vec<PathBuf> {
@@ -70,17 +148,17 @@ impl Tool for OpenCode {
         Dialect::Codex
     }
 
-    fn hook_settings(&self) -> Vec<Watched> {
+    fn settings(&self) -> Vec<Watched> {
         vec![
             Watched::whole(config_home().join("plugin")),
             Watched::whole(config_home().join("plugins")),
-            Watched::keys(config_home().join("opencode.json"), &["plugin"]),
+            Watched::keys(config_file(), &["plugin", "provider", "mcp"]),
         ]
     }
 
     fn login(&self) -> Login {
         let has = |value: &Value| value.as_object().is_some_and(|table| !table.is_empty());
-        let (logins, config) = (data_home().join("auth.json"), config_home().join("opencode.json"));
+        let (logins, config) = (data_home().join("auth.json"), config_file());
         let source = (logins.metadata().is_ok_and(|it| it.len() > 2).then_some(logins))
             .or_else(|| has(&settings::document(&config)["provider"]).then_some(config));
         source.map_or(Login::Unknown, |path| Login::Found(format!("`{}`", path.display())))
@@ -91,7 +169,7 @@ impl Tool for OpenCode {
     }
 
     fn prepare(&self, call: &mut Invocation<'_>) -> Result<()> {
-        let (request, profile) = (call.request, call.request.profile);
+        let profile = call.request.profile;
         if !call.is_attended() {
             call.args(["run", "--format", "json"]);
             call.option("--variant", profile.effort.map(|effort| effort.to_string()));
@@ -119,7 +197,7 @@ impl Tool for OpenCode {
             flags.insert("continue_loop_on_deny".into(), true.into());
             config["experimental"] = flags.into();
         }
-        if let Some(hooks) = request.hooks.as_ref().filter(|_| call.mode != Mode::Reading) {
+        if let Some(hooks) = call.hooks.as_ref().filter(|_| call.mode != Mode::Reading) {
             let report = call.is_attended().then(|| call.path(STEPS_FILE).display().to_string());
             let path = call.file("wade.js", plugin(hooks, json!({"report": report})))?;
             let url = url::Url::from_file_path(path).expect("the path is absolute");

@@ -21,6 +21,9 @@ pub struct Reply {
     pub session: Option<String>,
     #[serde(skip)]
     pub failure: Option<Failure>,
+    /// When a quota that ran out is renewed, if the tool said.
+    #[serde(skip)]
+    pub quota_resets: Option<jiff::Timestamp>,
 }
 
 /// A reply in the making. What the agent does goes to the log as it happens, worded for people.
@@ -30,6 +33,12 @@ pub struct Reading<'a> {
     pub finished: bool,
     /// The model has said or done something.
     pub acted: bool,
+    /// The model has called a tool that the guard has to see.
+    pub needed_guard: bool,
+    /// The calls that the tool itself did not allow.
+    pub denials: Vec<String>,
+    /// Why the turn will have ended, unless the model is heard from again.
+    pub cut_off: Option<Failure>,
     /// Waiting for the tool is pointless.
     pub hopeless: bool,
     /// Its exit status, once it has one.
@@ -40,7 +49,17 @@ pub struct Reading<'a> {
 impl<'a> Reading<'a> {
     pub fn new(log: &'a mut Log) -> Self {
         let reply = Reply::default();
-        Self { reply, finished: false, acted: false, hopeless: false, code: None, log }
+        Self {
+            reply,
+            finished: false,
+            acted: false,
+            needed_guard: false,
+            denials: Vec::new(),
+            cut_off: None,
+            hopeless: false,
+            code: None,
+            log,
+        }
     }
 
     /// Takes the first id given as the conversation's. Later ones may be a subagent's.
@@ -56,17 +75,24 @@ impl<'a> Reading<'a> {
             self.log.line(message);
             message.clone_into(&mut self.reply.summary);
             self.acted = true;
+            self.cut_off = None;
         }
     }
 
     /// A call of the tool `name`.
     pub fn called(&mut self, name: &str, input: &Value) {
-        let subject = ["command", "file_path", "filePath", "path", "pattern", "url"]
-            .iter()
-            .find_map(|key| input[key].as_str())
-            .map_or_else(|| input.to_string(), str::to_owned);
-        self.log.line(format!("> {name} {}", text::start_of(&subject, 2000)));
+        const CHANGING: [&str; 5] = ["bash", "shell", "write", "edit", "patch"];
+        self.log.line(format!("> {name} {}", text::start_of(&subject(input), 2000)));
         self.acted = true;
+        self.cut_off = None;
+        self.needed_guard |= CHANGING.iter().any(|word| name.to_lowercase().contains(word));
+    }
+
+    /// A call of the tool `name` that was not allowed.
+    pub fn denied(&mut self, name: &str, input: &Value) {
+        let subject = subject(input);
+        let first_line = subject.lines().next().unwrap_or_default();
+        self.denials.push(format!("{name} {}", text::start_of(first_line, 120)));
     }
 
     /// What a call returned.
@@ -88,4 +114,10 @@ impl<'a> Reading<'a> {
         self.fail(failure);
         self.hopeless = true;
     }
+}
+
+/// What a call is about.
+fn subject(input: &Value) -> String {
+    let keys = ["command", "file_path", "filePath", "path", "pattern", "url"];
+    keys.iter().find_map(|key| input[key].as_str()).map_or_else(|| input.to_string(), str::to_owned)
 }

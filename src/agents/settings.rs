@@ -17,7 +17,14 @@ pub fn first_set(variables: &[&'static str]) -> Option<&'static str> {
 /// A JSON or TOML file. One that is missing or damaged is null.
 pub fn document(path: &Path) -> Value {
     let text = fs::read_to_string(path).unwrap_or_default();
-    serde_json::from_str(&text).ok().or_else(|| toml::from_str(&text).ok()).unwrap_or_default()
+    // JSON with comments on lines of their own, and with commas at the ends, is YAML without them.
+    let lenient = || {
+        let code: String =
+            text.split_inclusive('\n').filter(|it| !it.trim().starts_with("//")).collect();
+        serde_saphyr::from_str(&code).ok().filter(Value::is_object)
+    };
+    let strict = serde_json::from_str(&text).ok().or_else(|| toml::from_str(&text).ok());
+    strict.or_else(lenient).unwrap_or_default()
 }
 
 /// The JSON lines of a transcript that hold `word`. The others are not parsed.
@@ -27,7 +34,7 @@ pub fn lines_with(path: &Path, word: &'static str) -> impl Iterator<Item = Value
     lines.filter_map(|line| serde_json::from_str(&line).ok())
 }
 
-/// Settings through which a tool runs programs.
+/// Settings through which a tool runs programs, or gets hosts and variables.
 pub struct Watched {
     pub path: PathBuf,
     /// The keys that matter. With none, all of the file or directory does.
@@ -43,13 +50,22 @@ impl Watched {
         Self { path, keys: &[] }
     }
 
+    /// The keys that matter and are set, each as JSON.
+    pub fn values(&self) -> Vec<String> {
+        if self.keys.is_empty() {
+            return Vec::new();
+        }
+        let document = document(&self.path);
+        let set = self.keys.iter().filter_map(|key| Some((key, document.get(key)?)));
+        set.map(|(key, value)| format!("{key}={value}")).collect()
+    }
+
     pub fn digest(&self) -> Digest {
         if self.keys.is_empty() {
             let files = files::entries(&self.path).into_iter().chain([self.path.clone()]);
             return Digest::of_parts(files.filter_map(|file| fs::read(file).ok()));
         }
-        let document = document(&self.path);
-        Digest::of_parts(self.keys.iter().map(|key| document[key].to_string()))
+        Digest::of_parts(self.values())
     }
 }
 

@@ -1,13 +1,16 @@
 //! Starting a tool: its adapter fills in an invocation, and a child comes of that.
 
+use std::path::Path;
+
 use super::abilities::{Interface, Resuming};
 use super::invocation::{Invocation, Mode};
 use super::reply::Reading;
-use super::{Reply, Request, Tool, hooks};
+use super::{Reply, Request, Tool, Version, hooks};
 use crate::error::{Error, Result};
+use crate::files;
 use crate::process::{Launch, Nature};
 use crate::sandbox::environment::INSIDE_AGENT;
-use crate::sandbox::{Confinement, Grants};
+use crate::sandbox::{Confinement, Witness, places};
 
 impl<'a> Invocation<'a> {
     pub fn new(
@@ -21,8 +24,8 @@ impl<'a> Invocation<'a> {
         Ok(call)
     }
 
-    /// The child, and the limits that it is under.
-    pub fn launch(&self, tool: &dyn Tool, nature: Nature) -> Result<(Launch, Confinement)> {
+    /// The child, and what will have seen its refusals.
+    pub fn launch(&self, tool: &dyn Tool, nature: Nature) -> Result<(Launch, Witness)> {
         let request = self.request;
         let mut confinement = request.confinement.clone().unwrap_or_default();
         if request.profile.sandbox {
@@ -32,10 +35,7 @@ impl<'a> Invocation<'a> {
                     "{tool} is to be confined, and has no boundary"
                 )));
             }
-            let state = tool.state();
-            state.iter().for_each(|path| Grants::prepare(path));
-            confinement = confinement
-                .granting(state.into_iter().chain(Grants::keychain()).chain([self.path("")]));
+            confinement = self.with_own(tool, &confinement);
         }
         let mut launch = Launch::new(tool.program(), self.directory(), nature);
         launch.command.args(&self.args).envs(self.variables.iter().cloned());
@@ -51,11 +51,25 @@ impl<'a> Invocation<'a> {
                 .env("WADE_MODEL", request.profile.model.as_deref().unwrap_or_default())
                 .env(INSIDE_AGENT, "1");
         }
-        confinement.apply(&mut launch, true)?;
+        let witness = confinement.apply(&mut launch, true)?;
         if self.prompt_on_stdin {
             launch = launch.stdin(self.prompt.clone());
         }
-        Ok((launch, confinement))
+        Ok((launch, witness))
+    }
+
+    /// `confinement` with the tool's own state, login, program, variables and hosts.
+    fn with_own(&self, tool: &dyn Tool, confinement: &Confinement) -> Confinement {
+        let mut state = tool.state();
+        state.iter().for_each(|path| places::prepare(path));
+        let mut program = which::which(tool.program()).ok().map(|path| files::real(&path));
+        if tool.built_in_name().is_some() {
+            state.extend(places::keychain());
+            program = program.and_then(|path| path.parent().map(Path::to_owned));
+        }
+        let own = confinement.granting(state).granting([self.path("")]);
+        let needs = tool.needs(self.request.profile).and_named_in(&tool.settings());
+        needs.widen(&own.showing(tool.logins()).showing(program))
     }
 
     /// The reply of a tool that has ended, with the usage of this launch alone.
@@ -73,10 +87,21 @@ impl<'a> Invocation<'a> {
     }
 }
 
+/// Fails if the installed version of the tool called `name` is known to skip wade's guard.
+pub async fn check_version(name: &str, tool: &dyn Tool) -> Result<()> {
+    let Some(oldest) = tool.versions().and_then(|versions| versions.oldest) else { return Ok(()) };
+    match Version::of(tool.program()).await {
+        Some(installed) if installed < oldest => {
+            Err(Error::failed(format!("{name} {installed} would not run wade's guard"))
+                .hint(format!("update {name} to {oldest} or later")))
+        }
+        _ => Ok(()),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::ffi::OsStr;
-    use std::path::Path;
 
     use super::*;
     use crate::agents::{Resume, Role, find};

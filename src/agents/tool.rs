@@ -9,8 +9,10 @@ use super::abilities::{Abilities, Presence};
 use super::dialect::Dialect;
 use super::hooks::Hooks;
 use super::invocation::{Invocation, WorktreeFile};
+use super::needs::Needs;
 use super::reply::Reading;
 use super::settings::Watched;
+use super::version::Versions;
 use crate::config::Profile;
 use crate::error::Result;
 
@@ -48,6 +50,30 @@ pub trait Tool {
         Vec::new()
     }
 
+    /// What other confined programs may not read.
+    fn logins(&self) -> Vec<PathBuf> {
+        self.state()
+    }
+
+    /// What it needs inside the boundary, besides what [`Tool::settings`] name.
+    fn needs(&self, _profile: &Profile) -> Needs {
+        Needs::default()
+    }
+
+    /// Hosts that it tries by itself, and does without.
+    fn background_hosts(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    fn versions(&self) -> Option<Versions> {
+        None
+    }
+
+    /// Whether a launch can fail, before it acts, only because another started beside it.
+    fn races_at_start(&self) -> bool {
+        false
+    }
+
     /// Where it keeps notes and plans, which an agent may edit, given a worktree and the main checkout.
     fn notes(&self, _checkouts: [&Path; 2]) -> Vec<PathBuf> {
         Vec::new()
@@ -58,8 +84,9 @@ pub trait Tool {
         Dialect::Claude
     }
 
-    /// The user's hook settings for the tool, which a confined agent could reach and must not change.
-    fn hook_settings(&self) -> Vec<Watched> {
+    /// The user's settings that make the tool run programs, or name its hosts and variables. A
+    /// confined agent could reach them, and must not change them.
+    fn settings(&self) -> Vec<Watched> {
         Vec::new()
     }
 

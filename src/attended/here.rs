@@ -1,6 +1,7 @@
 //! The task and the change of the checkout that a command was typed in.
 
 use std::path::Path;
+use std::rc::Rc;
 
 use serde_json::json;
 use wade_cache::Receipt;
@@ -9,7 +10,7 @@ use wade_graph::CancellationToken;
 use super::{planning, worktrees};
 use crate::branches::Branches;
 use crate::error::{Error, Result};
-use crate::git::{CommitId, Git};
+use crate::git::CommitId;
 use crate::project::Project;
 use crate::services;
 use crate::skills::SessionKind;
@@ -17,6 +18,7 @@ use crate::steps::agent::delegate;
 use crate::steps::session::checklist::docs_manifest;
 use crate::targets::session::Subject;
 use crate::tasks::{NewTask, Task, TaskId, naming};
+use crate::workspace::Limits;
 
 /// The branch of the current worktree, which is not the main checkout.
 fn branch(project: &Project) -> Result<String> {
@@ -91,8 +93,9 @@ pub fn docs_decision(
 }
 
 /// What a checkout that is no task's changes against the main branch, without its untracked files.
-pub async fn change(project: &Project, only_staged: bool) -> Result<String> {
-    let (repo, git) = (&project.repo, Git::new(&project.repo.here.root));
+pub async fn change(project: &Rc<Project>, only_staged: bool) -> Result<String> {
+    let (repo, limits) = (&project.repo, Limits::new(project));
+    let git = limits.git_in(&repo.here).await?;
     let mut status = git.status().await?;
     status.untracked.clear();
     let tree = if only_staged {

@@ -106,7 +106,7 @@ impl<'a> PlanSession<'a> {
             prompt: &self.prompt,
             resume: None,
             variables,
-            grants: Vec::new(),
+            head: None,
         };
         let (conversation, usage) = match session.run(cancel, warn).await? {
             Visit::Ended { session, usage, .. } => (session, usage),

@@ -45,6 +45,9 @@ struct Request {
     /// Another path that may be written
     #[arg(long, value_name = "PATH")]
     writable: Vec<PathBuf>,
+    /// A file to create, which shows that the hook ran
+    #[arg(long, value_name = "PATH")]
+    mark: Option<PathBuf>,
     /// wade-cli's name for the guard. `plan` and `plan-complete` stand for `--phase plan`
     #[arg(long)]
     guard: Option<String>,
@@ -83,7 +86,8 @@ impl Hook {
 
 impl Request {
     fn answer(self) -> Reply {
-        let Self { event, tool, root, mut phase, unattended, safe, writable, guard } = self;
+        let Self { event, tool, root, mut phase, unattended, safe, writable, mark, guard } = self;
+        mark.map(|path| std::fs::write(path, ""));
         if guard.is_some_and(|guard| guard.starts_with("plan")) {
             phase = Phase::Plan;
         }

@@ -7,6 +7,7 @@ mod edit;
 mod format;
 #[cfg(test)]
 mod fuzz;
+mod host;
 mod load;
 mod locate;
 mod profile;
@@ -19,6 +20,7 @@ mod yaml;
 pub use complexity::Complexity;
 pub use convert::to_toml;
 pub use edit::Editor;
+pub use host::Host;
 pub use load::{TOML_FILE, YAML_FILE, check, find, load, parse};
 pub use profile::{Command, Effort, Mode, Permission, Profile, ProfileFlags};
 pub use schema::*;

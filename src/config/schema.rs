@@ -7,6 +7,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Host;
+
 /// The settings of one project.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -239,6 +241,28 @@ pub struct Permissions {
 pub struct Sandbox {
     /// More paths that confined agents and checks may write.
     pub writable: Vec<PathBuf>,
+    /// Hidden paths that they may read after all.
+    pub readable: Vec<PathBuf>,
+    /// Secret variables that agents may see. `*` stands for any text.
+    pub pass_env: Vec<String>,
+    /// Further names or addresses that they may reach, such as `*.example.com` or `10.0.0.5:5432`.
+    #[schemars(with = "Vec<String>")]
+    pub hosts: Vec<Host>,
+    /// Unix sockets that they may use, or directories of them. `@name` is an abstract one.
+    pub sockets: Vec<PathBuf>,
+    pub network: NetworkMode,
+    /// Whether they may send datagrams on loopback, which Gradle needs.
+    pub udp: bool,
+}
+
+/// Which hosts confined programs may reach.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum NetworkMode {
+    /// Loopback, the tool's own hosts, package registries and `sandbox.hosts`.
+    #[default]
+    Listed,
+    Open,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -1,9 +1,9 @@
-//! git and the write boundary.
+//! git and the sandbox.
 
 use std::path::Path;
 
 use super::Diagnosis;
-use crate::config::{Command, Config, Profile, ProfileFlags};
+use crate::config::{Command, Config, NetworkMode, Profile, ProfileFlags};
 use crate::git::Git;
 use crate::sandbox::Boundary;
 use crate::sandbox::parent::Parent;
@@ -39,10 +39,17 @@ fn version(said: &str) -> Option<(u32, u32)> {
 
 pub fn boundary(config: &Config) -> Vec<Diagnosis> {
     let wanted = Profile::confined(config, Command::Implement, &ProfileFlags::default());
+    let mut gaps = None;
     let own = match Boundary::probe() {
-        Ok(()) if wanted => Diagnosis::ok("sandbox", Boundary::NAME),
-        Ok(()) => {
-            Diagnosis::ok("sandbox", format!("{}, switched off by the config", Boundary::NAME))
+        Ok(support) if wanted => {
+            let advice = "run tasks from strangers in a virtual machine";
+            gaps = support.shortfall().map(|gaps| Diagnosis::warning("sandbox", gaps, advice));
+            let is_listed = support.limits_network && config.sandbox.network == NetworkMode::Listed;
+            let limits = if is_listed { "reads, writes and hosts" } else { "reads and writes" };
+            Diagnosis::ok("sandbox", format!("{}, for {limits}", support.name))
+        }
+        Ok(support) => {
+            Diagnosis::ok("sandbox", format!("{}, switched off by the config", support.name))
         }
         Err(error) if wanted => Diagnosis::of_error("sandbox", error, "pass `--no-sandbox`"),
         Err(_) => Diagnosis::ok("sandbox", "none here, and the config asks for none"),
@@ -55,5 +62,5 @@ pub fn boundary(config: &Config) -> Vec<Diagnosis> {
         )),
         _ => None,
     };
-    [own].into_iter().chain(inherited).collect()
+    [own].into_iter().chain(gaps).chain(inherited).collect()
 }

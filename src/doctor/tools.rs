@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::{Diagnosis, Health};
-use crate::agents::{self, Interface, Job, Login, Presence, Tool};
+use crate::agents::{self, Interface, Job, Login, Presence, Tool, Version};
 use crate::config::{Command, Config};
 use crate::process::{Exit, Launch, Nature};
 use crate::sandbox::{Confinement, environment};
@@ -32,7 +32,7 @@ pub async fn examine(config: &Config, main: &Path) -> Vec<Diagnosis> {
         let tool = agents::find(name, config, main).ok()?;
         let is_used = used.contains(&name);
         let mut diagnosis = match agents::check_installed(name, &*tool) {
-            Ok(()) => installed(name, &*tool, config).await,
+            Ok(()) => with_version(name, &*tool, installed(name, &*tool, config).await).await,
             Err(_) if !is_used && tool.built_in_name().is_some() => return None,
             Err(error) => Diagnosis::of_error(name, error, "correct its `command` in wade.toml"),
         };
@@ -45,9 +45,31 @@ pub async fn examine(config: &Config, main: &Path) -> Vec<Diagnosis> {
         Some(diagnosis)
     });
     let diagnoses = join_all(examined).await.into_iter().flatten();
+    let custom = config.tools.keys().filter(|name| used.contains(&name.as_str()));
+    let gaps = custom.filter_map(|name| {
+        let fix = "have the tool enforce those rules itself, or use a built-in one";
+        Some(Diagnosis::warning(name, agents::gap(name, config)?, fix))
+    });
+    let gaps: Vec<_> = gaps.collect();
     diagnoses
+        .chain(gaps)
         .chain(default.err().map(|error| Diagnosis::of_error("tools", error, "install one")))
         .collect()
+}
+
+/// Adds the tool's version to the diagnosis of its login.
+async fn with_version(name: &str, tool: &dyn Tool, login: Diagnosis) -> Diagnosis {
+    let Some(versions) = tool.versions() else { return login };
+    let Some(version) = Version::of(tool.program()).await else { return login };
+    if let Err(error) = agents::check_version(name, tool).await {
+        return Diagnosis::of_error(name, error, "update it");
+    }
+    let message = format!("{version}, {}", login.message);
+    if version < versions.tried && login.health == Health::Ok {
+        let fix = format!("if it misbehaves, update it: wade was tried with {}", versions.tried);
+        return Diagnosis::warning(name, message, fix);
+    }
+    Diagnosis { message, ..login }
 }
 
 async fn installed(name: &str, tool: &dyn Tool, config: &Config) -> Diagnosis {

@@ -165,6 +165,14 @@ impl Act {
         }
     }
 
+    /// Keeps something that an agent was refused, for the run's summary.
+    pub fn note_refusal(&self, refusal: String) {
+        let refusals = &mut self.lane().report.borrow_mut().refusals;
+        if !refusals.contains(&refusal) {
+            refusals.push(refusal);
+        }
+    }
+
     /// Lets one more agent start in a node that is at work, if the budget allows it.
     pub fn start(&mut self, agent: &Profile) -> Result<()> {
         self.run.budget.admit(&agent.tool)?;

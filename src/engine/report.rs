@@ -115,6 +115,9 @@ pub struct TaskReport {
     pub cost: Cost,
     /// What the reviewer asked for, if that is why it failed.
     pub findings: Vec<Finding>,
+    /// What its agents were refused, each with the key that would allow it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refusals: Vec<String>,
     /// When each node that acted did so.
     #[serde(skip)]
     pub timeline: Vec<Span>,
@@ -142,6 +145,7 @@ impl TaskReport {
             duration_ms: 0,
             cost: Cost::default(),
             findings: Vec::new(),
+            refusals: Vec::new(),
             timeline: Vec::new(),
             next: None,
             result: "",

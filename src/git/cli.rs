@@ -106,6 +106,7 @@ impl GitCommand<'_> {
 
     /// Runs the command and leaves it to the caller to judge the exit.
     pub async fn output(mut self) -> Result<Captured> {
+        super::pin::mend(&self.git.directory)?;
         if let Some(confinement) = &self.git.confinement {
             confinement.apply(&mut self.launch, true)?;
         }

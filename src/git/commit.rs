@@ -8,6 +8,16 @@ use crate::error::{Context, Error, Result};
 use crate::process::Exit;
 
 impl Git {
+    /// The content of a file in HEAD, as it would be checked out.
+    pub async fn committed(&self, path: &Path) -> Result<Option<Vec<u8>>> {
+        let output = self
+            .query(["cat-file", "--filters"])
+            .args([Path::new("HEAD:.").join(path)])
+            .output()
+            .await?;
+        Ok(output.exit.success().then_some(output.stdout))
+    }
+
     /// Commits the index. If a hook refuses, the result is what it said.
     pub async fn commit(&self, message: &str, run_hooks: bool) -> Result<Option<String>> {
         let hooks: &[&str] = if run_hooks { &[] } else { &["-c", "core.hooksPath=/dev/null"] };

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use git2::{ErrorCode, Repository, RepositoryOpenFlags, Sort};
 
+use super::pin::Pin;
 use super::{Checkout, CommitId, Git, TreeId};
 use crate::error::{Error, Result};
 use crate::files;
@@ -33,6 +34,9 @@ impl Repo {
             // git itself enforces `safe.directory`, from sources that libgit2 does not read.
             git2::opts::set_verify_owner_validation(false)?;
         }
+        let pin = Pin::above(start);
+        pin.as_ref().map(Pin::mend).transpose()?;
+        let start = pin.as_ref().map_or(start, |pin| &pin.checkout.root);
         // `Repository::discover` would forget which checkout led to a separate git directory.
         let found = Repository::open_ext(start, RepositoryOpenFlags::CROSS_FS, [""; 0]).map_err(
             |error| match error.code() {

@@ -40,6 +40,27 @@ impl Settings {
         })
     }
 
+    /// The hosts of the remotes that are on other machines.
+    pub fn remote_hosts(&self) -> Vec<String> {
+        let host = |(_, url): (&str, &str)| {
+            // `git@host:owner/name` is short for an SSH URL.
+            let short = || Some(url.split_once(':')?.0.rsplit('@').next()?.to_owned());
+            let long = || Some(url::Url::parse(url).ok()?.host_str()?.to_owned());
+            if url.contains("://") { long() } else { short() }.map(|host| host.to_lowercase())
+        };
+        self.remotes("url").chain(self.remotes("pushurl")).filter_map(host).collect()
+    }
+
+    /// Whether a remote's address holds a login.
+    pub fn has_login_in_remote(&self) -> bool {
+        let has_login = |url: url::Url| {
+            url.scheme().starts_with("http")
+                && (url.password().is_some() || crate::secrets::is_secret("", url.username()))
+        };
+        let mut urls = self.remotes("url").chain(self.remotes("pushurl"));
+        urls.any(|(_, url)| url.parse().is_ok_and(has_login))
+    }
+
     /// A remote's URL, with a short form such as `gh:acme/demo` spelled out by `url.*.insteadOf`.
     pub fn remote_url(&self, remote: &str) -> Option<String> {
         let url = self.get(&format!("remote.{remote}.url"))?;

@@ -39,6 +39,7 @@ pub async fn list(git: &Git) -> Result<Vec<Listed>> {
 
 /// The linked worktree of this repository that is at `root`, if there is one.
 pub fn open(repo: &Repo, root: &Path) -> Option<Checkout> {
+    super::pin::mend(root).ok()?;
     let git_dir = pointers::git_dir(root)?;
     let is_ours = git_dir.parent() == Some(&repo.common.join("worktrees"))
         && pointers::common_dir(&git_dir)? == repo.common

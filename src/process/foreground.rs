@@ -2,6 +2,7 @@
 
 use std::future;
 use std::process::Stdio;
+use std::time::Duration;
 
 use rustix::process::Pid;
 use tokio::io::AsyncWriteExt;
@@ -9,8 +10,11 @@ use tokio::time::timeout;
 
 use super::launch::GRACE;
 use super::terminal::Foreground;
-use super::{Exit, Launch, reaper, stop};
-use crate::error::{Context, Result};
+use super::{Exit, Launch, orphans, reaper, stop};
+use crate::error::{Context, Error, Result};
+
+/// How long a program that opens a window is watched for failing.
+const FIRST_MOMENT: Duration = Duration::from_millis(300);
 
 impl Launch {
     /// Runs the child on wade's own streams, as the terminal's foreground job if there is one.
@@ -40,7 +44,7 @@ impl Launch {
                 watch.announce_self()
             });
         }
-        let mut child = self.command.spawn().could_not(&start)?;
+        let (mut child, _claim) = self.start().could_not(&start)?;
         let group =
             child.id().and_then(|id| Pid::from_raw(id as i32)).expect("a new child has an id");
         let (stdin, input) = (child.stdin.take(), self.stdin.take());
@@ -57,6 +61,7 @@ impl Launch {
             biased;
             () = self.cancel.cancelled() => Exit::Cancelled,
             status = child.wait() => status.could_not("wait for the tool")?.into(),
+            () = orphans::keep_reaping() => unreachable!("reaping never ends"),
             () = attend => unreachable!("attending never ends"),
         };
         if exit == Exit::Cancelled {
@@ -70,9 +75,16 @@ impl Launch {
     }
 
     /// Starts the child and leaves it to live on after wade.
-    pub fn detach(mut self) -> Result<()> {
+    pub async fn detach(mut self) -> Result<()> {
         let start = format!("start `{}`", self.command.as_std().get_program().display());
         self.command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        self.spawn_unwatched().map(drop).could_not(start)
+        let (mut child, _claim) = self.spawn_unwatched().could_not(&start)?;
+        // Some openers hand over and end at once, and others last as long as their window.
+        match timeout(FIRST_MOMENT, child.wait()).await {
+            Ok(Ok(status)) if !status.success() => {
+                Err(Error::failed(format!("could not {start}: it {}", Exit::from(status))))
+            }
+            _ => Ok(()),
+        }
     }
 }

@@ -15,10 +15,11 @@ use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 use wade_graph::CancellationToken;
 
+use super::marker::Marker;
+use super::orphans::{self, Claim};
 use super::pipes::Pipes;
-use super::stop::{self, MARKER};
 use super::terminal::{self, Loan};
-use super::{Exit, Log, Stream, reaper};
+use super::{Exit, Log, Stream, reaper, stop};
 use crate::error::{Context, Result};
 
 /// How long a child has to end by itself after SIGTERM.
@@ -49,8 +50,8 @@ pub struct Captured {
 pub struct Launch {
     pub command: Command,
     nature: Nature,
-    /// For a query, what the thread that starts it does first.
-    restrictions: Vec<Box<dyn Fn() -> io::Result<()> + Send>>,
+    /// What the thread that starts the child does first.
+    restrictions: Vec<Box<dyn FnOnce() -> io::Result<()> + Send>>,
     /// What must last as long as the child.
     kept: Vec<Box<dyn Any + Send>>,
     pub(super) stdin: Option<Vec<u8>>,
@@ -112,24 +113,13 @@ impl Launch {
     }
 
     /// Has the child inherit what `restrict` does to the thread that calls it.
-    ///
-    /// # Safety
-    ///
-    /// `restrict` may run between fork and exec, so it must only make system calls.
-    #[cfg_attr(
-        not(target_os = "linux"),
-        expect(dead_code, reason = "only Landlock works this way")
-    )]
-    pub unsafe fn restrict(
-        &mut self,
-        restrict: impl Fn() -> io::Result<()> + Send + Sync + 'static,
-    ) {
-        if self.nature == Nature::Query {
-            self.restrictions.push(Box::new(restrict));
-        } else {
-            // SAFETY: the caller's promise.
-            unsafe { self.command.pre_exec(restrict) };
-        }
+    #[cfg(target_os = "linux")]
+    pub fn restrict(&mut self, restrict: impl FnOnce() -> io::Result<()> + Send + 'static) {
+        self.restrictions.push(Box::new(restrict));
+    }
+
+    pub fn nature(&self) -> Nature {
+        self.nature
     }
 
     /// Runs the child and keeps its output in memory. It is stopped past `limit` bytes.
@@ -166,10 +156,9 @@ impl Launch {
         }
         let program = self.command.as_std().get_program().display().to_string();
         let may_borrow_terminal = self.nature == Nature::Interactive && terminal::can_lend();
-        let marker = (self.nature == Nature::Unattended).then(stop::new_marker);
-        let mut child = self
-            .spawn(may_borrow_terminal, marker.as_deref())
-            .could_not(format_args!("start `{program}`"))?;
+        let marker = (self.nature == Nature::Unattended).then(Marker::next);
+        let (mut child, _claim) =
+            self.spawn(may_borrow_terminal, marker).could_not(format_args!("start `{program}`"))?;
         let group =
             child.id().and_then(|id| Pid::from_raw(id as i32)).expect("a new child has an id");
         let mut pipes = Pipes::of(&mut child);
@@ -214,6 +203,7 @@ impl Launch {
                 () = sleep(limit) => Exit::TimedOut(limit),
                 () = read => Exit::Stopped,
                 () = silence => Exit::Silent(patience),
+                () = orphans::keep_reaping() => unreachable!("reaping never ends"),
                 () = feed => unreachable!("feeding never ends"),
                 () = lend => unreachable!("lending never ends"),
             }
@@ -231,7 +221,7 @@ impl Launch {
             stop::kill(group);
             child.wait().await.ok();
         }
-        if let Some(marker) = &marker {
+        if let Some(marker) = marker {
             stop::kill_marked(marker);
         }
         if self.nature != Nature::Query {
@@ -249,29 +239,38 @@ impl Launch {
     }
 
     /// Starts the child in a group of its own, which the reaper does not know of.
-    pub(super) fn spawn_unwatched(&mut self) -> io::Result<Child> {
-        let command = self.command.process_group(0);
-        let restrictions = std::mem::take(&mut self.restrictions);
+    pub(super) fn spawn_unwatched(&mut self) -> io::Result<(Child, Claim)> {
+        self.command.process_group(0);
+        self.start()
+    }
+
+    /// Starts the command as it stands.
+    pub(super) fn start(&mut self) -> io::Result<(Child, Claim)> {
+        let (command, restrictions) = (&mut self.command, std::mem::take(&mut self.restrictions));
         if restrictions.is_empty() {
-            return command.spawn();
+            return orphans::claim(|| command.spawn());
         }
-        // A run makes thousands of queries. A spare thread saves each the fork that `pre_exec` needs.
+        // A spare thread, unlike `pre_exec`, needs no fork and shares its files with wade.
         let runtime = tokio::runtime::Handle::current();
         let start = move || {
             let _runtime = runtime.enter();
-            restrictions.iter().try_for_each(|restrict| restrict())?;
-            command.spawn()
+            restrictions.into_iter().try_for_each(|restrict| restrict())?;
+            orphans::claim(|| command.spawn())
         };
         std::thread::scope(|scope| scope.spawn(start).join().expect("spawning does not panic"))
     }
 
-    fn spawn(&mut self, may_borrow_terminal: bool, marker: Option<&str>) -> io::Result<Child> {
+    fn spawn(
+        &mut self,
+        may_borrow_terminal: bool,
+        marker: Option<Marker>,
+    ) -> io::Result<(Child, Claim)> {
         if let Some(trace) = TRACE.get() {
             trace(self.command.as_std());
         }
         let stdin = if self.stdin.is_some() { Stdio::piped() } else { Stdio::null() };
         self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
-        self.command.envs(marker.map(|marker| (MARKER, marker)));
+        self.command.envs(marker.map(Marker::variable));
         if self.nature == Nature::Query {
             return self.spawn_unwatched();
         }
@@ -285,9 +284,12 @@ impl Launch {
                     // A session has no terminal, so a prompt fails at once instead of hanging.
                     rustix::process::setsid()?;
                 }
+                if let Some(marker) = marker {
+                    marker.brand_self();
+                }
                 watch.announce_self()
             });
         }
-        self.command.spawn()
+        self.start()
     }
 }

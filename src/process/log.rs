@@ -44,12 +44,16 @@ impl Log {
         self.write(format!("{gap}{}\n", text.as_ref()).as_bytes());
     }
 
+    /// What [`Log::take_tail`] would return.
+    pub fn tail(&self) -> String {
+        let end = &self.tail[self.tail.len().saturating_sub(TAIL)..];
+        console::strip_ansi_codes(&String::from_utf8_lossy(end)).into_owned()
+    }
+
     /// The end of what was written since the last call, without colour codes.
     pub fn take_tail(&mut self) -> String {
-        let tail = std::mem::take(&mut self.tail);
-        console::strip_ansi_codes(&String::from_utf8_lossy(
-            &tail[tail.len().saturating_sub(TAIL)..],
-        ))
-        .into_owned()
+        let tail = self.tail();
+        self.tail.clear();
+        tail
     }
 }

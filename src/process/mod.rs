@@ -4,6 +4,8 @@ mod exit;
 mod foreground;
 mod launch;
 mod log;
+mod marker;
+pub mod orphans;
 mod pipes;
 pub mod reaper;
 mod stop;

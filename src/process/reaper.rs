@@ -18,6 +18,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use rustix::process::{Pid, test_kill_process_group};
 
+use super::marker::Marker;
 use super::stop;
 
 /// The hidden subcommand that runs [`serve`].
@@ -41,7 +42,7 @@ pub(super) fn watch() -> io::Result<Watch> {
     }
     let (reader, writer) = io::pipe()?;
     Command::new(std::env::current_exe()?)
-        .args([SUBCOMMAND, &stop::RUN])
+        .args([SUBCOMMAND, &Marker::of_run().to_string()])
         .current_dir("/")
         .env_clear()
         .stdin(reader)
@@ -78,7 +79,7 @@ pub fn touch_at_death(file: &Path) -> io::Result<()> {
     watch()?.0.write_all(&message)
 }
 
-/// The reaper's whole life. `run` is the start of its wade's markers.
+/// The reaper's whole life. `run` is the marker of all its wade's children.
 pub fn serve(run: &str) {
     let (mut groups, mut message, mut stdin) = (HashSet::new(), [0; 4], io::stdin().lock());
     let mut files = HashSet::new();
@@ -103,5 +104,7 @@ pub fn serve(run: &str) {
         groups.retain(|&group| test_kill_process_group(group).is_ok());
     }
     groups.into_iter().for_each(stop::kill);
-    stop::kill_marked(run);
+    if let Some(marker) = Marker::parse(run) {
+        stop::kill_marked(marker);
+    }
 }

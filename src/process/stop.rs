@@ -1,28 +1,12 @@
 //! Ending a child's process group, and the descendants that left it.
 
-use std::cell::Cell;
 use std::path::Path;
-use std::sync::LazyLock;
-use std::time::SystemTime;
 
 use rustix::process::{Pid, Signal, kill_process_group};
+use sysinfo::ProcessStatus::Zombie;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-/// A variable that descendants inherit. Agents run their commands in sessions of their own, so a
-/// process group does not hold everything that they start.
-pub const MARKER: &str = "WADE_CHILD";
-
-/// The start of every marker that this wade gives out.
-pub static RUN: LazyLock<String> = LazyLock::new(|| {
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    format!("{}.{}.", std::process::id(), now.as_nanos())
-});
-
-pub fn new_marker() -> String {
-    thread_local!(static COUNT: Cell<u64> = const { Cell::new(0) });
-    COUNT.set(COUNT.get() + 1);
-    format!("{}{}.", *RUN, COUNT.get())
-}
+use super::marker::Marker;
 
 /// Asks a group to end, which lets git remove its lock files. Says whether the group exists.
 pub fn ask(group: Pid) -> bool {
@@ -36,19 +20,21 @@ pub fn kill(group: Pid) {
     kill_process_group(group, Signal::KILL).ok();
 }
 
-/// Kills every process whose marker starts with `marker`.
-pub fn kill_marked(marker: &str) {
-    let entry = format!("{MARKER}={marker}");
+/// Kills every process that carries `marker`, and their descendants.
+pub fn kill_marked(marker: Marker) {
     // A process may fork while the list is read, so look again after any kill.
     for _ in 0..5 {
         let system = processes(ProcessRefreshKind::nothing().with_environ(UpdateKind::Always));
-        let marked = system.processes().values().filter(|process| {
-            process
-                .environ()
-                .iter()
-                .any(|variable| variable.as_encoded_bytes().starts_with(entry.as_bytes()))
-        });
-        if marked.filter(|process| process.kill()).count() == 0 {
+        let living = || system.processes().values().filter(|it| it.status() != Zombie);
+        let mut doomed: Vec<_> = living().filter(|process| marker.is_on(process)).collect();
+        // macOS does not show the environment of its own programs, such as `sh` and `sleep`.
+        let mut at = 0;
+        while let Some(parent) = doomed.get(at).map(|process| process.pid()) {
+            let children = living().filter(|process| process.parent() == Some(parent));
+            doomed.extend(children.filter(|process| !marker.is_on(process)));
+            at += 1;
+        }
+        if doomed.iter().filter(|process| process.kill()).count() == 0 {
             return;
         }
     }

@@ -2,18 +2,32 @@
 
 use std::env;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use tempfile::TempDir;
+use tokio::process::Command;
 
-use super::boundary::unavailable;
+use super::environment::CONFINED;
+use super::network::proxy::Proxy;
+use super::orders::{Files, Orders};
 use super::reads::Reads;
-use super::{Boundary, platform, seatbelt};
+use super::refusal::Refusals;
+use super::support::unavailable;
+use super::{Boundary, Registries, platform, screen};
+use crate::config::{Host, NetworkMode};
 use crate::error::{Context, Result};
 use crate::files;
-use crate::process::Launch;
+use crate::process::{Launch, Nature};
+
+/// Through a hard link, an edit to an installed dependency would change the cache that it came from.
+const NO_HARD_LINKS: [(&str, &str); 3] = [
+    ("UV_LINK_MODE", "copy"),
+    ("npm_config_package_import_method", "clone-or-copy"),
+    ("pnpm_config_package_import_method", "clone-or-copy"),
+];
 
 /// The limits on an agent, a check, or git in a worktree that an agent has touched.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Confinement {
     /// `None` under `--no-sandbox`. The other limits hold even then.
     pub boundary: Option<Boundary>,
@@ -21,18 +35,30 @@ pub struct Confinement {
     pub reads: Reads,
     /// The temp directory, where the usual one is not writable.
     pub temp: Option<PathBuf>,
-    /// Variables that the child must not see.
+    /// Variables that the child must not see, whatever the config says.
     pub secrets: Vec<String>,
     /// Settings for the child's git.
     pub git_config: Vec<(String, String)>,
+    /// Whether package managers copy what they install, as they must where an agent can edit it.
+    pub copies_installs: bool,
+    /// For trusted code with no boundary: learns the hosts that it reaches.
+    pub learner: Option<Arc<Registries>>,
+}
+
+/// What came of putting one child under the limits.
+#[derive(Default)]
+pub(super) struct Imposed {
+    pub reads: Reads,
+    pub withheld: Vec<String>,
+    /// Fills while the child runs.
+    pub refusals: Refusals,
 }
 
 impl Confinement {
+    /// The same, with `paths` writable, and readable even in a hidden place.
     pub fn granting(&self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
-        Self {
-            boundary: self.boundary.as_ref().map(|boundary| boundary.with(paths)),
-            ..self.clone()
-        }
+        let paths = Vec::from_iter(paths);
+        self.showing(paths.clone()).widened(|boundary| boundary.writable.extend(paths))
     }
 
     /// The same, with the files at and below `paths` unreadable, through links too.
@@ -51,53 +77,105 @@ impl Confinement {
         confinement
     }
 
-    /// Applies the limits. Call it last, after any change to the command's arguments or environment.
-    pub fn apply(&self, launch: &mut Launch, inherits_environment: bool) -> Result<()> {
+    /// The same, with the secret variables that these globs name, and the files that they name.
+    pub fn passing(&self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.clone().widened(|boundary| boundary.passed.extend(names.into_iter().map(Into::into)))
+    }
+
+    pub fn reaching(&self, hosts: impl IntoIterator<Item = Host>) -> Self {
+        self.clone().widened(|boundary| boundary.network.hosts.extend(hosts))
+    }
+
+    pub fn connecting_to(&self, socket: PathBuf) -> Self {
+        self.clone().widened(|boundary| boundary.network.sockets.push(files::real(&socket)))
+    }
+
+    fn widened(mut self, widen: impl FnOnce(&mut Boundary)) -> Self {
+        self.boundary.as_mut().map(widen);
+        self
+    }
+
+    pub(super) fn impose(
+        &self,
+        launch: &mut Launch,
+        inherits_environment: bool,
+        watching: Files,
+    ) -> Result<Imposed> {
+        let mut imposed = Imposed { reads: self.reads.clone(), ..Imposed::default() };
         let command = &mut launch.command;
+        if let Some(boundary) = &self.boundary {
+            let screened = screen::screen(command, &boundary.passed, inherits_environment)?;
+            imposed.withheld = screened.withheld;
+            imposed.reads.hide(screened.hidden_files);
+            imposed.reads.show(screened.shown_files);
+            screen::drop_shared_build_directory(command, boundary);
+            command.envs(boundary.variables.iter().cloned()).env(CONFINED, "1");
+        }
+        if self.copies_installs {
+            command.envs(NO_HARD_LINKS);
+        }
         for secret in &self.secrets {
             command.env_remove(secret);
         }
         command.envs(self.temp.as_ref().map(|temp| ("TMPDIR", temp)));
-        if !self.git_config.is_empty() {
-            let inherited = env::var("GIT_CONFIG_COUNT").ok().filter(|_| inherits_environment);
-            let first: usize = inherited.and_then(|count| count.parse().ok()).unwrap_or(0);
-            for (at, (key, value)) in (first..).zip(&self.git_config) {
-                command
-                    .env(format!("GIT_CONFIG_KEY_{at}"), key)
-                    .env(format!("GIT_CONFIG_VALUE_{at}"), value);
-            }
-            command.env("GIT_CONFIG_COUNT", (first + self.git_config.len()).to_string());
-        }
-        self.limit_files(launch, inherits_environment)
-    }
+        self.configure_git(command, inherits_environment);
+        let proxy = self.start_proxy(launch, &imposed.refusals)?;
 
-    fn limit_files(&self, launch: &mut Launch, inherits_environment: bool) -> Result<()> {
-        let writable = self.boundary.as_ref().map(Boundary::writable);
-        let rules = self.reads.rules();
-        if writable.is_none() && (rules.is_empty() || Boundary::probe().is_err()) {
-            return Ok(());
+        let reads = &imposed.reads;
+        let orders = Orders {
+            boundary: self.boundary.as_ref(),
+            reads,
+            inherits_environment,
+            proxy,
+            refusals: &imposed.refusals,
+            files: watching,
+        };
+        if self.boundary.is_none() && (reads.rules().is_empty() || Boundary::probe().is_err()) {
+            return Ok(imposed);
         }
-        if cfg!(target_os = "macos") {
-            seatbelt::restrict(&mut launch.command, writable, &rules, inherits_environment);
-            return Ok(());
-        }
-        if let Some(writable) = writable {
-            platform::limit_writes(launch, writable).map_err(unavailable)?;
-        }
-        if rules.is_empty() {
-            return Ok(());
-        }
-        if self.temp.is_none() && self.reads.splits(&files::real(&env::temp_dir())) {
+        if self.temp.is_none() && reads.splits(&files::real(&env::temp_dir())) {
             let temp = TempDir::with_prefix("wade-").could_not("create a temp directory")?;
             launch.command.env("TMPDIR", temp.path());
             launch.keep(temp);
         }
-        platform::limit_reads(launch, rules).map_err(unavailable)
+        let cargo = self.boundary.as_ref().and_then(|boundary| boundary.cargo.as_ref());
+        if let (Some(cargo), Some(directory)) = (cargo, launch.command.as_std().get_current_dir())
+            && launch.nature() != Nature::Query
+        {
+            cargo.prepare_for(directory);
+        }
+        platform::enforce(launch, Boundary::probe()?, orders).map_err(unavailable)?;
+        Ok(imposed)
     }
 
-    /// The path behind a failure that the boundary caused.
-    pub fn refused_path(&self, output: &str) -> Option<PathBuf> {
-        self.boundary.as_ref()?.refused_path(output)
+    fn configure_git(&self, command: &mut Command, inherits_environment: bool) {
+        if self.git_config.is_empty() {
+            return;
+        }
+        let inherited = env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok());
+        let first: usize = if inherits_environment { inherited.unwrap_or(0) } else { 0 };
+        for (at, (key, value)) in (first..).zip(&self.git_config) {
+            command
+                .env(format!("GIT_CONFIG_KEY_{at}"), key)
+                .env(format!("GIT_CONFIG_VALUE_{at}"), value);
+        }
+        command.env("GIT_CONFIG_COUNT", (first + self.git_config.len()).to_string());
+    }
+
+    /// Gives the child a proxy of its own, if it needs one, and returns the port.
+    fn start_proxy(&self, launch: &mut Launch, refusals: &Refusals) -> Result<Option<u16>> {
+        if launch.nature() == Nature::Query {
+            return Ok(None);
+        }
+        match (&self.boundary, &self.learner) {
+            (Some(Boundary { network, .. }), _)
+                if network.mode == NetworkMode::Listed && Boundary::probe()?.limits_network =>
+            {
+                Proxy::impose(launch, network.gate(refusals)).map(Some)
+            }
+            (None, Some(registries)) => Proxy::offer(launch, registries.clone().into_learner()),
+            _ => Ok(None),
+        }
     }
 }
 

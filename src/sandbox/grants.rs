@@ -1,107 +1,124 @@
-//! What every confined child may write, whichever worktree it works in.
+//! What every confined child may read, write and reach, whichever worktree it works in.
 
 use std::env;
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{Access, access};
 use tempfile::TempDir;
+use wade_cache::Digest;
 
-use super::Boundary;
+use super::caches::{Caches, Trust};
+use super::credentials::{self, Settings};
+use super::reads::Reads;
+use super::{Boundary, Confinement, Network, places};
 use crate::error::{Context, Result};
 use crate::files;
 
-const DEVICES: &[&str] = &[
-    "/dev/null",
-    "/dev/zero",
-    "/dev/full",
-    "/dev/random",
-    "/dev/urandom",
-    "/dev/tty",
-    "/dev/ptmx",
-    "/dev/pts",
+/// What stays readable of the home under `--safe`, besides the installations that `PATH` leads to.
+#[rustfmt::skip]
+const TOOLCHAINS: &[(&str, &str)] = &[
+    ("RUSTUP_HOME", "~/.rustup"), ("CARGO_HOME", "~/.cargo"), ("NVM_DIR", "~/.nvm"), ("VOLTA_HOME", "~/.volta"),
+    ("PYENV_ROOT", "~/.pyenv"), ("RBENV_ROOT", "~/.rbenv"), ("ASDF_DATA_DIR", "~/.asdf"), ("SDKMAN_DIR", "~/.sdkman"),
+    ("MISE_DATA_DIR", "~/.local/share/mise"), ("MISE_CONFIG_DIR", "~/.config/mise"), ("FNM_DIR", "~/.local/share/fnm"),
+    ("UV_PYTHON_INSTALL_DIR", "~/.local/share/uv/python"), ("UV_TOOL_DIR", "~/.local/share/uv/tools"),
+    ("PIPX_HOME", "~/.local/share/pipx"), ("", "~/.local/lib"), ("", "~/.tool-versions"), ("", "~/.config/git"),
 ];
 
-const SHARED_TEMP: &[&str] = &["/tmp", "/var/tmp", "/dev/shm"];
-
-/// Toolchain caches: the program that uses one, the variable that moves it, and its default place.
-const CACHES: &[(&str, &str, &str)] = &[
-    ("sh", "XDG_CACHE_HOME", "~/.cache"),
-    ("cargo", "CARGO_HOME", "~/.cargo"),
-    ("cargo", "CARGO_TARGET_DIR", ""),
-    ("rustup", "RUSTUP_HOME", "~/.rustup"),
-    ("npm", "npm_config_cache", "~/.npm"),
-    ("npm", "NPM_CONFIG_CACHE", ""),
-    ("pnpm", "PNPM_HOME", "~/.local/share/pnpm"),
-    ("pnpm", "", "~/.local/state/pnpm"),
-    ("", "", "~/.pnpm-store"),
-    ("", "", "~/Library/pnpm"),
-    ("yarn", "YARN_CACHE_FOLDER", ""),
-    ("yarn", "", "~/.yarn"),
-    ("bun", "", "~/.bun/install"),
-    ("pip", "PIP_CACHE_DIR", ""),
-    ("uv", "UV_CACHE_DIR", ""),
-    ("uv", "", "~/.local/share/uv"),
-    ("go", "GOMODCACHE", "~/go/pkg"),
-    ("go", "GOPATH", ""),
-    ("go", "GOCACHE", ""),
-    ("java", "GRADLE_USER_HOME", "~/.gradle"),
-    ("java", "", "~/.m2"),
-    ("docker", "BUILDX_CONFIG", "~/.docker/buildx"),
-    ("", "", "~/Library/Caches"),
-];
-
-/// The common part of a run's boundaries.
+/// What a run's boundaries are made from.
 pub struct Grants {
-    pub boundary: Boundary,
-    /// Stands in for the temp directory where that one holds the repository.
-    private_temp: Option<TempDir>,
+    pub trust: Trust,
+    /// The main checkout and the git directory.
+    pub repository: [PathBuf; 2],
+    pub worktrees: PathBuf,
+    /// Secrets besides the usual ones: wade's signing key and the AI tools' logins.
+    pub hidden: Vec<PathBuf>,
+    /// What the user asked for.
+    pub readable: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+    pub pass_env: Vec<String>,
+    pub network: Network,
 }
 
 impl Grants {
-    /// The usual grants and `extra`, which the user asked for.
-    ///
-    /// A usual grant that would cover something `protected` is left out.
-    pub fn new(protected: &[PathBuf], extra: &[PathBuf]) -> Result<Self> {
-        let safe = |grant: &PathBuf| !protected.iter().any(|path| path.starts_with(grant));
-        let temp = files::real(&env::temp_dir());
-        let private_temp = (!safe(&temp)).then(|| TempDir::with_prefix_in("wade-", &temp));
-        let private_temp = private_temp.transpose().could_not("create a temp directory")?;
+    /// The common part of the run's confinements, and a directory that has to last as long.
+    pub fn confinement(self) -> Result<(Confinement, TempDir)> {
+        let scratch = TempDir::with_prefix("wade-").could_not("create a temp directory")?;
+        let own_temp = files::real(scratch.path());
+        let settings = Settings::all();
+        let root = self.cache_root().unwrap_or_else(|| own_temp.join("caches"));
+        let mut reads = self.reads(&settings, &root);
 
-        let fixed = DEVICES.iter().chain(SHARED_TEMP).map(|path| files::real(Path::new(path)));
-        let caches = CACHES.iter().filter_map(|&(program, variable, default)| {
-            let moved = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-            let path = moved.or((!default.is_empty()).then(|| default.into()))?;
-            Some((program, files::resolve(Path::new("/"), path)))
-        });
-        let caches = caches.map(|(program, path)| {
-            // A confined program could not make its own cache, and only what exists can be granted.
-            if !path.exists() && !program.is_empty() && which::which(program).is_ok() {
-                Self::prepare(&path);
+        self.writable.iter().for_each(|path| places::prepare(path));
+        let mut boundary = Boundary { writable: self.writable.clone(), ..Boundary::default() };
+        let is_hidden = |path: &Path| reads.hides(path);
+        boundary.variables = credentials::copies(&settings, is_hidden, &root.join("settings"))?;
+        let (trust, worktrees) = (self.trust, &self.worktrees);
+        Caches { root: &root, trust, settings: &settings, is_hidden: &is_hidden, worktrees }
+            .add_to(&mut boundary)?;
+
+        // A usual grant that would cover one of these is left out.
+        let protected = || self.repository.iter().chain(&self.hidden).chain([&self.worktrees]);
+        let is_safe = |grant: &PathBuf| !protected().any(|path| path.starts_with(grant));
+        boundary.writable.extend(places::usual().into_iter().filter(is_safe));
+        boundary.writable.push(own_temp.clone());
+        reads.show([own_temp.clone()]);
+        // Seatbelt tells a child's sockets from other programs' only by where they are.
+        let needs_own_temp = !is_safe(&files::real(&env::temp_dir())) || cfg!(target_os = "macos");
+
+        boundary.passed = self.pass_env;
+        boundary.network = self.network;
+        let confinement = Confinement {
+            boundary: Some(boundary),
+            reads,
+            copies_installs: true,
+            temp: needs_own_temp.then_some(own_temp),
+            ..Confinement::default()
+        };
+        Ok((confinement, scratch))
+    }
+
+    /// Where the caches of confined programs are. `None` if the user's cache cannot be written.
+    fn cache_root(&self) -> Option<PathBuf> {
+        let name = match self.trust {
+            Trust::Usual => "sandbox".to_owned(),
+            Trust::None => {
+                format!(
+                    "safe-{:.16}",
+                    Digest::of(self.repository[1].as_os_str().as_encoded_bytes())
+                )
             }
-            path
-        });
-        // macOS keeps each user's caches, which the keychain and compilers need, beside their temp.
-        let beside_temp = (temp.starts_with("/private/var/folders") && temp.ends_with("T"))
-            .then(|| temp.with_file_name("C"));
-        let usual = fixed.chain(caches).chain(beside_temp).chain([temp]).filter(safe);
-        extra.iter().for_each(|path| Self::prepare(path));
-        let own =
-            private_temp.iter().map(|temp| temp.path().to_owned()).chain(extra.iter().cloned());
-        Ok(Self { boundary: Boundary::default().with(usual.chain(own)), private_temp })
+        };
+        let root = files::directory("XDG_CACHE_HOME", "~/.cache").join("wade").join(name);
+        places::prepare(&root);
+        access(&root, Access::WRITE_OK).is_ok().then(|| files::real(&root))
     }
 
-    /// Makes a directory that is to be granted, unless something is there.
-    pub fn prepare(path: &Path) {
-        DirBuilder::new().recursive(true).mode(0o700).create(path).ok();
+    fn reads(&self, settings: &[Settings], cache_root: &Path) -> Reads {
+        let mut reads = Reads::default();
+        reads.hide(credentials::places().into_iter().chain(self.hidden.clone()));
+        reads.hide(settings.iter().filter(|it| it.holds_secret()).map(|it| it.path.clone()));
+        let home = files::resolve(Path::new("/"), "~");
+        if self.trust == Trust::None && home != Path::new("/") {
+            let toolchains = TOOLCHAINS.iter().map(|(name, usual)| files::directory(name, usual));
+            let plain = settings.iter().map(|it| it.path.clone());
+            let wanted = toolchains.chain(plain).chain(installations(&home));
+            let shown: Vec<_> = wanted.filter(|path| !reads.hides(path)).collect();
+            reads.hide([home]);
+            reads.show(shown.into_iter().chain([self.worktrees.clone()]));
+            reads.show(self.repository.clone());
+        }
+        // The repository, wade and its caches have to work wherever they are.
+        reads.show(files::program().into_iter().chain([cache_root.to_owned()]));
+        reads.show(self.readable.iter().chain(&self.writable).cloned());
+        reads
     }
+}
 
-    /// Where macOS keeps logins. A tool that refreshes one and cannot save it logs the user out.
-    pub fn keychain() -> Option<PathBuf> {
-        cfg!(target_os = "macos").then(|| files::resolve(Path::new("/"), "~/Library/Keychains"))
-    }
-
-    pub fn private_temp(&self) -> Option<&Path> {
-        self.private_temp.as_ref().map(TempDir::path)
-    }
+/// The directories of `PATH` that are in the home, each with the libraries beside it.
+fn installations(home: &Path) -> Vec<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let directories = env::split_paths(&path).map(|directory| files::real(&directory));
+    let beside =
+        |bin: PathBuf| ["lib", "libexec"].map(|it| bin.with_file_name(it)).into_iter().chain([bin]);
+    directories.filter(|it| it.starts_with(home) && it != home).flat_map(beside).collect()
 }

@@ -2,6 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{Access, access};
+
+use super::Refusal;
 use crate::files;
 
 /// Hidden places, and places that stay readable. The rule that is nearest to a file decides, and
@@ -36,6 +39,13 @@ impl Reads {
             above.map(|rule| rule.as_os_str().len()).max()
         };
         nearest(&self.hidden) > nearest(&self.shown)
+    }
+
+    /// The refusal that reading `path`, which holds no link, would meet.
+    pub fn refuses(&self, path: &Path) -> Option<Refusal> {
+        let is_refused =
+            self.hides(path) && path.is_file() && access(path, Access::READ_OK).is_ok();
+        is_refused.then(|| Refusal::Read(path.to_owned()))
     }
 
     /// The rules that make a difference, each after those above it.

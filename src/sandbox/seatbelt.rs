@@ -1,80 +1,182 @@
 //! The boundary on macOS: the child is started through `sandbox-exec`.
 
+// Its tests run everywhere.
+#![cfg_attr(target_os = "linux", allow(dead_code))]
+
 use std::ffi::OsString;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use tokio::process::Command;
 
+use super::network::loopback::closed_ports;
+use super::orders::Orders;
+use super::places::SHARED_TEMP;
 use super::reads::Rule;
+use super::{Boundary, Support};
+use crate::config::NetworkMode;
+use crate::files;
+use crate::process::{Launch, Nature};
 
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 
+const GAPS: &[&str] = &[
+    "ask the keychain for what you have let its tools read",
+    "start a server that other machines can call",
+];
+
 /// Fails where no profile can be applied, as inside another sandbox.
-pub fn probe() -> io::Result<()> {
+pub fn probe() -> io::Result<Support> {
+    let mut profile = Profile::new();
+    profile.confine(&Boundary::default());
+    profile.close_signals();
     let mut command = Command::new("/usr/bin/true");
-    restrict(&mut command, Some(&[]), &[], true);
+    profile.wrap(&mut command, Inherits::Yes);
     let output = command.as_std_mut().stdin(Stdio::null()).output()?;
-    let said = String::from_utf8_lossy(&output.stderr);
-    if output.status.success() { Ok(()) } else { Err(io::Error::other(said.trim())) }
+    if !output.status.success() {
+        return Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim()));
+    }
+    let gaps = GAPS.iter().map(|&gap| gap.to_owned()).collect();
+    Ok(Support { name: "Seatbelt", limits_network: true, gaps })
 }
 
-/// Replaces `command` with one that cannot write outside `writable`, or read what `reads` hide.
-///
-/// Only its program, arguments, directory and environment carry over.
-pub fn restrict(
-    command: &mut Command,
-    writable: Option<&[PathBuf]>,
-    reads: &[(PathBuf, Rule)],
-    inherits_environment: bool,
-) {
-    let (inner, mut outer) = (command.as_std(), Command::new(SANDBOX_EXEC));
-    outer
-        .args(arguments(writable, reads))
-        .arg("--")
-        .arg(inner.get_program())
-        .args(inner.get_args());
-    if let Some(directory) = inner.get_current_dir() {
-        outer.current_dir(directory);
-    }
-    if !inherits_environment {
-        outer.env_clear();
-    }
-    for (name, value) in inner.get_envs() {
-        match value {
-            Some(value) => outer.env(name, value),
-            None => outer.env_remove(name),
-        };
-    }
-    *command = outer;
-}
-
-/// The profile and its parameters. Paths are parameters, so that none can be read as a rule.
-fn arguments(writable: Option<&[PathBuf]>, reads: &[(PathBuf, Rule)]) -> Vec<OsString> {
-    let mut parameters = Vec::new();
-    let mut below = |path: &PathBuf| {
-        let name = format!("P{}", parameters.len());
-        let mut parameter = OsString::from(format!("-D{name}="));
-        // Seatbelt compares resolved paths, and `/tmp` and `/var` are links there.
-        parameter.push(crate::files::real(path));
-        parameters.push(parameter);
-        format!("(subpath (param \"{name}\"))")
-    };
-    // Of the rules that match, the last one wins.
-    let mut profile = String::from("(version 1)\n(allow default)\n");
-    if let Some(writable) = writable {
-        profile += "(deny file-write*)\n(allow file-write* (regex #\"^/dev/ttys[0-9]+$\") \
-                    (subpath \"/dev/fd\") (literal \"/dev/dtracehelper\"))\n";
-        for path in writable {
-            profile += &format!("(allow file-write* {})\n", below(path));
+pub fn enforce(launch: &mut Launch, _support: &Support, orders: Orders<'_>) -> io::Result<()> {
+    // Seatbelt reports nothing, and all of loopback is open, the proxy's port included.
+    let _ = (orders.proxy, orders.refusals, orders.files);
+    let mut profile = Profile::new();
+    if let Some(boundary) = orders.boundary {
+        profile.confine(boundary);
+        // A script has to be able to stop the service that an earlier one started.
+        if launch.nature() != Nature::Script {
+            profile.close_signals();
         }
     }
-    for (path, rule) in reads {
-        let verb = if *rule == Rule::Hide { "deny" } else { "allow" };
-        profile += &format!("({verb} file-read-data {})\n", below(path));
+    profile.limit_reads(&orders.reads.rules());
+    let inherits = if orders.inherits_environment { Inherits::Yes } else { Inherits::No };
+    profile.wrap(&mut launch.command, inherits);
+    Ok(())
+}
+
+/// Whether a command starts from wade's environment.
+#[derive(PartialEq, Eq)]
+enum Inherits {
+    Yes,
+    No,
+}
+
+/// Of the rules that match, the last wins. Paths are parameters, so that none is read as a rule.
+struct Profile {
+    rules: Vec<String>,
+    parameters: Vec<OsString>,
+}
+
+impl Profile {
+    fn new() -> Self {
+        let mut profile = Self { rules: Vec::new(), parameters: Vec::new() };
+        profile.add("(version 1) (allow default)");
+        // It is setuid, which no sandboxed program may be.
+        profile.add(r#"(allow process-exec (with no-sandbox) (literal "/bin/ps"))"#);
+        profile
     }
-    ["-p".into(), profile.into()].into_iter().chain(parameters).collect()
+
+    fn add(&mut self, rule: impl Into<String>) {
+        self.rules.push(rule.into());
+    }
+
+    /// A filter for everything at and below `path`.
+    fn below(&mut self, path: &Path) -> String {
+        let name = format!("P{}", self.parameters.len());
+        let mut parameter = OsString::from(format!("-D{name}="));
+        // Seatbelt compares resolved paths, and `/tmp` and `/var` are links there.
+        parameter.push(files::real(path));
+        self.parameters.push(parameter);
+        format!("(subpath (param \"{name}\"))")
+    }
+
+    fn confine(&mut self, boundary: &Boundary) {
+        // Either would have a program outside do the work.
+        self.add("(deny appleevent-send) (deny lsopen)");
+        self.add("(deny file-write*)");
+        self.add(r#"(allow file-write* (regex #"^/dev/ttys[0-9]+$") (subpath "/dev/fd"))"#);
+        self.add(r#"(allow file-write* (literal "/dev/dtracehelper"))"#);
+        for path in &boundary.writable {
+            let place = self.below(path);
+            self.add(format!("(allow file-write* {place})"));
+        }
+        self.limit_hosts(boundary);
+        self.limit_sockets(boundary);
+    }
+
+    fn limit_hosts(&mut self, boundary: &Boundary) {
+        self.add("(deny network-outbound)");
+        if boundary.network.mode == NetworkMode::Open {
+            self.add(r#"(allow network-outbound (remote ip "*:*"))"#);
+            self.add(r#"(allow network-outbound (literal "/private/var/run/mDNSResponder"))"#);
+            return;
+        }
+        let protocol = if boundary.network.udp { "ip" } else { "tcp" };
+        self.add(format!("(allow network-outbound (remote {protocol} \"localhost:*\"))"));
+        for &port in closed_ports() {
+            if !boundary.network.admits(([127, 0, 0, 1], port).into()) {
+                self.add(format!("(deny network-outbound (remote ip \"localhost:{port}\"))"));
+            }
+        }
+    }
+
+    /// A child's own sockets are those in places that are its alone, so not in a shared temp.
+    fn limit_sockets(&mut self, boundary: &Boundary) {
+        let shared: Vec<_> = SHARED_TEMP.iter().map(|path| files::real(Path::new(path))).collect();
+        let is_shared = |path: &&PathBuf| {
+            shared.contains(path)
+                || (path.starts_with("/private/var/folders") && path.ends_with("T"))
+        };
+        let own = boundary.writable.iter().filter(|path| !is_shared(path));
+        for path in own.chain(boundary.network.sockets.iter().filter(|path| path.is_absolute())) {
+            let place = self.below(path);
+            self.add(format!("(allow network-outbound (remote unix-socket {place}))"));
+        }
+        self.add(r#"(allow network-outbound (regex #"/(\.s\.PGSQL\.[0-9]+|mysqld?\.sock)$"))"#);
+    }
+
+    fn close_signals(&mut self) {
+        self.add("(deny signal) (allow signal (target same-sandbox))");
+    }
+
+    fn limit_reads(&mut self, rules: &[(PathBuf, Rule)]) {
+        for (path, rule) in rules {
+            let place = self.below(path);
+            self.add(match rule {
+                // Names stay visible, since programs list the directories above their own.
+                Rule::Hide => {
+                    format!("(deny file-read-data (require-all {place} (vnode-type REGULAR-FILE)))")
+                }
+                Rule::Show => format!("(allow file-read-data {place})"),
+            });
+        }
+    }
+
+    /// Replaces `command` with one that runs under the profile.
+    ///
+    /// Only its program, arguments, directory and environment carry over.
+    fn wrap(self, command: &mut Command, inherits: Inherits) {
+        let (inner, mut outer) = (command.as_std(), Command::new(SANDBOX_EXEC));
+        outer.arg("-p").arg(self.rules.join("\n")).args(self.parameters);
+        outer.arg("--").arg(inner.get_program()).args(inner.get_args());
+        if let Some(directory) = inner.get_current_dir() {
+            outer.current_dir(directory);
+        }
+        if inherits == Inherits::No {
+            outer.env_clear();
+        }
+        for (name, value) in inner.get_envs() {
+            match value {
+                Some(value) => outer.env(name, value),
+                None => outer.env_remove(name),
+            };
+        }
+        *command = outer;
+    }
 }
 
 #[cfg(test)]
@@ -82,24 +184,27 @@ mod tests {
     use super::*;
 
     #[test]
-    fn writes_are_denied_and_then_granted_by_parameter() {
-        let writable = ["/no such/a\") (allow default".into(), "/no such/b".into()];
-        let arguments = arguments(Some(&writable), &[]);
-        let profile = arguments[1].to_str().unwrap();
-        assert!(
-            profile.find("(deny file-write*)").unwrap()
-                < profile.find("(allow file-write*").unwrap()
-        );
-        assert!(profile.contains("(subpath (param \"P1\"))") && !profile.contains("no such"));
-        assert_eq!(profile.matches('(').count(), profile.matches(')').count());
-        assert_eq!(arguments[2..], ["-DP0=/no such/a\") (allow default", "-DP1=/no such/b"]);
+    fn each_denial_comes_before_its_exceptions_and_paths_are_parameters() {
+        let odd = PathBuf::from("/no such/a\") (allow default");
+        let mut profile = Profile::new();
+        profile.confine(&Boundary { writable: vec![odd], ..Boundary::default() });
+        profile.limit_reads(&[("/no such".into(), Rule::Hide), ("/no such/b".into(), Rule::Show)]);
+        let text = profile.rules.join("\n");
+        for operation in ["file-write*", "network-outbound", "file-read-data"] {
+            let first = |verb| text.find(&format!("({verb} {operation}")).unwrap();
+            assert!(first("deny") < first("allow"), "{operation}");
+        }
+        assert!(text.contains(r#"(deny network-outbound (remote ip "localhost:53"))"#));
+        assert!(text.contains("(subpath (param \"P3\"))") && !text.contains("no such"));
+        assert_eq!(text.matches('(').count(), text.matches(')').count());
+        assert_eq!(profile.parameters[0], "-DP0=/no such/a\") (allow default");
     }
 
     #[test]
     fn the_wrapped_command_keeps_its_words_directory_and_variables() {
         let mut command = Command::new("make");
         command.arg("-j2").current_dir("/").env("KEPT", "1").env_remove("SECRET");
-        restrict(&mut command, None, &[], true);
+        Profile::new().wrap(&mut command, Inherits::Yes);
         let command = command.as_std();
         assert_eq!(command.get_program(), SANDBOX_EXEC);
         assert_eq!(command.get_args().skip(2).collect::<Vec<_>>(), ["--", "make", "-j2"]);

@@ -74,6 +74,10 @@ impl Draft {
                 draft.editor.set(&["checks", name, "run"], run)?;
             }
         }
+        // Gradle's locks talk to each other in datagrams.
+        if config.checks.is_empty() && main.join("gradlew").exists() {
+            draft.editor.set(&["sandbox", "udp"], true)?;
+        }
         if config.hooks.post_worktree_create.is_none() && !main.join(SETUP_SCRIPT).exists() {
             draft.install = commands.install;
         }

@@ -13,7 +13,6 @@ use crate::error::{Error, Result};
 use crate::git::CommitId;
 use crate::manifest_kind::ManifestKind;
 use crate::process::{Exit, Launch, Nature};
-use crate::sandbox::Boundary;
 use crate::state::Maker;
 use crate::{files, text};
 
@@ -90,16 +89,15 @@ impl Setup {
         let workspace = head.workspace().clone();
         let seconds = act.config().hooks.setup_timeout;
         let timeout = seconds.map_or(DEFAULT_TIMEOUT, |seconds| Duration::from_secs(seconds.get()));
-        let mut launch = Launch::new(script, workspace.root(), Nature::Script)
-            .timeout(timeout)
-            .cancelled_by(act.cancel());
-        launch.command.envs(workspace.variables.clone());
-        // The script is the main checkout's, but what it installs and builds is the branch's.
-        let confinement =
-            if workspace.is_untrusted() { Some(workspace.confinement()?) } else { None };
-        if let Some(confinement) = &confinement {
-            confinement.apply(&mut launch, true)?;
-        }
+        let (root, cancel) = (workspace.root(), act.cancel().clone());
+        let start = || {
+            let mut launch =
+                Launch::new(script, root, Nature::Script).timeout(timeout).cancelled_by(&cancel);
+            launch.command.envs(workspace.variables.clone());
+            launch
+        };
+        let mut launch = start();
+        let witness = workspace.setup_confinement()?.apply(&mut launch, true)?;
 
         let (before, mut generated) = (workspace.status().await?, workspace.generated_files()?);
         let stamps = generated.stamps();
@@ -111,14 +109,18 @@ impl Setup {
         workspace.set_clean(after.is_clean());
 
         let output = act.log.take_tail();
-        match (exit, confinement.and_then(|confinement| confinement.refused_path(&output))) {
-            (Exit::Code(0), _) => {}
-            (Exit::Cancelled, _) => return Err(Error::interrupted()),
-            (_, Some(path)) => return Err(Boundary::refusal("the setup script", &path)),
-            (_, None) => {
-                let error = Error::failed(format!("the setup script {exit}"));
-                return Err(error.detail(text::last_lines(&output, 12)));
-            }
+        if exit == Exit::Cancelled {
+            return Err(Error::interrupted());
+        }
+        if !exit.success() {
+            let cause = witness.cause(&output, start).await?;
+            return Err(
+                match cause.or_else(|| witness.missed_variable(&output, "sandbox.pass_env")) {
+                    Some(refusal) => refusal.error("the setup script", &output),
+                    None => Error::failed(format!("the setup script {exit}"))
+                        .detail(text::last_lines(&output, 12)),
+                },
+            );
         }
         // Installers such as husky's set the project's hooks directory.
         head.batch.hooks_dir.replace(act.repo().settings().await?.hooks_dir(act.repo()));

@@ -78,7 +78,7 @@ async fn here(run: &Run) -> Result<Workspace> {
     let by_default =
         workspace.is_untrusted() && Profile::confined(config, Command::Implement, flags);
     if flags.sandbox.unwrap_or(by_default) {
-        Boundary::probe()?;
+        Boundary::probe()?.shortfall().inspect(|shortfall| run.warn(shortfall));
         workspace = workspace.sandboxed(Sandbox::Always, &repo.settings().await?.into());
     }
     let head = repo.head_here()?;

@@ -8,13 +8,13 @@ use super::{address, conflicts, implement, merge, review};
 use crate::config::{Command, Profile};
 use crate::engine::{Run, Summary};
 use crate::error::{Error, Result};
-use crate::sandbox::Boundary;
 use crate::sandbox::environment::is_inside_agent;
+use crate::sandbox::{Boundary, Support};
 use crate::state::TaskStatus;
 use crate::steps::agent::Agent;
 use crate::steps::review::Review;
 use crate::tasks::Task;
-use crate::text;
+use crate::{agents, text};
 
 /// How far a run takes each task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,6 +145,11 @@ fn warnings(
     agents: &[Agent],
 ) -> Vec<String> {
     let mut warnings: Vec<_> = agents.iter().flat_map(|agent| agent.warnings.clone()).collect();
+    warnings
+        .extend(agents.iter().filter_map(|it| agents::gap(&it.profile.tool, &run.project.config)));
+    if agents.iter().any(|agent| agent.profile.sandbox) {
+        warnings.extend(Boundary::probe().ok().and_then(Support::shortfall));
+    }
     for label in &selection.label {
         let mut labels = prepared.lanes.iter().flat_map(|lane| &lane.located.task.labels);
         if !labels.any(|it| it.to_lowercase() == label.to_lowercase()) {

@@ -164,6 +164,15 @@ impl Workspace {
         self.limits.in_checkout(settings, confined, &self.checkout, self.branch.as_deref())
     }
 
+    /// The limits on the setup script. It is the main branch's, but what it installs and builds may not be.
+    pub fn setup_confinement(&self) -> Result<Confinement> {
+        match &self.sandbox {
+            _ if self.is_untrusted() => self.confinement(),
+            Some((Sandbox::Always, settings)) => self.limits.learning(settings),
+            _ => Ok(Confinement::default()),
+        }
+    }
+
     /// git here, confined once the workspace is untrusted.
     pub fn git(&self) -> Result<Git> {
         let confinement = if self.is_untrusted() { Some(self.confinement()?) } else { None };

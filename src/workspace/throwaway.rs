@@ -1,8 +1,10 @@
 //! A detached worktree for an agent that reads the code and changes none of it.
 
+use std::rc::Rc;
+
 use wade_graph::CancellationToken;
 
-use super::removal;
+use super::{Limits, removal};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::git::worktrees::Head;
@@ -35,14 +37,14 @@ impl Throwaway {
     }
 
     /// Hands over the votes that were cast in it, and removes it unless it holds anything else.
-    pub async fn finish(self, project: &Project, own: &[std::path::PathBuf]) -> Result<()> {
+    pub async fn finish(self, project: &Rc<Project>, own: &[std::path::PathBuf]) -> Result<()> {
         let root = &self.checkout.root;
         let kept = |error: Error| Error {
             message: format!("`{}` stays: {}", root.display(), error.message),
             ..error
         };
         votes::hand_over(&project.repo, &project.config.knowledge, root).await.map_err(kept)?;
-        let status = Git::new(root).status().await?;
+        let status = Limits::new(project).git_in(&self.checkout).await?.status().await?;
         let loose: Vec<_> = status.paths().filter(|path| !own.contains(path)).collect();
         if !loose.is_empty() {
             return Err(kept(Error::failed(format!(

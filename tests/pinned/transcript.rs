@@ -85,6 +85,7 @@ impl Transcript {
             (r#""duration_ms":\d+"#, r#""duration_ms":0"#),
             (r"\b(\d+ms|\d+\.\ds|\d+m\d\ds|\d+s)\b", "[time]"),
             (r"127\.0\.0\.1:\d+", "[server]"),
+            (r"warning: on this system a confined program can still .*\n", ""),
         ] {
             text = Regex::new(pattern).unwrap().replace_all(&text, replacement).into_owned();
         }

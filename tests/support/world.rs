@@ -97,6 +97,13 @@ impl World {
         self.env.borrow_mut().insert(name.into(), value.into());
     }
 
+    /// Puts a program of the machine's on this world's PATH.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub fn admit(&self, program: &str) {
+        let path = which::which(program).unwrap_or_else(|_| panic!("`{program}` is not on PATH"));
+        symlink(path, self.bin.join(program)).unwrap();
+    }
+
     /// Writes a file, from the root of the clone. One that starts with `#!` is executable.
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
         let (path, content) = (self.repo.join(path), content.as_ref());

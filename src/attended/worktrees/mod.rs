@@ -12,6 +12,7 @@ use wade_graph::CancellationToken;
 
 use crate::branches::Branches;
 use crate::error::{Error, Result};
+use crate::git::pin::Pin;
 use crate::git::{Checkout, CommitId, worktrees};
 use crate::project::Project;
 use crate::state::Record;
@@ -112,7 +113,10 @@ impl Worktree {
         workspace.branch.clone_from(&self.branch);
         workspace.own_files.clone_from(&project.config.hooks.copy_to_worktree);
         let is_noted = self.record.as_ref().is_some_and(|record| record.untrusted);
-        if is_noted || project.state.is_untrusted(&workspace.checkout) {
+        if is_noted
+            || Pin::at(&self.root).is_some()
+            || project.state.is_untrusted(&workspace.checkout)
+        {
             workspace.distrust();
         }
         workspace

@@ -55,7 +55,7 @@ async fn answer(
         output::path(entered.head.workspace().root());
         return Ok(None);
     }
-    if flags.hands_off(app, &["review", "pr-comments", id.as_str()])? {
+    if flags.hands_off(app, &["review", "pr-comments", id.as_str()]).await? {
         return Ok(None);
     }
     let subject =

@@ -123,7 +123,7 @@ pub async fn offer(
             Choice::Browse => {
                 let url = &pull.expect("only a pull request is browsed").url;
                 output::data(url);
-                terminal::browse(url).unwrap_or_else(|error| output::warn(&error.message));
+                terminal::browse(url).await.unwrap_or_else(|error| output::warn(&error.message));
                 continue;
             }
             Choice::Merge => return merge(app, id).await.map(|()| None),

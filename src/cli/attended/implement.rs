@@ -56,7 +56,7 @@ pub async fn start(
         output::path(entered.head.workspace().root());
         return Ok(None);
     }
-    if flags.hands_off(app, &["implement", id.as_str()])? {
+    if flags.hands_off(app, &["implement", id.as_str()]).await? {
         return Ok(None);
     }
 

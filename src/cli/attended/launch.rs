@@ -67,7 +67,7 @@ impl LaunchFlags {
     }
 
     /// Runs wade with `words` and these flags in a new window if asked to, and says whether it did.
-    pub fn hands_off(&self, app: &App<'_>, words: &[&str]) -> Result<bool> {
+    pub async fn hands_off(&self, app: &App<'_>, words: &[&str]) -> Result<bool> {
         if !self.detach {
             return Ok(false);
         }
@@ -76,7 +76,7 @@ impl LaunchFlags {
             return Ok(false);
         };
         let title = format!("wade {}", words.join(" "));
-        terminal::open(&opener, &title, &app.project.repo.main.root, &self.after(words))?;
+        terminal::open(&opener, &title, &app.project.repo.main.root, &self.after(words)).await?;
         tell(&format!("`{title}` has its own window."));
         Ok(true)
     }

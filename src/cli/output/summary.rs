@@ -9,6 +9,7 @@ use crate::error::Error;
 use crate::text;
 
 const SHOWN_CONFLICTS: usize = 20;
+const SHOWN_REFUSALS: usize = 10;
 
 pub fn print(summary: &Summary) {
     let mut table;
@@ -50,6 +51,7 @@ pub fn print(summary: &Summary) {
         }
     }
     data(format!("{}\n\n{}", table.render(super::width()), totals(summary)));
+    print_refusals(summary);
     for conflict in summary.conflicts.iter().take(SHOWN_CONFLICTS) {
         let [one, other] = &conflict.tasks;
         data(literal(&format!(
@@ -62,6 +64,20 @@ pub fn print(summary: &Summary) {
             "So will {} more pairs, which `--json` lists.",
             summary.conflicts.len() - SHOWN_CONFLICTS
         ));
+    }
+}
+
+/// Each refusal once, with all the tasks that met it.
+fn print_refusals(summary: &Summary) {
+    let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
+    for task in &summary.tasks {
+        task.refusals.iter().for_each(|refusal| groups.entry(refusal).or_default().push(&task.id));
+    }
+    for (refusal, ids) in groups.iter().take(SHOWN_REFUSALS) {
+        data(literal(&format!("In {}, {refusal}.", text::join(ids, ", "))));
+    }
+    if groups.len() > SHOWN_REFUSALS {
+        data(format!("`--json` lists {} more refusals.", groups.len() - SHOWN_REFUSALS));
     }
 }
 

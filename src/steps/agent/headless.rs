@@ -7,13 +7,13 @@ use wade_cache::Digest;
 
 use super::choice::Agent;
 use super::prompt::Prompt;
+use super::tampering::GitSettings;
 use crate::agents::{Failure, Hooks, Product, Reply, Request, Resume, Role, Usage, headless};
 use crate::engine::{Act, Look};
 use crate::error::{Error, Result};
 use crate::git::worktrees;
 use crate::guard::ALWAYS_DENIED;
 use crate::process::{Exit, Log};
-use crate::sandbox::{Boundary, Confinement};
 use crate::state::Conversation;
 use crate::steps::values::Head;
 use crate::{files, text};
@@ -30,7 +30,7 @@ pub struct Turn {
     role: Role,
     /// The end of its log.
     output: String,
-    confinement: Confinement,
+    refusals: Vec<String>,
 }
 
 /// Runs the agent, and books what it cost, whether or not it succeeded.
@@ -69,12 +69,16 @@ pub async fn run(
         }
     };
     let limit = timeout.or(profile.timeout).unwrap_or(DEFAULT_TIMEOUT);
+    let git_settings =
+        (writes && profile.sandbox).then(|| GitSettings::note(&head.workspace().checkout));
     let outcome =
         headless::run(&*agent.tool, &request, limit, act.cancel(), &mut log, &mut on_session).await;
     act.log = log;
-    let headless::Outcome { exit, reply, confinement, resumed, tampering, .. } = outcome?;
+    let restored = git_settings.map_or(Ok(()), |settings| settings.restore(role.noun()));
+    let headless::Outcome { exit, reply, refusals, resumed, tampering, .. } = outcome?;
 
     act.book(&profile.tool, &reply.usage);
+    refusals.iter().for_each(|refusal| act.note_refusal(format!("{} {refusal}", role.noun())));
     if writes {
         // A conversation that went wrong by itself would only go wrong again.
         let stopped_short = matches!(exit, Exit::Cancelled | Exit::TimedOut(_))
@@ -90,13 +94,14 @@ pub async fn run(
     } else {
         files::remove(&marker)?;
     }
+    restored?;
     if let Some(error) = tampering {
         return Err(error);
     }
     if exit == Exit::Cancelled {
         return Err(Error::interrupted());
     }
-    Ok(Turn { exit, reply, role, output: act.log.take_tail(), confinement })
+    Ok(Turn { exit, reply, role, output: act.log.take_tail(), refusals })
 }
 
 /// `bare` with the task's limits, rules and hooks, and the conversation that it has to continue.
@@ -178,14 +183,10 @@ impl Turn {
 
     /// The error for an agent that `did` the wrong thing, or for the boundary if that was why.
     pub fn failure(&self, look: &Look, head: &Head, did: &str) -> Error {
-        let (who, writes) = (self.role.noun(), self.role.product() == Product::Changes);
-        match self.confinement.refused_path(&self.output) {
-            Some(path) if writes || !path.starts_with(head.workspace().root()) => {
-                Boundary::refusal(&format!("{who} {did}: it"), &path)
-            }
-            _ => Error::failed(format!("{who} {did}"))
-                .detail(text::ending(&self.output))
-                .hint(format!("`wade logs {} {}` has all that it printed", head.id(), look.label)),
-        }
+        let who = self.role.noun();
+        let cause = self.refusals.first().map(|it| format!(": it {it}")).unwrap_or_default();
+        Error::failed(format!("{who} {did}{cause}"))
+            .detail(text::ending(&self.output))
+            .hint(format!("`wade logs {} {}` has all that it printed", head.id(), look.label))
     }
 }

@@ -8,6 +8,7 @@ pub mod preflight;
 pub mod prompt;
 pub mod relay;
 pub mod session;
+mod tampering;
 pub mod work;
 
 pub use choice::Agent;

@@ -13,6 +13,11 @@ pub async fn check(look: &Look, head: &Head) -> Result<()> {
 async fn ask(look: &Look, head: &Head) -> Result<()> {
     check_prefix(look, head)?;
     check_lfs(look, head)?;
+    if head.batch.branches.settings.has_login_in_remote() {
+        look.run.warn(
+            "a remote's address holds a login, which agents can read; move it to a credential helper",
+        );
+    }
     let git = look.git();
     git.query(["var", "GIT_COMMITTER_IDENT"]).run().await.map_err(|error| Error {
         message: "git does not know who you are, so an agent's work could not be committed".into(),

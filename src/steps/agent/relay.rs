@@ -140,15 +140,20 @@ impl Relay {
         self.directory.path().join("socket")
     }
 
-    /// Serves requests until `session` ends, and then stops any that are under way.
-    pub async fn during<T>(&self, session: impl Future<Output = T>) -> T {
+    /// Serves requests until `session` ends, each after `prepare`, and then stops any that are
+    /// under way.
+    pub async fn during<T>(
+        &self,
+        session: impl Future<Output = T>,
+        prepare: &impl AsyncFn() -> Result<()>,
+    ) -> T {
         let (mut session, mut serving, over) =
             (std::pin::pin!(session), FuturesUnordered::new(), CancellationToken::new());
         let result = loop {
             tokio::select! {
                 result = &mut session => break result,
                 Ok((stream, _)) = self.listener.accept() => {
-                    serving.push(self.serve(stream, over.child_token()));
+                    serving.push(self.serve(stream, prepare, over.child_token()));
                 }
                 Some(_) = serving.next() => {}
             }
@@ -158,7 +163,12 @@ impl Relay {
         result
     }
 
-    async fn serve(&self, stream: UnixStream, cancel: CancellationToken) -> Option<()> {
+    async fn serve(
+        &self,
+        stream: UnixStream,
+        prepare: &impl AsyncFn() -> Result<()>,
+        cancel: CancellationToken,
+    ) -> Option<()> {
         let (reader, mut writer) = stream.into_split();
         let (mut reader, mut line) = (BufReader::new(reader.take(MAX_REQUEST)), String::new());
         cancel.run_until_cancelled(reader.read_line(&mut line)).await?.ok()?;
@@ -166,7 +176,11 @@ impl Relay {
         let (sender, mut frames) = tokio::sync::mpsc::unbounded_channel();
         let run = async {
             let send = |frame| drop(sender.send(frame));
-            let code = self.carry_out(request, &cancel, &send).await.unwrap_or_else(|error| {
+            let carried_out = async {
+                prepare().await?;
+                self.carry_out(request, &cancel, &send).await
+            };
+            let code = carried_out.await.unwrap_or_else(|error| {
                 send(Frame::Err(format!("error: {error}\n").into_bytes()));
                 2
             });

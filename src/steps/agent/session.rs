@@ -1,17 +1,22 @@
 //! A person's agent in a directory, with its guards, its boundary and its relay.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 
 use wade_graph::CancellationToken;
 
 use super::choice::Agent;
 use super::relay::{self, Relay};
+use super::tampering::GitSettings;
 use crate::agents::attended::{self, Visit};
 use crate::agents::hooks::Phase;
 use crate::agents::{Hooks, Request, Resume, Role};
 use crate::error::Result;
+use crate::git::pin::Pin;
+use crate::git::worktrees;
 use crate::project::Project;
+use crate::steps::shared::signing;
+use crate::steps::values::Head;
 use crate::workspace::Limits;
 
 pub struct Session<'a> {
@@ -22,8 +27,8 @@ pub struct Session<'a> {
     pub prompt: &'a str,
     pub resume: Option<Resume>,
     pub variables: Vec<(&'static str, String)>,
-    /// What it may write besides the usual, if it is confined.
-    pub grants: Vec<PathBuf>,
+    /// The task's branch, where it works on one.
+    pub head: Option<&'a Head>,
 }
 
 impl Session<'_> {
@@ -36,11 +41,19 @@ impl Session<'_> {
         let relay = Relay::open(directory, self.variables.clone(), profile.sandbox)?;
 
         let mut request = Request::new(role, profile, directory, &project.repo.main.root, prompt);
+        let repo = &project.repo;
+        let git_dirs = self.head.map_or_else(Vec::new, |head| {
+            worktrees::git_grants(repo, &head.workspace().checkout, &head.branch)
+        });
+        let mut git_settings = None;
         if profile.sandbox {
-            let confinement = limits.unattended(&project.repo.settings().await?, true)?;
-            let own = [directory.to_owned(), relay.socket()];
-            request.confinement =
-                Some(confinement.granting(self.grants.iter().cloned().chain(own)));
+            if let Some(checkout) = worktrees::open(repo, directory) {
+                Pin::set(&checkout)?;
+                git_settings = Some(GitSettings::note(&checkout));
+            }
+            let confinement = limits.unattended(&repo.settings().await?, true)?;
+            let own = git_dirs.iter().cloned().chain([directory.to_owned(), relay.socket()]);
+            request.confinement = Some(confinement.connecting_to(relay.socket()).granting(own));
         }
         let phase = match role {
             Role::Plan => Phase::Plan,
@@ -52,9 +65,21 @@ impl Session<'_> {
         request.allowed.extend_from_slice(&config.permissions.allowed_commands);
         request.denied.clone_from(&config.permissions.deny);
         request.resume = self.resume;
-        request.git_dirs = self.grants;
+        request.git_dirs = git_dirs;
         request.variables = self.variables;
         request.variables.push((relay::VARIABLE, relay.socket().to_string_lossy().into_owned()));
-        relay.during(attended::run(&*agent.tool, &request, role == Role::Plan, cancel, warn)).await
+
+        // Before each command too, since `done` pushes while the session goes on.
+        let sign = async || match self.head {
+            Some(head) if profile.sandbox => signing::sign_since(head, head.commit).await,
+            _ => Ok(()),
+        };
+        let session = attended::run(&*agent.tool, &request, role == Role::Plan, cancel, warn);
+        let visit = relay.during(session, &sign).await;
+        git_settings.map_or(Ok(()), |settings| settings.restore(role.noun()))?;
+        if let Err(error) = sign().await {
+            warn(&format!("the session's commits are not signed: {error}"));
+        }
+        visit
     }
 }

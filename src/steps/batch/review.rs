@@ -69,7 +69,7 @@ impl Step for BatchReview {
     async fn act(&self, act: &mut Act, batch: &Integration, input: String) -> Result<Done<Self>> {
         let tree = Throwaway::make(act.project(), "batch", batch.commit, act.cancel()).await?;
         let answer = self.ask(act, &tree.checkout.root, &input).await;
-        tree.finish(act.project(), &[]).await.unwrap_or_else(|error| act.tell(&error.message));
+        tree.finish(&act.run.project, &[]).await.unwrap_or_else(|error| act.tell(&error.message));
         let answer = answer?;
         Ok(Done::ran(answer.clone()).keeping(answer.text()))
     }

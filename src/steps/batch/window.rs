@@ -45,12 +45,8 @@ impl Step for Window {
 
     async fn act(&self, act: &mut Act, _: &Vec<()>, (): ()) -> Result<Done<Self>> {
         let id = &self.task.id;
-        terminal::open(
-            &self.opener,
-            &format!("wade {id}"),
-            &act.repo().main.root,
-            &self.arguments,
-        )?;
+        terminal::open(&self.opener, &format!("wade {id}"), &act.repo().main.root, &self.arguments)
+            .await?;
         act.tell(&format!("Task {id} has its window."));
         Ok(Done::ran(()))
     }

@@ -13,7 +13,7 @@ use crate::git::{Entry, Status, TreeId};
 use crate::globs::Inputs;
 use crate::manifest_kind::ManifestKind;
 use crate::process::{Exit, Launch, Log, Nature};
-use crate::sandbox::Boundary;
+use crate::sandbox::Witness;
 use crate::sandbox::environment::CheckEnvironment;
 use crate::state::{Maker, Trouble};
 use crate::workspace::Workspace;
@@ -111,7 +111,7 @@ impl<'a> CheckCommand<'a> {
     }
 
     async fn ask(&self, command: &str) -> Result<Digest> {
-        let output = self.launch(command, FINGERPRINT_TIMEOUT)?.capture(16 << 20).await?;
+        let output = self.confined(command, FINGERPRINT_TIMEOUT)?.0.capture(16 << 20).await?;
         match output.exit {
             Exit::Code(0) => {}
             Exit::Cancelled => return Err(Error::interrupted()),
@@ -129,7 +129,14 @@ impl<'a> CheckCommand<'a> {
         Ok(Digest::of_parts([output.stdout, output.stderr]))
     }
 
-    fn launch(&self, script: &str, timeout: Duration) -> Result<Launch> {
+    fn confined(&self, script: &str, timeout: Duration) -> Result<(Launch, Witness)> {
+        let mut launch = self.launch(script, timeout);
+        let own = self.check.env.iter().chain(&self.check.pass_env);
+        let witness = self.place.confinement()?.passing(own).apply(&mut launch, false)?;
+        Ok((launch, witness))
+    }
+
+    fn launch(&self, script: &str, timeout: Duration) -> Launch {
         let (place, root) = (self.place, &self.place.checkout.root);
         let mut launch = Launch::shell(script, root, Nature::Unattended)
             .timeout(timeout)
@@ -140,8 +147,7 @@ impl<'a> CheckCommand<'a> {
             .envs(&self.environment.visible)
             .env("PWD", root)
             .envs(place.variables.clone());
-        place.confinement()?.apply(&mut launch, false)?;
-        Ok(launch)
+        launch
     }
 
     /// Runs the check on a workspace that has the status `before` and shows `tree`.
@@ -155,7 +161,8 @@ impl<'a> CheckCommand<'a> {
         let stamps = generated.stamps();
         log.line(format!("$ {}", self.check.run));
         log.take_tail();
-        let exit = self.launch(&self.check.run, timeout)?.log(log).await?;
+        let (launch, witness) = self.confined(&self.check.run, timeout)?;
+        let exit = launch.log(log).await?;
         let output = log.take_tail();
 
         let mut status = place.status().await?;
@@ -185,10 +192,14 @@ impl<'a> CheckCommand<'a> {
             (Exit::Code(0), false) => Some(
                 self.trouble(format!("changed tracked files: {}", text::paths(&tracked)), &output),
             ),
-            _ => match place.confinement()?.refused_path(&output) {
-                Some(path) => return Err(Boundary::refusal(&format!("check `{name}`"), &path)),
-                None => Some(self.trouble(exit.to_string(), &output)),
-            },
+            _ => {
+                let cause =
+                    witness.cause(&output, || self.launch(&self.check.run, timeout)).await?;
+                if let Some(refusal) = cause.or_else(|| self.environment.refusal(name, &output)) {
+                    return Err(refusal.error(&format!("check `{name}`"), &output));
+                }
+                Some(self.trouble(exit.to_string(), &output))
+            }
         };
         if trouble.is_none() && !loose.iter().all(|path| generated.knows(path)) {
             let loose = text::paths(&loose);

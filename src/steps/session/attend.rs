@@ -7,7 +7,6 @@ use crate::agents::{Resume, Role, Usage};
 use crate::engine::{Act, Done, Label, Look, Need, NodeKind, Reported, Step, Todo};
 use crate::error::{Error, Result};
 use crate::forge::{Pull, body};
-use crate::git::worktrees;
 use crate::manifest_kind::ManifestKind;
 use crate::markdown::blocks;
 use crate::project::Project;
@@ -62,7 +61,7 @@ impl Step for Attend {
             prompt: &format!("{}{note}", self.prompt),
             resume: self.resume.clone(),
             variables: workspace.variables.clone(),
-            grants: worktrees::git_grants(&project.repo, &workspace.checkout, &head.branch),
+            head: Some(head),
         };
         let visit = session.run(act.cancel(), &|warning| act.warn(warning)).await?;
         if let Visit::Ended { session, usage, .. } = &visit

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::signing;
 use crate::engine::Act;
 use crate::error::{Context, Error, Result};
 use crate::git::Status;
@@ -17,6 +18,7 @@ const TRIES: usize = 3;
 pub async fn all(act: &mut Act, head: &mut Head, message: &str) -> Result<Option<String>> {
     let workspace = head.workspace().clone();
     let (git, confinement) = (workspace.git()?, workspace.confinement()?);
+    let since = head.commit;
     let mut objection = None;
     let mut refused_tree = None;
     for _ in 0..=TRIES {
@@ -27,6 +29,7 @@ pub async fn all(act: &mut Act, head: &mut Head, message: &str) -> Result<Option
         if status.is_clean() && own.is_empty() && !workspace.checkout.is_merging() {
             workspace.set_clean(true);
             workspace.set_rewritten(false);
+            signing::follow_signed(act, head, since).await?;
             return Ok(None);
         }
         refuse_nested_repositories(&status)?;
@@ -40,7 +43,7 @@ pub async fn all(act: &mut Act, head: &mut Head, message: &str) -> Result<Option
         objection = git.commit(message, true).await?;
         let Some(said) = &objection else { continue };
         act.log.line(said);
-        if confinement.refused_path(said).is_some()
+        if confinement.suspected_in(said).is_some()
             || (confinement.boundary.is_some() && said.contains("git stash"))
         {
             objection = git.commit(message, false).await?;

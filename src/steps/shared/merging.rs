@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::signing;
 use crate::engine::{Act, Look};
 use crate::error::{Error, Result};
 use crate::git::{CommitId, worktrees};
@@ -86,7 +87,7 @@ pub async fn merge(act: &Act, head: &mut Head, merge: &Merge) -> Result<bool> {
         head.workspace().set_clean(false);
         return Ok(false);
     }
-    head.follow_branch()?;
+    signing::follow_signed(act, head, head.commit).await?;
     worktrees::update_submodules(&git, &checkout).await.map(|()| true)
 }
 

@@ -6,6 +6,7 @@ pub mod marks;
 pub mod merging;
 pub mod pull_text;
 pub mod repair;
+pub mod signing;
 pub mod stage;
 pub mod terminal;
 pub mod threads;

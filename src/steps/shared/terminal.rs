@@ -14,10 +14,17 @@ const TERMINALS: &[(&str, &[&str])] = &[
     ("TMUX", &["tmux", "new-window", "-d", "-n", "{title}", "--"]),
     ("WEZTERM_PANE", &["wezterm", "cli", "spawn", "--new-window", "--"]),
     ("KITTY_WINDOW_ID", &["kitty", "--detach", "--title", "{title}"]),
-    ("GHOSTTY_BIN_DIR", &["ghostty", "-e"]),
+    ("GHOSTTY_BIN_DIR", GHOSTTY),
     ("GNOME_TERMINAL_SCREEN", &["gnome-terminal", "--title", "{title}", "--"]),
     ("KONSOLE_VERSION", &["konsole", "-e"]),
 ];
+
+/// On macOS its program opens no window.
+const GHOSTTY: &[&str] = if cfg!(target_os = "macos") {
+    &["open", "-na", "Ghostty", "--args", "-e"]
+} else {
+    &["ghostty", "-e"]
+};
 
 const MACOS_TERMINAL: &[&str] = &[
     "osascript",
@@ -43,7 +50,12 @@ pub fn opener(config: &Config) -> Option<Vec<String>> {
 }
 
 /// Opens a window that runs wade with `arguments` in `directory`.
-pub fn open(opener: &[String], title: &str, directory: &Path, arguments: &[String]) -> Result<()> {
+pub async fn open(
+    opener: &[String],
+    title: &str,
+    directory: &Path,
+    arguments: &[String],
+) -> Result<()> {
     let wade = files::program()?;
     let command = format!("{} {}", shell_word(wade), shell_line(arguments));
     // A window that closed at once would take the error with it.
@@ -62,15 +74,15 @@ pub fn open(opener: &[String], title: &str, directory: &Path, arguments: &[Strin
     if !words.iter().any(|word| word == "{line}") {
         launch.command.args(["/bin/sh", "-c", &line]);
     }
-    launch.detach()
+    launch.detach().await
 }
 
-pub fn browse(url: &str) -> Result<()> {
+pub async fn browse(url: &str) -> Result<()> {
     let mut launch = Launch::new(
         if cfg!(target_os = "macos") { "open" } else { "xdg-open" },
         Path::new("/"),
         Nature::Query,
     );
     launch.command.arg(url);
-    launch.detach()
+    launch.detach().await
 }

@@ -76,7 +76,7 @@ async fn remove_block(head: &Head, name: &str, markers: &Markers) -> Result<Stri
     }
     // wade-cli puts a blank line before its block.
     let rest = format!("{}\n", rest.trim_end());
-    let committed = head.workspace().checkout.committed(Path::new(name)).await?;
+    let committed = head.workspace().git()?.committed(Path::new(name)).await?;
     match &committed {
         None if rest.trim().is_empty() => files::remove(&path)?,
         Some(bytes) if bytes.trim_ascii() == rest.trim().as_bytes() => {

@@ -13,7 +13,7 @@ use super::{Closing, Edit, Filter, IN_PROGRESS, NewTask, Provider, Task, TaskId,
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::files::{self, TextFile};
-use crate::git::Checkout;
+use crate::git::{Checkout, Git};
 
 pub struct Markdown {
     path: PathBuf,
@@ -56,7 +56,7 @@ impl Markdown {
         // Two closings that start at the same commit would undo each other. This lock is held while
         // git's hooks run, so it is not the one that edits wait for.
         let _lock = files::wait_for_lock("commitlock", &self.path).await?;
-        let committed = checkout
+        let committed = Git::new(&checkout.root)
             .committed(path)
             .await?
             .map(|bytes| TextFile::decode(&bytes, path))

@@ -8,21 +8,35 @@ use std::{fs, io};
 
 use landlock::{
     ABI, AccessFs, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr, RulesetCreated,
-    RulesetCreatedAttr, RulesetError, path_beneath_rules,
+    RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
 };
 use rustix::fs::{Mode, OFlags};
 
-use super::reads::Rule;
-use crate::process::Launch;
+use super::call::checked;
+use crate::sandbox::reads::Rule;
 
-/// Makes `launch` start unable to write outside `writable`. Paths that do not exist are skipped.
-pub fn limit_writes(launch: &mut Launch, writable: &[PathBuf]) -> io::Result<()> {
-    impose(launch, Arc::new(supported(write_layer(writable))?));
-    Ok(())
+/// The kernel's version of Landlock, or less than one if it has none.
+pub fn abi() -> i64 {
+    const VERSION: u32 = 1;
+    // SAFETY: with this flag the call reads no memory.
+    unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, VERSION) }
 }
 
-/// Makes `launch` start unable to read what `rules` hide.
-pub fn limit_reads(launch: &mut Launch, rules: Vec<(PathBuf, Rule)>) -> io::Result<()> {
+/// What a layer for writes closes besides, where the kernel can.
+#[derive(Clone, Copy, Default)]
+pub struct Closed {
+    pub signals: bool,
+    /// Unix sockets that were made outside. Only datagrams depend on this.
+    pub sockets: bool,
+}
+
+/// A layer under which only `writable` can be written. Paths that do not exist are skipped.
+pub fn writes(writable: &[PathBuf], closed: Closed) -> io::Result<Arc<OwnedFd>> {
+    supported(write_layer(writable, closed)).map(Arc::new)
+}
+
+/// A layer under which what `rules` hide cannot be read.
+pub fn reads(rules: Vec<(PathBuf, Rule)>) -> io::Result<Arc<OwnedFd>> {
     // A layer has hundreds of rules, and a run asks for the same few thousands of times.
     const KEPT: usize = 16;
     static RECENT: Mutex<Vec<ReadLayer>> = Mutex::new(Vec::new());
@@ -32,22 +46,17 @@ pub fn limit_reads(launch: &mut Launch, rules: Vec<(PathBuf, Rule)>) -> io::Resu
         Some(layer) => layer,
         None => ReadLayer::build(rules)?,
     };
-    impose(launch, layer.ruleset.clone());
+    let ruleset = layer.ruleset.clone();
     recent.insert(0, layer);
     recent.truncate(KEPT);
-    Ok(())
+    Ok(ruleset)
 }
 
-fn impose(launch: &mut Launch, ruleset: Arc<OwnedFd>) {
-    // SAFETY: between fork and exec the closure only makes two system calls. The crate's own
-    // `restrict_self` is not documented as safe there.
-    unsafe {
-        launch.restrict(move || {
-            let failed = libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0
-                || libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) != 0;
-            if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
-        });
-    }
+/// Puts the calling thread, which can gain no privileges, under `layer`.
+pub fn enter(layer: &OwnedFd) -> io::Result<()> {
+    // SAFETY: the call takes no pointer. The crate's `restrict_self` would use the layer up.
+    checked(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, layer.as_raw_fd(), 0) })?;
+    Ok(())
 }
 
 fn supported(layer: Result<RulesetCreated, RulesetError>) -> io::Result<OwnedFd> {
@@ -57,17 +66,22 @@ fn supported(layer: Result<RulesetCreated, RulesetError>) -> io::Result<OwnedFd>
     })
 }
 
-fn write_layer(writable: &[PathBuf]) -> Result<RulesetCreated, RulesetError> {
+fn write_layer(writable: &[PathBuf], closed: Closed) -> Result<RulesetCreated, RulesetError> {
     // ABI 2 brings `Refer`, without which no file can be renamed across directories. ABI 3 adds
     // truncation, which is restricted where the kernel can.
     let writes = AccessFs::from_write(ABI::V3);
-    Ruleset::default()
+    let mut layer = Ruleset::default()
         .set_compatibility(CompatLevel::HardRequirement)
         .handle_access(AccessFs::from_write(ABI::V2))?
         .set_compatibility(CompatLevel::BestEffort)
-        .handle_access(writes)?
-        .create()?
-        .add_rules(path_beneath_rules(writable, writes))
+        .handle_access(writes)?;
+    if closed.signals {
+        layer = layer.scope(Scope::Signal)?;
+    }
+    if closed.sockets {
+        layer = layer.scope(Scope::AbstractUnixSocket)?.handle_access(AccessFs::ResolveUnix)?;
+    }
+    layer.create()?.add_rules(path_beneath_rules(writable, writes))
 }
 
 /// Landlock can only grant, so this grants everything beside the way to each hidden path.
