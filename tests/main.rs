@@ -27,3 +27,4 @@ mod setup;
 mod sharing;
 mod skills;
 mod tools;
+mod words;

@@ -76,7 +76,7 @@ impl<'a> Analysis<'a> {
 
         // The same set of tasks keeps one tracking issue. A title is not enough to tell sets apart.
         let tracks_them = |other: &Task| {
-            let tracked = other.tracked(true);
+            let tracked = other.tracked(crate::tasks::Items::All);
             other.is_tracking()
                 && tracked.len() == ids.len()
                 && ids.iter().all(|id| tracked.contains(id))

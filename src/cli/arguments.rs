@@ -4,13 +4,14 @@ use std::ffi::OsString;
 
 use super::ask;
 use crate::error::Result;
+use crate::tasks::TaskId;
 
 /// `arguments` lack the program's name.
 pub fn spell_out(mut arguments: Vec<OsString>) -> Result<Vec<OsString>> {
     let at = arguments.iter().take_while(|word| *word == "-v" || *word == "--verbose").count();
     let first = word(&arguments, at);
-    let number = first.trim_start_matches('#');
-    if !number.is_empty() && number.bytes().all(|byte| byte.is_ascii_digit()) {
+    // No command has a digit in its name.
+    if first.contains(|c: char| c.is_ascii_digit()) && first.parse::<TaskId>().is_ok() {
         arguments.insert(at, "smart-start".into());
     } else if matches!(first, "r" | "address-reviews") {
         arguments.splice(at..=at, ["review".into(), "pr-comments".into()]);

@@ -190,6 +190,8 @@ impl List {
             or_unlabelled: true,
         };
         let all = provider.list(&filter).await?;
+        let unread = all.iter().flat_map(tasks::Task::warnings);
+        provider.warnings().into_iter().chain(unread).for_each(|warning| output::warn(&warning));
         let links = if self.deps { tasks::relations::links(&all) } else { Default::default() };
         let shown =
             all.iter().filter(|task| self.state != State::Open || !task.is_marked_in_progress());

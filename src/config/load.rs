@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::format::Format;
-use super::locate::line_of;
+use super::locate::{line_of, repeated_keys};
 use super::validate::{Problem, Severity, validate};
-use super::{Config, raw};
+use super::{Config, guards, raw, yaml};
 use crate::error::{Error, Result};
 use crate::files::{TextFile, line_at};
 use crate::text;
@@ -71,6 +71,13 @@ fn judge(text: &str, path: &Path, built_in: &[&str], strict: bool) -> Result<Fin
     let format = Format::of(path);
     let (config, problems) = examine(read_value(text, path)?, format, built_in);
     let mut findings = Findings { config, ..Findings::default() };
+    if format == Format::Yaml {
+        for repeat in repeated_keys(text) {
+            let (key, earlier) = (repeat.key, repeat.earlier_line);
+            let message = format!("`{key}` is set again here, so line {earlier} has no effect");
+            findings.warnings.push(located(path, Some(repeat.line), &message));
+        }
+    }
     for problem in problems {
         let list = match problem.severity {
             Severity::Tolerated | Severity::Ignored if !strict => continue,
@@ -91,7 +98,7 @@ pub(super) fn read_value(text: &str, path: &Path) -> Result<Value> {
             let source = line.and_then(|line| text.lines().nth(line - 1)).unwrap_or_default();
             Error::usage(located(path, line, error.message())).detail(source)
         })?,
-        Format::Yaml => serde_saphyr::from_str(text).map_err(|error| {
+        Format::Yaml => yaml::read(text).map_err(|error| {
             let line = error.location().map(|location| location.line() as usize);
             Error::usage(located(path, line, "this is not valid YAML")).detail(error.to_string())
         })?,
@@ -176,14 +183,16 @@ fn unknown_key(key: Vec<String>) -> Problem {
         child.unwrap_or(&table["items"])
     });
     let valid = table["properties"].as_object().into_iter().flat_map(|keys| keys.keys());
-    let message = format!("unknown key `{}`; {}", key.join("."), text::suggest(name, valid));
+    let valid: Vec<_> = valid.map(String::as_str).collect();
+    let message = format!("unknown key `{}`; {}", key.join("."), text::suggest(name, &valid));
     // A mistake here would quietly change how work is reviewed.
     let binds_skills = ["skills", "sessions", "delegations"].contains(&key[0].as_str());
-    Problem {
-        key,
-        message,
-        severity: if binds_skills { Severity::Error } else { Severity::Unknown },
-    }
+    let severity = if binds_skills || guards::is_near_miss(&key, valid) {
+        Severity::Error
+    } else {
+        Severity::Unknown
+    };
+    Problem { key, message, severity }
 }
 
 #[cfg(test)]
@@ -223,6 +232,36 @@ mod tests {
             error(".wade.yml", "run:\n  fix_rounds: 1\n  jobs: many\n")
                 .starts_with(".wade.yml:3: `run.jobs`")
         );
+    }
+
+    #[test]
+    fn a_near_miss_of_a_guard_is_an_error_in_either_format() {
+        for text in [
+            "check: {test: {run: make}}",
+            "Checks: {test: {run: make}}",
+            "done: {require-review: true}",
+            "permissions: {denny: [curl]}",
+            "ai: {implement: {sandbx: true}}",
+            "hook: {pre_commit: {lint: make}}",
+            "project: {checks: {test: {run: make}}}",
+        ] {
+            assert!(error(".wade.yml", text).contains("unknown key"), "{text}");
+        }
+        for text in ["projct: {}", "ai: {default_modle: big}", "hooks: {later: x}"] {
+            assert_eq!(parse(text, ".wade.yml".into(), &[]).unwrap().warnings.len(), 1, "{text}");
+        }
+    }
+
+    #[test]
+    fn the_later_of_two_equal_yaml_keys_wins() {
+        let text = "run: {fix_rounds: 7}\nrun:\n  jobs: 1\n  jobs: 2\n";
+        let loaded = parse(text, ".wade.yml".into(), &[]).unwrap();
+        assert_eq!((loaded.config.run.jobs.get(), loaded.config.run.fix_rounds), (2, 2));
+        let expected = [
+            ".wade.yml:2: `run` is set again here, so line 1 has no effect",
+            ".wade.yml:4: `run.jobs` is set again here, so line 3 has no effect",
+        ];
+        assert_eq!(loaded.warnings, expected);
     }
 
     #[test]

@@ -7,6 +7,7 @@ mod edit;
 mod format;
 #[cfg(test)]
 mod fuzz;
+mod guards;
 mod host;
 mod load;
 mod locate;

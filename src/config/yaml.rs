@@ -1,13 +1,21 @@
-//! Changing single entries of a YAML file, and no other line.
+//! Reading a YAML file, and changing single entries of it and no other line.
 //!
-//! This follows indentation and parses no more than one line. The caller reads the result back,
+//! A change follows indentation and parses no more than one line. The caller reads the result back,
 //! and refuses a layout that was misjudged.
 
 use std::ops::Range;
 
+use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_saphyr::DuplicateKeyPolicy;
 
 use super::raw;
+
+/// Reads YAML as wade-cli does: of two equal keys, the later one wins.
+pub(super) fn read<T: DeserializeOwned>(text: &str) -> Result<T, serde_saphyr::Error> {
+    let options = serde_saphyr::options! { duplicate_keys: DuplicateKeyPolicy::PassThrough };
+    serde_saphyr::from_str_with_options(text, options)
+}
 
 /// The lines of a file, without their endings.
 pub(super) struct Lines(Vec<String>);
@@ -77,15 +85,16 @@ impl Lines {
     }
 
     fn entry(&self, within: Range<usize>, name: &str) -> Option<Entry> {
-        let mut content = within.filter(|&at| is_content(&self.0[at])).peekable();
-        let level = indent(&self.0[*content.peek()?]);
-        let start = content.find(|&at| {
+        let content = within.filter(|&at| is_content(&self.0[at]));
+        let level = indent(&self.0[content.clone().next()?]);
+        let start = content.clone().rfind(|&at| {
             let key =
                 self.0[at].split_once(':').map(|(key, _)| key.trim().trim_matches(['"', '\'']));
             indent(&self.0[at]) == level && key == Some(name)
         })?;
         let starts_with = |at: usize, marks: &[char]| self.0[at].trim_start().starts_with(marks);
         let below: Vec<_> = content
+            .skip_while(|&at| at <= start)
             .take_while(|&at| indent(&self.0[at]) > level || starts_with(at, &['-']))
             .collect();
         let rest = self.0[start].split_once(':')?.1.trim();

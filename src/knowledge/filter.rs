@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use super::Query;
 use super::document::{self, Entry};
+use super::notes::notes;
 use super::ratings::{self, Score};
 
 /// Entries with this many stale votes are hidden.
@@ -25,7 +26,7 @@ impl Filter {
         let (entries, scores) = (document::entries(text), ratings::scores(log));
         let score = |entry: &Entry| entry.id.and_then(|id| scores.get(id)).copied();
         let floor = floor(entries.iter().filter_map(score));
-        let mut found = String::new();
+        let mut found = self.matching_notes(text);
         for entry in &entries {
             let score = score(entry).unwrap_or_default();
             if self.hides(score, floor) || !self.selects(entry) {
@@ -43,11 +44,33 @@ impl Filter {
         found
     }
 
+    /// The plain notes that match, under their headings. They have no tags and no votes.
+    fn matching_notes(&self, text: &str) -> String {
+        let (mut found, mut heading) = (String::new(), "");
+        if self.hides(Score::default(), None) {
+            return found;
+        }
+        for note in notes(text).into_iter().filter(|note| self.finds(note.heading, note.text)) {
+            if note.heading != heading {
+                heading = note.heading;
+                found += &format!("{heading}\n\n");
+            }
+            found.extend(note.text.lines().flat_map(|line| [line, "\n"]));
+            found.push('\n');
+        }
+        found
+    }
+
     fn selects(&self, entry: &Entry) -> bool {
         let has_tag = |wanted: &String| entry.tags().any(|tag| tag.eq_ignore_ascii_case(wanted));
-        let text = || format!("{}\n{}", entry.heading, entry.body).to_lowercase();
-        self.tags.iter().any(has_tag)
-            || self.search.as_ref().map_or(self.tags.is_empty(), |query| query.matches(&text()))
+        self.tags.iter().any(has_tag) || self.finds(entry.heading, entry.body)
+    }
+
+    fn finds(&self, heading: &str, body: &str) -> bool {
+        match &self.search {
+            Some(query) => query.matches(&format!("{heading}\n{body}").to_lowercase()),
+            None => self.tags.is_empty(),
+        }
     }
 
     fn hides(&self, score: Score, floor: Option<f64>) -> bool {

@@ -4,13 +4,14 @@ use super::document::entries;
 use super::{Draft, Query};
 use crate::mutation::fuzz;
 
-const FILE: &str = "# Knowledge\n\n## aaa | 2026-01-31 | plan | tags: git, ci | Issue #7 [+1/-0]\n\nText.\n\n\
+const FILE: &str = "# Knowledge\n\n- A note.\n\n## aaa | 2026-01-31 | plan | tags: git, ci | Issue #7 [+1/-0]\n\nText.\n\n\
                     ```\n## example\n```\n\n---\n\n## By hand\n\nMore.\n";
 
 #[test]
 fn fuzzed_files_are_retagged_in_place() {
     fuzz(&[FILE, "## a|2026-01-31|[|]"], |text| {
         let before = entries(text);
+        assert!(super::notes::notes(text).iter().all(|note| text.contains(note.text)));
         for (at, entry) in before.iter().enumerate().filter(|(_, entry)| entry.id.is_some()) {
             let mut changed = text.to_owned();
             changed.replace_range(entry.heading_range.clone(), &entry.heading_with(&["new"]));

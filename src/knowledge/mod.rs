@@ -5,6 +5,7 @@ mod filter;
 #[cfg(test)]
 mod fuzz;
 pub mod merging;
+mod notes;
 mod query;
 mod ratings;
 mod store;

@@ -3,3 +3,4 @@
 pub mod blocks;
 pub mod markers;
 pub mod outline;
+pub mod shown;

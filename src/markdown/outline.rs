@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use pulldown_cmark::{Event, Parser, Tag};
+use pulldown_cmark::{Event, Options, Parser, Tag};
 
 /// A line that is not inside a code block.
 pub struct Line<'a> {
@@ -59,6 +59,19 @@ pub fn section<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     let mut headings = lines(text).filter_map(|line| Some((line.heading("##")?, line.range)));
     let (_, start) = headings.find(|(title, _)| title.eq_ignore_ascii_case(name))?;
     Some(text[start.end..headings.next().map_or(text.len(), |(_, next)| next.start)].trim())
+}
+
+/// `text` with every box of its checklists empty.
+pub fn untick(text: &str) -> String {
+    let mut unticked = text.to_owned();
+    if text.contains("[x]") || text.contains("[X]") {
+        for (event, range) in Parser::new_ext(text, Options::ENABLE_TASKLISTS).into_offset_iter() {
+            if event == Event::TaskListMarker(true) {
+                unticked.replace_range(range.end - 2..range.end - 1, " ");
+            }
+        }
+    }
+    unticked
 }
 
 /// `text` with a closing fence added if it ends inside a code block, so that more can follow it.

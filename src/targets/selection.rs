@@ -39,10 +39,13 @@ impl Selection {
         pending.reverse();
         while let Some(task) = pending.pop() {
             if task.is_tracking() && !chosen.contains_key(&task.id) {
-                let children = provider.read(&task.tracked(false)).await.map_err(|error| {
-                    let hint = format!("tracking issue {} lists it", task.id);
-                    if error.hint.is_none() { error.hint(hint) } else { error }
-                })?;
+                let children = provider
+                    .read(&task.tracked(crate::tasks::Items::Unticked))
+                    .await
+                    .map_err(|error| {
+                        let hint = format!("tracking issue {} lists it", task.id);
+                        if error.hint.is_none() { error.hint(hint) } else { error }
+                    })?;
                 pending.extend(
                     children.into_iter().rev().filter(|child| child.state != TaskState::Closed),
                 );

@@ -157,6 +157,7 @@ impl Clickup {
                     .filter(|it| it.is_string())
                     .unwrap_or(&raw["description"]),
             ),
+            checklists: checklists(&raw["checklists"]),
             // Each list names its statuses as it likes. Only their types mean anything.
             state: if is_finished(&raw["status"]) { TaskState::Closed } else { TaskState::Open },
             labels: entries(&raw["tags"]).map(|tag| text(&tag["name"])).collect(),
@@ -220,8 +221,33 @@ fn is_finished(status: &Value) -> bool {
     matches!(status["type"].as_str(), Some("done" | "closed"))
 }
 
+/// Whether a word of the status starts with one of `words`, as in "in progress" but not "inactive"
+/// or "not active".
 fn is_named(status: &Value, words: &[&str]) -> bool {
-    words.iter().any(|word| text(&status["status"]).to_lowercase().contains(word))
+    let name = format!(" {}", text(&status["status"]).to_lowercase().replace(['-', '_', '/'], " "));
+    words.iter().any(|word| {
+        name.split_once(&format!(" {word}"))
+            .is_some_and(|(before, _)| !before.split(' ').any(|word| ["not", "non"].contains(&word)))
+    })
+}
+
+/// A task's checklists as Markdown.
+fn checklists(raw: &Value) -> String {
+    let lists = entries(raw).filter(|list| entries(&list["items"]).next().is_some()).map(|list| {
+        format!("## {}\n\n{}", text(&list["name"]), boxes(&list["items"], "").trim_end())
+    });
+    crate::text::join(lists, "\n\n")
+}
+
+fn boxes(items: &Value, indent: &str) -> String {
+    let mut lines = String::new();
+    // Where the list is flat, `children` holds only ids.
+    for item in entries(items).filter(|item| item.is_object()) {
+        let tick = if item["resolved"] == true { 'x' } else { ' ' };
+        lines += &format!("{indent}- [{tick}] {}\n", text(&item["name"]));
+        lines += &boxes(&item["children"], &format!("{indent}  "));
+    }
+    lines
 }
 
 #[async_trait(?Send)]
@@ -318,7 +344,10 @@ impl Provider for Clickup {
         let statuses = self.statuses(task).await?;
         let working = statuses.iter().find(|status| {
             !is_finished(status)
-                && is_named(status, &["progress", "doing", "in dev", "working", "active"])
+                && is_named(
+                    status,
+                    &["progress", "inprogress", "doing", "in dev", "working", "active"],
+                )
         });
         match working {
             Some(status) => self.put(task, json!({"status": status["status"]})).await,

@@ -1,4 +1,4 @@
-//! Managed blocks, relations and names, on any text.
+//! Managed blocks and names, on any text.
 
 use super::{Task, naming};
 use crate::markdown::blocks;
@@ -17,13 +17,10 @@ fn fuzzed_bodies_take_a_block_once_or_refuse_it() {
 }
 
 #[test]
-fn fuzzed_tasks_name_only_what_they_mention_and_get_a_valid_branch() {
-    let sample = "Tracking: all\nDepends on #1, #2 and #DEV-3.\n## Blocked by\n- [ ] #4\n  - [x] `#5`\nSee #6.";
-    fuzz(&[sample, "Feat(ui)!: Añadir 登录"], |text| {
+fn fuzzed_titles_give_a_valid_branch_and_subject() {
+    fuzz(&["Tracking: #1, #2\nand more", "Feat(ui)!: Añadir 登录"], |text| {
         let task =
             Task { title: text.into(), body: text.into(), ..Task::new("9".parse().unwrap()) };
-        let tracked = if task.is_tracking() { task.tracked(true) } else { Vec::new() };
-        assert!(task.dependencies().iter().chain(&tracked).all(|id| text.contains(id.as_str())));
         assert!(git2::Branch::name_is_valid(&naming::branch("feat", &task)).unwrap());
         assert!(!naming::subject(&task).contains(char::is_control));
     });

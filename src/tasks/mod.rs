@@ -14,4 +14,5 @@ pub use clickup::Clickup;
 pub use labels::{IN_PROGRESS, credits, is_bookkeeping};
 pub use markdown::Markdown;
 pub use provider::{Edit, Filter, NewTask, Provider};
+pub use relations::Items;
 pub use task::{Closing, Task, TaskId, TaskState};

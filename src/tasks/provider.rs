@@ -90,6 +90,11 @@ pub trait Provider {
 
     async fn close(&self, task: &Task, closing: Closing) -> Result<()>;
 
+    /// What people wrote that may be meant as a task or a state, and is not read as one.
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Whether tasks are issues beside the pull requests, so that `#42` there means task 42.
     fn is_the_forge(&self) -> bool {
         false

@@ -1,6 +1,7 @@
 //! A task, whichever provider it comes from.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +10,7 @@ use wade_cache::Digest;
 use super::IN_PROGRESS;
 use crate::config::Complexity;
 use crate::error::{Error, Result};
+use crate::files::line_at;
 use crate::markdown::{blocks, outline};
 
 /// The most text that a task may have. No model's context holds more.
@@ -82,6 +84,10 @@ pub struct Task {
     pub body: String,
     /// Comments, where they are kept in the same text as the body.
     pub comments: String,
+    /// Checklists that the provider keeps beside the body, as Markdown.
+    pub checklists: String,
+    /// The file that holds the task, and the line on which its body starts.
+    pub source: Option<(PathBuf, usize)>,
     /// The plan in the task's pull request.
     pub plan: Option<String>,
     pub state: TaskState,
@@ -109,6 +115,8 @@ impl Task {
             title: String::new(),
             body: String::new(),
             comments: String::new(),
+            checklists: String::new(),
+            source: None,
             plan: None,
             state: TaskState::Open,
             closing: Closing::Landed,
@@ -123,8 +131,15 @@ impl Task {
         }
     }
 
-    /// What an agent is asked to do: the body without wade's own blocks, then the plan.
+    /// What an agent is asked to do: the body without wade's own blocks, the plan and the checklists.
     pub fn text(&self) -> String {
+        match self.checklists.as_str() {
+            "" => self.description(),
+            checklists => format!("{}\n\n{checklists}", self.description()),
+        }
+    }
+
+    fn description(&self) -> String {
         let [body, plan] = [Some(&self.body), self.plan.as_ref()].map(|text| {
             blocks::strip(&text.map_or("", String::as_str).replace("\r\n", "\n")).trim().to_owned()
         });
@@ -138,9 +153,18 @@ impl Task {
         format!("# Issue #{}: {}\n\n{}\n{url}", self.id, self.title, self.text())
     }
 
-    /// Changes exactly when the work that is asked for does.
+    /// Changes exactly when the work that is asked for does, so not when a box is ticked.
     pub fn digest(&self) -> Digest {
-        Digest::of_parts([self.title.trim(), &self.text()])
+        Digest::of_parts([self.title.trim(), &outline::untick(&self.text())])
+    }
+
+    /// The line of the body at `offset`, as a message names it.
+    pub(super) fn place_of(&self, offset: usize) -> String {
+        let line = line_at(&self.body, offset);
+        match &self.source {
+            Some((path, first)) => format!("{}:{}", path.display(), first + line - 1),
+            None => format!("task {}, line {line}", self.id),
+        }
     }
 
     pub fn is_marked_in_progress(&self) -> bool {

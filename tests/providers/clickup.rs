@@ -60,3 +60,23 @@ fn a_wrong_id_is_told_from_a_wrong_token() {
     world.set_env("CLICKUP_API_TOKEN", "");
     world.implement("DEV-9").exits(2).stderr_has("CLICKUP_API_TOKEN");
 }
+
+#[test]
+fn the_short_form_takes_either_id_and_the_agent_reads_the_checklists() {
+    let world = World::new();
+    let clickup = Clickup::serve(&world);
+    clickup.with(|it| {
+        let items = json!([{"name": "Works with passkeys", "resolved": false}]);
+        it.add("feat: first", "Work.", &[])["checklists"] =
+            json!([{"name": "Acceptance", "items": items}]);
+    });
+    for id in ["DEV-1", "abc1"] {
+        world.wade(&format!("{id} --cd")).exits(0).stdout_has("feat-DEV-1-feat-first");
+    }
+    world.implement("DEV-1").exits(0);
+    assert!(
+        world.prompt("DEV-1.implement.0").contains("## Acceptance\n\n- [ ] Works with passkeys")
+    );
+    clickup.with(|it| it.tasks[0]["checklists"][0]["items"][0]["resolved"] = json!(true));
+    assert_eq!(world.implement("DEV-1").exits(0).statuses("launch"), "cached");
+}

@@ -6,8 +6,10 @@ use crate::github::fake::text;
 use crate::server::{Request, Server, Service};
 use crate::support::World;
 
-const STATUSES: [(&str, &str); 5] = [
+const STATUSES: [(&str, &str); 7] = [
     ("backlog", "open"),
+    ("inactive", "custom"),
+    ("not in progress", "custom"),
     ("doing", "custom"),
     ("done?", "custom"),
     ("cancelled", "done"),

@@ -26,10 +26,12 @@ pub struct Section {
     title: String,
     heading: Range<usize>,
     end: usize,
+    /// The line of its heading.
+    line: usize,
 }
 
 /// The id and title of a line such as `## #42 fix: a title`.
-fn heading(line: &str) -> Option<(&str, &str)> {
+pub fn heading(line: &str) -> Option<(&str, &str)> {
     let rest = line.trim_start().strip_prefix("##")?.strip_prefix(char::is_whitespace)?;
     let rest = rest.trim_start().strip_prefix('#')?.trim_start();
     let (id, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len()));
@@ -40,13 +42,32 @@ fn heading(line: &str) -> Option<(&str, &str)> {
     Some((id, rest.strip_prefix([':', '-', '–', '—']).unwrap_or(rest).trim()))
 }
 
+/// What the value of `state` means, in wade's words or in the usual others.
+pub fn state(value: &str) -> Option<(TaskState, Closing)> {
+    let value = value.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+    let state = match value.replace(|c: char| !c.is_alphanumeric(), "").as_str() {
+        "" | "open" | "todo" | "new" | "reopened" => TaskState::Open,
+        "inprogress" | "doing" | "started" | "wip" => TaskState::InProgress,
+        "closed" | "done" | "complete" | "completed" | "finished" | "fixed" | "merged"
+        | "resolved" => TaskState::Closed,
+        "notplanned" | "cancelled" | "canceled" | "wontfix" | "duplicate" => {
+            return Some((TaskState::Closed, Closing::NotPlanned));
+        }
+        _ => return None,
+    };
+    Some((state, Closing::Landed))
+}
+
 impl<'a> Document<'a> {
     pub fn parse(path: &'a Path, text: &'a str) -> Self {
         let mut sections: IndexMap<_, Vec<_>> = IndexMap::new();
         let mut headings = outline::lines(text)
             .filter_map(|line| Some((heading(line.text)?, line.range)))
             .peekable();
+        let (mut line, mut counted_to) = (1, 0);
         while let Some(((digits, title), heading)) = headings.next() {
+            line += text[counted_to..heading.start].matches('\n').count();
+            counted_to = heading.start;
             let end = headings.peek().map_or(text.len(), |(_, next)| next.start);
             if let Ok(id) = digits.parse() {
                 sections.entry(digits).or_default().push(Section {
@@ -54,19 +75,33 @@ impl<'a> Document<'a> {
                     title: title.to_owned(),
                     heading,
                     end,
+                    line,
                 });
             }
         }
         Self { path, text, sections }
     }
 
-    fn at(&self, offset: usize) -> String {
+    pub fn at(&self, offset: usize) -> String {
         format!("{}:{}", self.path.display(), line_at(self.text, offset))
     }
 
     /// Every task, in the order of the file.
     pub fn tasks(&self) -> impl Iterator<Item = Task> {
-        self.sections.values().flatten().map(|section| section.task(self.text))
+        self.sections.values().flatten().map(|section| self.task(section))
+    }
+
+    /// The task, with its place in the file.
+    pub fn task(&self, section: &Section) -> Task {
+        let body = section.body(self.text);
+        let first = outline::all_lines(&self.text[body.clone()]).find(|line| !line.text.is_empty());
+        let above = section.heading.start..body.start + first.map_or(0, |line| line.range.start);
+        let line = section.line + self.text[above].matches('\n').count();
+        Task { source: Some((self.path.to_owned(), line)), ..section.task(self.text) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sections.is_empty()
     }
 
     /// The text of each task, with nothing in the place of the task `id`.
@@ -173,11 +208,7 @@ impl Section {
     pub fn task(&self, text: &str) -> Task {
         let field =
             |name| self.fields(text).find_map(|line| value_of(line, name)).unwrap_or_default();
-        let state = match field("state").to_lowercase().as_str() {
-            "closed" => TaskState::Closed,
-            "in_progress" | "in-progress" | "in progress" => TaskState::InProgress,
-            _ => TaskState::Open,
-        };
+        let (state, closing) = state(field("state")).unwrap_or((TaskState::Open, Closing::Landed));
         let labels = field("labels")
             .split(',')
             .map(str::trim)
@@ -194,7 +225,7 @@ impl Section {
             closing: if field("reason").eq_ignore_ascii_case(NOT_PLANNED) {
                 Closing::NotPlanned
             } else {
-                Closing::Landed
+                closing
             },
             labels,
             ..Task::new(self.id.clone())

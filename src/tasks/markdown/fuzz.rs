@@ -19,7 +19,7 @@ const BODIES: &[&str] = &[
 ];
 
 fn tasks(text: &str) -> Vec<Task> {
-    Document::parse(Path::new(""), text).tasks().collect()
+    Document::parse(Path::new(""), text).tasks().map(|task| Task { source: None, ..task }).collect()
 }
 
 /// Makes a change to the task `id`, checks that no other is affected, and returns the task.

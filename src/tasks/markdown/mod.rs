@@ -3,6 +3,7 @@
 mod document;
 #[cfg(test)]
 mod fuzz;
+mod near_misses;
 
 use std::path::{Path, PathBuf};
 
@@ -106,7 +107,7 @@ impl Provider for Markdown {
     async fn find(&self, ids: &[TaskId]) -> Result<Vec<Result<Task>>> {
         let file = self.load()?;
         let document = Document::parse(&self.path, &file.text);
-        Ok(ids.iter().map(|id| Ok(document.find(id)?.task(&file.text))).collect())
+        Ok(ids.iter().map(|id| Ok(document.task(document.find(id)?))).collect())
     }
 
     async fn list(&self, filter: &Filter) -> Result<Vec<Task>> {
@@ -123,6 +124,12 @@ impl Provider for Markdown {
                 && if task.state == TaskState::Closed { filter.closed } else { filter.open }
         };
         Ok(document.tasks().filter(matches).collect())
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        // A file that cannot be read is the error of whatever reads a task.
+        let Ok(file) = self.load() else { return Vec::new() };
+        near_misses::warnings(&Document::parse(&self.path, &file.text), &file.text)
     }
 
     async fn create(&self, new: &NewTask) -> Result<Task> {

@@ -1,0 +1,81 @@
+//! Lines of the task file that look like a task's heading or state, and are not read as one.
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use super::document::{self, Document};
+use crate::markdown::outline::{self, Line};
+
+/// A warning for each, with its line.
+pub fn warnings(document: &Document<'_>, text: &str) -> Vec<String> {
+    let mut found: Vec<(usize, String)> = Vec::new();
+    let mut previous: Option<Line<'_>> = None;
+    let mut is_in_metadata = false;
+    for line in outline::lines(text).filter(|line| !line.text.is_empty()) {
+        let (offset, words) = (line.range.start, line.text.trim_start());
+        if is_metadata_start(words) {
+            is_in_metadata = true;
+            let heading = previous.as_ref().map_or("", |line| line.text);
+            if document::heading(heading).is_none() && !looks_like_a_heading(heading) {
+                let message = "this comment is ignored, since it does not follow a heading such as `## #42 …`";
+                found.push((offset, message.into()));
+            }
+        }
+        if is_in_metadata {
+            found.extend(unread_state(words).map(|message| (offset, message)));
+            is_in_metadata = !words.contains("-->");
+        } else if document::heading(words).is_none() && looks_like_a_heading(words) {
+            let words = crate::text::start_of(words, 60);
+            found.push((offset, format!("`{words}` starts no task; write `## #NUMBER title`")));
+        }
+        previous = Some(line);
+    }
+    if found.is_empty() && document.is_empty() {
+        let mut content = outline::all_lines(text).filter(|line| !line.text.is_empty());
+        if let Some(line) = content.find(|line| line.heading("#").is_none()) {
+            let message = "the file holds no task; start each with a heading such as `## #1 feat: add search`";
+            found.push((line.range.start, message.into()));
+        }
+    }
+    found
+        .into_iter()
+        .map(|(offset, message)| format!("{}: {message}", document.at(offset)))
+        .collect()
+}
+
+fn is_metadata_start(line: &str) -> bool {
+    let inner = line.strip_prefix("<!--").unwrap_or_default().trim_start();
+    inner.split_whitespace().next().is_some_and(|word| word.eq_ignore_ascii_case("wade"))
+}
+
+/// `## 43 Title`, `### #43`, `## Task 43` or `## [#43]`, but not a numbered step such as `## 1. Read`.
+fn looks_like_a_heading(line: &str) -> bool {
+    static HEADING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r"(?ix) ^(?: \#{1,6} \ [\[(*_~`\ ]* (?:issue\ |task\ )? [\#＃] (?:[a-z]+-)? \d+ \b
+                       | \#{2,3} \d+ \b
+                       | \#\# \ + [\[(*_]* (?:issue\ |task\ )? (?:[a-z]+-)? \d+ [\])*_]* (?:[:\ ]|$) )",
+        )
+        .expect("the pattern is valid")
+    });
+    line.starts_with('#') && HEADING.is_match(&line.replace(char::is_whitespace, " "))
+}
+
+/// What is wrong with a line of metadata that is meant to give the state.
+fn unread_state(line: &str) -> Option<String> {
+    let line = line.trim_start_matches("<!--").trim_end_matches("-->").trim();
+    let line = line.strip_prefix("wade").unwrap_or(line).trim_start();
+    let (name, value) = line.split_once([':', '='])?;
+    let (name, value) = (name.trim().to_lowercase(), value.trim());
+    if name == "state" && line.contains(':') {
+        let message =
+            format!("the state `{value}` is read as open; write `open`, `in_progress` or `closed`");
+        return document::state(value).is_none().then_some(message);
+    }
+    let is_near = name == "status" || strsim::damerau_levenshtein(&name, "state") <= 1;
+    let says_closed =
+        document::state(value).is_some_and(|(state, _)| state == crate::tasks::TaskState::Closed);
+    (is_near && says_closed)
+        .then(|| format!("`{line}` does not close the task; write `state: closed`"))
+}
