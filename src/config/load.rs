@@ -96,14 +96,29 @@ pub(super) fn read_value(text: &str, path: &Path) -> Result<Value> {
         Format::Toml => toml::from_str(text).map_err(|error| {
             let line = error.span().map(|span| line_at(text, span.start));
             let source = line.and_then(|line| text.lines().nth(line - 1)).unwrap_or_default();
-            Error::usage(located(path, line, error.message())).detail(source)
+            Error::usage(located(path, line, &blame_spaces(error.message(), source))).detail(source)
         })?,
         Format::Yaml => yaml::read(text).map_err(|error| {
             let line = error.location().map(|location| location.line() as usize);
-            Error::usage(located(path, line, "this is not valid YAML")).detail(error.to_string())
+            let source = line.and_then(|line| text.lines().nth(line.checked_sub(1)?));
+            let message = match source.unwrap_or_default() {
+                source if source.starts_with('\t') => {
+                    "YAML is indented with spaces, not tabs".into()
+                }
+                source => blame_spaces("this is not valid YAML", source),
+            };
+            Error::usage(located(path, line, &message)).detail(error.to_string())
         })?,
     };
     Ok(if Value::is_null(&value) { Value::Object(Default::default()) } else { value })
+}
+
+/// Names the cause of a syntax error that cannot be seen in its line.
+fn blame_spaces(message: &str, line: &str) -> String {
+    if line.contains('\u{a0}') {
+        return format!("{message}; the line holds a no-break space");
+    }
+    message.to_owned()
 }
 
 pub(super) fn examine(

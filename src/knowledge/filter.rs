@@ -68,7 +68,9 @@ impl Filter {
 
     fn finds(&self, heading: &str, body: &str) -> bool {
         match &self.search {
-            Some(query) => query.matches(&format!("{heading}\n{body}").to_lowercase()),
+            Some(query) => {
+                query.matches(&format!("{heading}\n{body}").to_lowercase().replace('\u{a0}', " "))
+            }
             None => self.tags.is_empty(),
         }
     }

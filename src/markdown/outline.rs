@@ -54,10 +54,14 @@ pub fn trim(text: &str) -> &str {
     first.map_or("", |line| text[line.range.start..].trim_end())
 }
 
-/// The text under the heading `## name`, in any letter case, up to the next such heading.
+/// The text under the heading `## name`, however its words are styled, up to the next such heading.
 pub fn section<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     let mut headings = lines(text).filter_map(|line| Some((line.heading("##")?, line.range)));
-    let (_, start) = headings.find(|(title, _)| title.eq_ignore_ascii_case(name))?;
+    let words = |title: &str| {
+        let words = title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        words.map(str::to_lowercase).collect::<Vec<_>>()
+    };
+    let (_, start) = headings.find(|(title, _)| words(title) == words(name))?;
     Some(text[start.end..headings.next().map_or(text.len(), |(_, next)| next.start)].trim())
 }
 

@@ -52,7 +52,11 @@ impl PlanFile {
         let complexity = outline::section(body, "Complexity")
             .and_then(|section| outline::lines(section).find_map(|it| Complexity::parse(it.text)));
         let base_branch = outline::section(body, "Base Branch").map(|section| {
-            section.lines().next().unwrap_or_default().trim_matches(['`', '"', '\'', ' ', '\t'])
+            section
+                .lines()
+                .next()
+                .unwrap_or_default()
+                .trim_matches(|c: char| c.is_whitespace() || "`\"'*".contains(c))
         });
         let missing = ["Tasks", "Acceptance Criteria"]
             .into_iter()
@@ -105,7 +109,7 @@ mod tests {
     #[test]
     fn a_plan_from_windows_with_examples_is_read() {
         let text = "\u{feff}```\n# not the title\n```\n# feat: add login\n\n```md\n## Complexity\neasy\n```\n\
-                    ## COMPLEXITY\n\n**very_complex**, because\n## Base branch\n\n`release/2`\n## Tasks\n- one\n";
+                    ## COMPLEXITY\n\n**very_complex**, because\n## **Base\u{a0}branch:**\n\n`release/2`\n## Tasks\n- one\n";
         let plan = PlanFile::parse(&text.replace('\n', "\r\n"));
         assert_eq!(plan.title, "feat: add login");
         assert!(plan.body.starts_with("```md\n") && plan.body.ends_with("- one"));
