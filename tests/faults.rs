@@ -250,6 +250,25 @@ fn a_remote_that_hangs_can_be_interrupted() {
 }
 
 #[test]
+fn a_silent_submodule_cache_remote_or_commit_hook_is_given_up() {
+    let submodule =
+        "printf '[submodule \"lib\"]\\npath = lib\\nurl = ssh://host.test/lib\\n' > .gitmodules
+        git add .gitmodules; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib
+        git commit -qm lib; git push -q";
+    let cache = "git remote add cache ssh://host.test/cache; echo '[cache]\nremote = \"cache\"' >> wade.toml";
+    let hook =
+        "printf '#!/bin/sh\\nsleep 600\\n' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit";
+    for (script, code) in [(submodule, 1), (cache, 0), (hook, 1)] {
+        let world = World::new();
+        world.set_env("WADE_GIT_TIMEOUT", "2");
+        world.set_env("GIT_SSH_COMMAND", "sleep 600 #");
+        world.sh(script);
+        world.script("implement", &["touch loose"]);
+        world.implement("42").exits(code).stderr_has("no sign of life for 2 s");
+    }
+}
+
+#[test]
 fn a_remote_that_stays_silent_is_given_up() {
     for service in ["uploadpack", "receivepack"] {
         let world = World::new();

@@ -73,6 +73,17 @@ layouts! {
     a_detached_head: "git switch -q --detach",
     a_submodule_as_the_project: "cd ..; git init -q outer; cd outer
         git -c protocol.file.allow=always submodule -q add $ROOT/origin.git inner; cd inner",
+    a_config_for_each_worktree: "git config extensions.worktreeConfig true",
+    recorded_resolutions: "git config rerere.enabled true",
+    a_filter_with_its_key_in_the_git_directory: r#"mkdir .git/git-crypt; touch .git/git-crypt/key
+        for it in smudge clean; do
+            git config filter.crypt.$it 'test -e "$(git rev-parse --git-dir)/git-crypt/key" && tr a-z n-za-m'
+        done
+        git config filter.crypt.required true; echo 'vault filter=crypt' > .gitattributes; echo hidden > vault
+        git add -A; git commit -qm vault; git push -q"#,
+    a_hook_that_allows_only_the_usual_subjects: r#"
+        printf '#!/bin/sh\nhead -n 1 "$1" | grep -qE "^(Merge (remote-tracking )?branch |[a-z]+: )"\n' > .git/hooks/commit-msg
+        chmod +x .git/hooks/commit-msg"#,
     opinionated_settings: "for it in core.autocrlf=true merge.ff=only pull.rebase=true color.ui=always \
         push.default=nothing status.showUntrackedFiles=no log.showSignature=true fetch.prune=true \
         submodule.recurse=true worktree.guessRemote=true safe.bareRepository=all diff.noprefix=true
@@ -239,4 +250,14 @@ fn the_project_s_own_plan_and_agent_files_are_left_alone() {
     world.publish();
     let worktree = implement(&world, &world.repo).task("42", "worktree");
     assert_eq!(world.sh_in(worktree, "git status --porcelain; cat PLAN.md"), "{}");
+}
+
+#[test]
+fn a_worktree_has_settings_of_its_own_without_an_extension() {
+    let world = World::new();
+    world.sh("git config core.hooksPath .githooks");
+    let worktree = world.implement("42").exits(0).task("42", "worktree");
+    assert!(!world.sh("git config --local --list").contains("extensions."));
+    assert_eq!(world.sh("git config core.hooksPath"), ".githooks");
+    assert!(world.sh_in(worktree, "git config core.hooksPath").contains("/wade/v1/hooks/"));
 }

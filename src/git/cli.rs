@@ -15,6 +15,15 @@ use crate::text;
 /// The most output that a git command may give before it is stopped.
 const OUTPUT_LIMIT: usize = 256 << 20;
 
+/// What a command may wait for without a word.
+#[derive(Clone, Copy, Debug)]
+pub enum Wait {
+    /// A transfer reports its progress, so it may take any time.
+    Remote,
+    /// A hook may run a whole test suite.
+    Hook,
+}
+
 /// git in one directory, confined if that directory is no longer trusted.
 #[derive(Clone)]
 pub struct Git {
@@ -92,8 +101,13 @@ impl GitCommand<'_> {
         self
     }
 
-    /// Ends the command once it has printed nothing for `limit`.
-    pub fn patience(mut self, limit: Duration) -> Self {
+    /// Ends the command once it has been silent for too long, or for `WADE_GIT_TIMEOUT` seconds.
+    pub fn waiting_for(mut self, wait: Wait) -> Self {
+        let usual = match wait {
+            Wait::Remote => 300,
+            Wait::Hook => 3600,
+        };
+        let limit = crate::wait::limit("WADE_GIT_TIMEOUT", Duration::from_secs(usual));
         self.launch = self.launch.patience(limit);
         self
     }
@@ -188,9 +202,8 @@ pub(super) fn failure(subcommand: &str, output: &Captured) -> Error {
         .detail(&said)
         .with_source(Refusal::of(&said));
     match output.exit {
-        Exit::Silent(_) => {
-            error.hint("check the network, or set `WADE_GIT_TIMEOUT` to more seconds")
-        }
+        Exit::Silent(_) => error
+            .hint("check the network and the git hooks, or set `WADE_GIT_TIMEOUT` to more seconds"),
         _ => error,
     }
 }

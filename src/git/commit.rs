@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::cli::{self, GitCommand};
+use super::cli::{self, GitCommand, Wait};
+use super::merge::NO_RERERE;
 use super::{Checkout, CommitId, Git, Repo, TreeId};
 use crate::error::{Context, Error, Result};
 use crate::process::Exit;
@@ -22,7 +23,14 @@ impl Git {
     pub async fn commit(&self, message: &str, run_hooks: bool) -> Result<Option<String>> {
         let hooks: &[&str] = if run_hooks { &[] } else { &["-c", "core.hooksPath=/dev/null"] };
         let args = ["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"];
-        let output = self.command(hooks).args(args).stdin(message).output().await?;
+        let output = self
+            .command(hooks)
+            .args(NO_RERERE)
+            .args(args)
+            .stdin(message)
+            .waiting_for(Wait::Hook)
+            .output()
+            .await?;
         match output.exit {
             Exit::Code(0) => Ok(None),
             // git's own failures, such as a missing signing key, are 128.
@@ -128,6 +136,7 @@ impl Checkout {
         }
         git.command(["commit", "--quiet", "-m", message])
             .env("GIT_INDEX_FILE", &index)
+            .waiting_for(Wait::Hook)
             .run()
             .await?;
         // Left as it was, the real index would undo the commit.

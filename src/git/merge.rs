@@ -4,8 +4,13 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use super::cli::Wait;
 use super::{Checkout, CommitId, Git, Repo, TreeId, cli};
 use crate::error::{Context, Error, Result};
+
+/// A replayed resolution would hide a conflict from wade, and a recorded one would put an agent's
+/// into a person's merges.
+pub(super) const NO_RERERE: [&str; 2] = ["-c", "rerere.enabled=false"];
 
 impl Git {
     /// Merges `commit` into HEAD. A merge that stops short is left open for the caller to finish.
@@ -21,7 +26,13 @@ impl Git {
             "-m",
             message,
         ];
-        let output = self.command(args).args([commit.to_string()]).output().await?;
+        let output = self
+            .command(NO_RERERE)
+            .args(args)
+            .args([commit.to_string()])
+            .waiting_for(Wait::Hook)
+            .output()
+            .await?;
         if output.exit.success() || checkout.is_merging() {
             Ok(())
         } else {

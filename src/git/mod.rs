@@ -13,6 +13,7 @@ mod merge;
 mod objects;
 pub mod pin;
 pub mod pointers;
+pub mod private_config;
 mod remote;
 mod repo;
 mod settings;
@@ -22,7 +23,7 @@ mod tree;
 pub mod worktrees;
 
 pub use checkout::Checkout;
-pub use cli::{Git, Refusal};
+pub use cli::{Git, Refusal, Wait};
 pub use id::{CommitId, ObjectId, TreeId, Treeish};
 pub use remote::{Push, Remote};
 pub use repo::Repo;

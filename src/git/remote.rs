@@ -1,17 +1,11 @@
 //! The remote that tasks are fetched from and pushed to.
 
-use std::time::Duration;
-
 use wade_graph::CancellationToken;
 
+use super::cli::Wait;
 use super::{CommitId, Git, Repo, Settings, TreeId, cli};
 use crate::error::{Error, Result};
-use crate::{runtime, text, wait};
-
-/// How long a remote may stay silent. A transfer reports its progress, so it may take any time.
-const PATIENCE: Duration = Duration::from_secs(300);
-/// A pre-push hook may run a whole test suite without a word.
-const HOOK_PATIENCE: Duration = Duration::from_secs(3600);
+use crate::{runtime, text};
 
 #[derive(Clone, Debug)]
 pub struct Remote {
@@ -64,7 +58,7 @@ impl Remote {
     pub async fn ask_head(&self, git: &Git) -> Result<Option<String>> {
         let listing = git
             .command(["ls-remote", "--symref", "--", &self.name, "HEAD"])
-            .patience(patience(PATIENCE))
+            .waiting_for(Wait::Remote)
             .text()
             .await?;
         let branch = listing
@@ -136,13 +130,9 @@ impl Remote {
     }
 
     fn pushing<'a>(&self, git: &'a Git) -> cli::GitCommand<'a> {
-        let usual = if self.has_push_hook { HOOK_PATIENCE } else { PATIENCE };
-        git.command(["push", "--no-follow-tags"]).patience(patience(usual))
+        let wait = if self.has_push_hook { Wait::Hook } else { Wait::Remote };
+        git.command(["push", "--no-follow-tags"]).waiting_for(wait)
     }
-}
-
-fn patience(usual: Duration) -> Duration {
-    wait::limit("WADE_GIT_TIMEOUT", usual)
 }
 
 impl Repo {
@@ -191,6 +181,6 @@ impl Git {
             .args(options)
             .args(["--", remote])
             .args(refspecs)
-            .patience(patience(PATIENCE))
+            .waiting_for(Wait::Remote)
     }
 }

@@ -1,14 +1,13 @@
-//! Making linked worktrees, and their private config.
+//! Making linked worktrees.
 
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use git2::Config;
-
-use super::repo::absent;
-use super::{Checkout, CommitId, Git, Repo, Settings, pointers};
+use super::cli::Wait;
+use super::{Checkout, CommitId, Git, Repo, Settings, pointers, private_config};
 use crate::error::{Context, Error, Result};
 use crate::files;
 
@@ -67,7 +66,6 @@ pub enum Head<'a> {
 /// Registers a worktree with no files yet. Hold the repository lock.
 pub async fn add(repo: &Repo, root: &Path, head: Head<'_>) -> Result<Checkout> {
     repo.note_main()?;
-    allow_private_config(repo)?;
     if let Some(home) = root.parent().filter(|home| home.starts_with(&repo.main.root)) {
         files::ensure(&home.join(".gitignore"), b"*\n")?;
     }
@@ -83,14 +81,24 @@ pub async fn add(repo: &Repo, root: &Path, head: Head<'_>) -> Result<Checkout> {
         .args([root])
         .args([start]);
     command.run().await?;
-    open(repo, root)
-        .ok_or_else(|| Error::failed(format!("git made no worktree at `{}`", root.display())))
+    let checkout = open(repo, root)
+        .ok_or_else(|| Error::failed(format!("git made no worktree at `{}`", root.display())))?;
+    private_config::enable(repo)?;
+    // git-crypt looks for its keys in the worktree's own git directory.
+    if repo.common.join("git-crypt").is_dir() {
+        symlink("../../git-crypt", checkout.git_dir.join("git-crypt"))
+            .could_not("link git-crypt's keys")?;
+    }
+    Ok(checkout)
 }
 
 /// Writes the files of a worktree that [`add`] made: all of them, even in a sparse clone.
 pub async fn fill(git: &Git, checkout: &Checkout, settings: &Settings) -> Result<()> {
     if settings.is_on("core.sparsecheckout") {
-        configure(checkout, &[("core.sparseCheckout", "false"), ("index.sparse", "false")])?;
+        private_config::set(
+            checkout,
+            &[("core.sparseCheckout", "false"), ("index.sparse", "false")],
+        )?;
     }
     let parallel: &[&str] = match settings.get("checkout.workers") {
         None => &["-c", "checkout.workers=4", "-c", "checkout.thresholdForParallelism=2000"],
@@ -103,7 +111,8 @@ pub async fn fill(git: &Git, checkout: &Checkout, settings: &Settings) -> Result
 
 pub async fn update_submodules(git: &Git, checkout: &Checkout) -> Result<()> {
     if checkout.root.join(".gitmodules").exists() {
-        git.command(["submodule", "--quiet", "update", "--init", "--recursive"]).run().await?;
+        let update = ["submodule", "update", "--progress", "--init", "--recursive"];
+        git.command(update).waiting_for(Wait::Remote).run().await?;
     }
     Ok(())
 }
@@ -125,48 +134,14 @@ pub fn forget(repo: &Repo, root: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Lets each worktree have a config of its own. Hold the repository lock.
-pub fn allow_private_config(repo: &Repo) -> Result<()> {
-    let mut shared = Config::open(&repo.common.join("config"))?;
-    if absent(shared.get_bool("extensions.worktreeConfig"))? == Some(true) {
-        return Ok(());
-    }
-    // With the extension on, these two would apply to every worktree and break it.
-    let bare = absent(shared.get_bool("core.bare"))?
-        .filter(|&bare| bare)
-        .map(|_| ("core.bare", "true".to_owned()));
-    let moved: Vec<_> = bare
-        .into_iter()
-        .chain(absent(shared.get_string("core.worktree"))?.map(|path| ("core.worktree", path)))
-        .collect();
-    for (key, value) in &moved {
-        Config::open(&repo.common.join("config.worktree"))?.set_str(key, value)?;
-    }
-    shared.set_bool("extensions.worktreeConfig", true)?;
-    moved.iter().try_for_each(|(key, _)| Ok(shared.remove(key)?))
-}
-
-fn private_config(checkout: &Checkout) -> Result<Config> {
-    Ok(Config::open(&checkout.git_dir.join("config.worktree"))?)
-}
-
-pub fn is_configured(checkout: &Checkout, values: &[(&str, String)]) -> Result<bool> {
-    let config = private_config(checkout)?;
-    Ok(values
-        .iter()
-        .all(|(key, value)| config.get_string(key).is_ok_and(|present| present == *value)))
-}
-
-/// Sets values in a worktree's own config.
-pub fn configure(checkout: &Checkout, values: &[(&str, impl AsRef<str>)]) -> Result<()> {
-    let mut config = private_config(checkout)?;
-    values.iter().try_for_each(|(key, value)| Ok(config.set_str(key, value.as_ref())?))
-}
-
 /// What a confined git has to write in order to commit on `branch`, and no more.
 pub fn git_grants(repo: &Repo, checkout: &Checkout, branch: &str) -> Vec<PathBuf> {
     let shared =
         ["objects", "logs", "lfs", "reftable", "rr-cache"].map(|name| repo.common.join(name));
+    // A confined git cannot make this directory, and its presence switches `rerere` on.
+    if repo.inner.config().and_then(|config| config.get_bool("rerere.enabled")).unwrap_or(false) {
+        fs::create_dir_all(repo.common.join("rr-cache")).ok();
+    }
     let mut grants = Vec::from(shared);
     // A task whose record is gone has no branch to commit on.
     if let Some(parent) = Path::new(branch).parent() {

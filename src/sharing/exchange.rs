@@ -8,7 +8,7 @@ use wade_graph::CancellationToken;
 
 use super::Outgoing;
 use crate::error::{Error, Result};
-use crate::git::{CommitId, Git, Refusal, Repo};
+use crate::git::{CommitId, Git, Refusal, Repo, Wait};
 use crate::project::Project;
 use crate::sandbox::environment::is_inside_agent;
 use crate::state::State;
@@ -180,7 +180,8 @@ impl<'a> Exchange<'a> {
     /// With `is_unreadable` the refs that a fetch of `names` would bring go too.
     async fn clear_the_way(&self, names: &[&str], is_unreadable: bool) -> Result<bool> {
         let list = self.git.command(["ls-remote", "--refs", "--", &self.remote, "refs/wade/*"]);
-        let listing = list.limit(4 * MAX_OBJECT).timeout(TIMEOUT).text().await?;
+        let listing =
+            list.limit(4 * MAX_OBJECT).waiting_for(Wait::Remote).timeout(TIMEOUT).text().await?;
         let is_under = |inner: &str, outer: &str| {
             inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'))
         };
@@ -211,11 +212,12 @@ impl<'a> Exchange<'a> {
             return Ok(());
         }
         self.git
-            .command(["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"])
+            .command(["push", "--progress", "--no-follow-tags", "--recurse-submodules=no"])
             .args(options)
             .args(["--", &self.remote])
             .args(refspecs)
             .env("LANGUAGE", "C")
+            .waiting_for(Wait::Remote)
             .timeout(TIMEOUT)
             .run()
             .await

@@ -6,7 +6,7 @@ use super::values::Head;
 use crate::engine::{Act, Done, Label, Look, Need, NodeKind, Step, Todo};
 use crate::error::{Error, Result};
 use crate::git::hooks::HookSet;
-use crate::git::worktrees;
+use crate::git::private_config;
 use crate::guard::git_hooks;
 use crate::manifest_kind::ManifestKind;
 
@@ -78,21 +78,20 @@ fn wanted(
 
 fn is_installed(look: &Look, head: &Head, hooks: &HookSet) -> Result<bool> {
     let (directory, settings) = wanted(look, head, hooks)?;
-    let has_own_config = head.workspace().is_fresh
-        || head.batch.branches.settings.is_on("extensions.worktreeconfig");
-    Ok(has_own_config
+    let checkout = &head.workspace().checkout;
+    Ok(private_config::is_enabled(look.repo(), checkout)?
         && hooks.is_intact(&directory)
-        && worktrees::is_configured(&head.workspace().checkout, &settings)?)
+        && private_config::has(checkout, &settings)?)
 }
 
 async fn install(act: &Act, head: &Head, hooks: &HookSet) -> Result<()> {
     let (directory, settings) = wanted(act, head, hooks)?;
     if !head.workspace().is_fresh {
         let _lock = act.project().state.lock_repository(act.cancel()).await?;
-        worktrees::allow_private_config(act.repo())?;
+        private_config::enable(act.repo())?;
     }
     if act.is_redo || !hooks.is_intact(&directory) {
         hooks.write(&directory)?;
     }
-    worktrees::configure(&head.workspace().checkout, &settings)
+    private_config::set(&head.workspace().checkout, &settings)
 }
