@@ -13,10 +13,9 @@ use crate::config::{self, Config};
 use crate::error::{Context, Error, Result};
 use crate::git::{CommitId, Repo};
 use crate::manifest_kind::ManifestKind;
-
 use crate::sandbox::environment;
 use crate::state::{Mirror, RunMarker, State, is_withdrawal, withdrawal};
-use crate::{agents, files};
+use crate::{agents, files, secrets};
 
 pub struct Project {
     pub repo: Repo,
@@ -47,6 +46,8 @@ impl Project {
         let repo = Repo::discover(start)?;
         let state = State::new(&repo.common);
         let loaded = config::load(&policy_dir(&repo, start)?, &agents::built_in_names())?;
+        let copied = loaded.config.hooks.copy_to_worktree.iter();
+        secrets::remember_files(copied.map(|path| repo.main.root.join(path)));
         Ok(Rc::new(Self {
             store: Store::new(state.root()),
             state,

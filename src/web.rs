@@ -49,6 +49,7 @@ pub fn token_in(variable: &str) -> Result<Option<String>> {
         return Ok(None);
     };
     if token.bytes().all(|byte| byte.is_ascii_graphic()) {
+        crate::secrets::remember(&token, &format!("the value of `{variable}`"));
         return Ok(Some(token));
     }
     Err(Error::usage(format!("`{variable}` holds spaces or other characters that no token has")))

@@ -83,6 +83,8 @@ impl<'a> Invocation<'a> {
             reply.usage = reply.usage.since(&earlier.usage);
         }
         reply.usage.model = reply.usage.model.or_else(|| self.request.profile.model.clone());
+        reply.summary = crate::secrets::mask(&reply.summary);
+        reply.answer.iter_mut().for_each(crate::secrets::mask_json);
         reply
     }
 }

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use super::body;
 use crate::error::Result;
+use crate::secrets;
 use crate::web::exactly_once;
 
 #[derive(Clone, Debug)]
@@ -60,7 +61,7 @@ pub(super) async fn post_once(
     send: impl AsyncFn(&str) -> Result<()>,
     list: impl AsyncFn() -> Result<Vec<Comment>>,
 ) -> Result<()> {
-    let text = format!("{}\n\n{}", text.trim_end(), hidden(marker));
+    let text = format!("{}\n\n{}", secrets::mask(text.trim_end()), hidden(marker));
     body::check_size("the comment", &text)?;
     let look = async || Ok(list().await?.iter().any(|it| it.has_marker(marker)).then_some(()));
     exactly_once(async || send(&text).await, look).await

@@ -5,12 +5,13 @@ use std::sync::LazyLock;
 use regex_lite::{Captures, Regex};
 
 use crate::markdown::outline;
+use crate::secrets;
 
 /// Invisible, and enough to keep a forge from reading a word as a mention or a reference.
 const BREAK: &str = "\u{200b}";
 
 /// `text` as it reads, but with no comment or marker, no heading that passes for wade's verdict,
-/// no mention, and no keyword that closes an issue.
+/// no mention, no secret, and no keyword that closes an issue.
 pub fn inert(text: &str) -> String {
     static CLOSES: LazyLock<Regex> = LazyLock::new(|| {
         // Markup, tags and entities may stand between the keyword and the reference.
@@ -25,7 +26,7 @@ pub fn inert(text: &str) -> String {
         Regex::new(r"(?i)(^|[^a-z0-9])(@|&#0*64;|&#x0*40;|&commat;)([a-z0-9])")
             .expect("the pattern is valid")
     });
-    let text = text
+    let text = secrets::mask(text)
         .replace("\r\n", "\n")
         .replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")
         .replace("<!", &format!("<{BREAK}!"))

@@ -151,7 +151,7 @@ impl Repo {
         let fetch = async move |cancel: &CancellationToken| {
             let git = git.cancelled_by(cancel);
             git.command(["cat-file", "-e", &tree.to_string()])
-                .patience(patience(PATIENCE))
+                .waiting_for(Wait::Remote)
                 .run()
                 .await
         };

@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
 
+use crate::secrets;
+
 /// How much of the end is kept in memory.
 const TAIL: usize = 64 << 10;
 
@@ -12,19 +14,32 @@ pub struct Log {
     name: Option<Box<dyn FnOnce() -> PathBuf>>,
     file: Option<File>,
     tail: Vec<u8>,
+    /// The last line so far. A secret may be cut in two by the end of a write.
+    unfinished: Vec<u8>,
 }
 
 impl Log {
     /// A log in the file that `name` will choose.
     pub fn new(name: impl FnOnce() -> PathBuf + 'static) -> Self {
-        Self { name: Some(Box::new(name)), file: None, tail: Vec::new() }
+        Self { name: Some(Box::new(name)), file: None, tail: Vec::new(), unfinished: Vec::new() }
     }
 
-    /// Appends output. A log that cannot be written is no reason to end an agent's paid work.
+    /// Appends output, with its secrets masked.
     pub fn write(&mut self, bytes: &[u8]) {
-        if bytes.is_empty() {
+        self.unfinished.extend_from_slice(bytes);
+        match bytes.iter().rposition(|byte| b"\r\n".contains(byte)) {
+            Some(at) => self.flush(self.unfinished.len() - (bytes.len() - at - 1)),
+            None if self.unfinished.len() > 16 * TAIL => self.flush(self.unfinished.len()),
+            None => {}
+        }
+    }
+
+    /// A log that cannot be written is no reason to end an agent's paid work.
+    fn flush(&mut self, length: usize) {
+        if length == 0 {
             return;
         }
+        let bytes = &secrets::mask_bytes(self.unfinished.drain(..length).as_slice());
         if let Some(name) = self.name.take() {
             let path = name();
             path.parent().map(fs::create_dir_all);
@@ -40,20 +55,29 @@ impl Log {
     }
 
     pub fn line(&mut self, text: impl AsRef<str>) {
+        self.flush(self.unfinished.len());
         let gap = if self.tail.last().is_some_and(|&byte| byte != b'\n') { "\n" } else { "" };
         self.write(format!("{gap}{}\n", text.as_ref()).as_bytes());
     }
 
     /// What [`Log::take_tail`] would return.
     pub fn tail(&self) -> String {
-        let end = &self.tail[self.tail.len().saturating_sub(TAIL)..];
+        let all = [&self.tail[..], &secrets::mask_bytes(&self.unfinished)].concat();
+        let end = &all[all.len().saturating_sub(TAIL)..];
         console::strip_ansi_codes(&String::from_utf8_lossy(end)).into_owned()
     }
 
     /// The end of what was written since the last call, without colour codes.
     pub fn take_tail(&mut self) -> String {
+        self.flush(self.unfinished.len());
         let tail = self.tail();
         self.tail.clear();
         tail
+    }
+}
+
+impl Drop for Log {
+    fn drop(&mut self) {
+        self.flush(self.unfinished.len());
     }
 }

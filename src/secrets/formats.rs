@@ -37,9 +37,7 @@ const PRIVATE_KEY: [&str; 2] = ["PRIVATE KEY-----", "PRIVATE KEY BLOCK-----"];
 /// A token in a text.
 pub struct Token {
     /// Such as "a GitHub token".
-    #[allow(dead_code)]
     pub kind: &'static str,
-    #[allow(dead_code)]
     pub range: Range<usize>,
 }
 

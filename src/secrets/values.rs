@@ -1,5 +1,6 @@
 //! Which variables and settings hold a secret.
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
@@ -59,14 +60,78 @@ fn is_secret_name(name: &str) -> bool {
         && !name.starts_with("GIT_CONFIG_KEY_")
 }
 
+/// The secret parts of a variable or setting, line by line.
+pub(super) fn of_setting(name: &str, value: &str) -> Vec<String> {
+    let parts = match password_in(value) {
+        Some(password) => vec![password],
+        None if is_secret_name(name) => value.lines().map(|line| line.trim().to_owned()).collect(),
+        None => Vec::new(),
+    };
+    parts.into_iter().filter(|part| !is_ordinary(part)).collect()
+}
+
+/// The secrets of a file of settings in any usual syntax, or of a file that is one key.
+///
+/// Such a file also holds ports, hosts and modes, which the code is free to repeat.
+pub(super) fn of_file(text: &str) -> Vec<String> {
+    static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"]+))"#)
+            .expect("the pattern is valid")
+    });
+    let mut found = Vec::new();
+    for setting in SETTING.captures_iter(text) {
+        let value = (2..=4).find_map(|group| setting.get(group)).map_or("", |it| it.as_str());
+        found.extend(of_setting(&setting[1], value));
+        if looks_random(value) {
+            found.push(value.to_owned());
+        }
+    }
+    let whole_lines = text.lines().map(str::trim).filter(|line| looks_random(line));
+    found.into_iter().chain(whole_lines.map(str::to_owned)).collect()
+}
+
+/// A long word of letters and many digits, or of both cases, as no name or address is.
+fn looks_random(value: &str) -> bool {
+    let value = value.trim_end_matches('=');
+    let is_dense = |word: &str| {
+        let count = |wanted: fn(&u8) -> bool| word.bytes().filter(wanted).count();
+        let digits = count(u8::is_ascii_digit);
+        let rarer_case = count(u8::is_ascii_uppercase).min(count(u8::is_ascii_lowercase));
+        word.len() >= 12 && digits < word.len() && (digits >= 4 || (digits > 0 && rarer_case >= 4))
+    };
+    value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/_-.".contains(&byte))
+        && !is_ordinary(value)
+        && value.split(['-', '_', '.', '/']).any(is_dense)
+}
+
+/// A path, a reference to another variable, a PEM header, or a word that a sample file would hold.
+fn is_ordinary(value: &str) -> bool {
+    const STAND_INS: [&str; 7] =
+        ["password", "postgres", "changeme", "required", "disabled", "development", "localhost"];
+    let is_path =
+        value.starts_with(['.', '~']) || (value.starts_with('/') && Path::new(value).exists());
+    is_path || value.starts_with("${") || value.starts_with("-----") || STAND_INS.contains(&value)
+}
+
 /// The password of an address such as `postgres://app:password@host/db`.
-pub(super) fn password_in(value: &str) -> Option<String> {
+fn password_in(value: &str) -> Option<String> {
     Url::parse(value).ok()?.password().map(str::to_owned)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_file_gives_its_secrets_and_not_its_other_settings() {
+        let text = "NODE_ENV=development\nHOST=staging-01.example.com\nPASSWORD=postgres\n\
+                    export API_KEY='open sesame' # ours\nDB=postgres://app:tiger-lily@db/app\n\
+                    LICENCE=a1b2c3d4e5f6a7b8\n  \"clientSecret\": \"from-json\",\ntoken: from-yaml\n\
+                    0f1e2d3c4b5a69788796a5b4\n";
+        let expected =
+            "open sesame,tiger-lily,a1b2c3d4e5f6a7b8,from-json,from-yaml,0f1e2d3c4b5a69788796a5b4";
+        assert_eq!(of_file(text).join(","), expected);
+    }
 
     #[test]
     fn names_and_values_tell_a_secret() {

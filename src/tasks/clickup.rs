@@ -226,8 +226,9 @@ fn is_finished(status: &Value) -> bool {
 fn is_named(status: &Value, words: &[&str]) -> bool {
     let name = format!(" {}", text(&status["status"]).to_lowercase().replace(['-', '_', '/'], " "));
     words.iter().any(|word| {
-        name.split_once(&format!(" {word}"))
-            .is_some_and(|(before, _)| !before.split(' ').any(|word| ["not", "non"].contains(&word)))
+        name.split_once(&format!(" {word}")).is_some_and(|(before, _)| {
+            !before.split(' ').any(|word| ["not", "non"].contains(&word))
+        })
     })
 }
 

@@ -148,6 +148,7 @@ impl Location {
         let token = printed.map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned());
         token
             .filter(|token| !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()))
+            .inspect(|token| crate::secrets::remember(token, "the GitHub token"))
             .ok_or_else(|| {
                 Error::usage(format!("there is no token for {} on {}", self.full_name(), self.host))
                     .hint(format!("set `{}`, or log in with `gh auth login`", names[0]))
