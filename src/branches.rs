@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use indexmap::IndexSet;
 use wade_graph::CancellationToken;
 
 use crate::error::{Cause, Error, Result};
-use crate::git::{CommitId, Remote, Repo, Settings};
+use crate::git::{Commit, CommitId, Remote, Repo, Settings};
+use crate::journal::Journal;
 use crate::project::Project;
 use crate::state::Record;
-use crate::tasks::{Task, naming};
+use crate::tasks::{Task, TaskId, naming};
 use crate::text;
 
 pub struct Branches {
@@ -186,13 +188,75 @@ impl Branches {
         if let Ok(Some(record)) = Record::load(&project.state, &task.id) {
             return record.branch;
         }
-        let prefix = &project.config.project.branch_prefix;
-        let fresh = naming::branch(prefix, task);
+        let fresh = naming::branch(&project.config.project.branch_prefix, task);
         if self.of_tasks.contains(&fresh) {
             return fresh;
         }
-        let earlier = self.of_tasks.iter().find(|it| naming::is_branch_of(it, prefix, &task.id));
-        earlier.cloned().unwrap_or(fresh)
+        self.with_id(project, &task.id)
+            .into_iter()
+            .find(|it| self.is_shown_to_be(project, it, task))
+            .cloned()
+            .unwrap_or(fresh)
+    }
+
+    /// The branches whose names start with the task's id, which may be chance.
+    pub fn with_id(&self, project: &Project, id: &TaskId) -> IndexSet<&String> {
+        let prefix = &project.config.project.branch_prefix;
+        self.of_tasks.iter().filter(|it| naming::is_branch_of(it, prefix, id)).collect()
+    }
+
+    /// Whether its name, its worktree or its commits show that `branch` is the task's.
+    fn is_shown_to_be(&self, project: &Project, branch: &str, task: &Task) -> bool {
+        let repo = &project.repo;
+        let has_its_commits = || {
+            let base = self.base(repo, &self.main_branch)?;
+            let commits = repo.commits_beyond(&[self.base(repo, branch)?], &[base])?;
+            let journal = Journal::load(project, &task.id, false)?;
+            let is_its = |commit: &Commit| {
+                naming::mentions(&commit.message, &task.id)
+                    || journal.written().any(|work| work.to == commit.id)
+            };
+            Ok::<_, Error>(commits.iter().any(is_its))
+        };
+        naming::is_named_after(branch, &project.config.project.branch_prefix, task)
+            || project.worktrees_dir().join(branch.replace('/', "-")).exists()
+            || has_its_commits().unwrap_or(false)
+    }
+
+    /// The name that a person has given the task's branch, here or on the remote.
+    pub fn renamed(
+        &self,
+        project: &Project,
+        id: &TaskId,
+        record: &Record,
+    ) -> Result<Option<String>> {
+        let (repo, old) = (&project.repo, &record.branch);
+        if repo.branch(old)?.is_none() {
+            let mut names = repo.names_under("refs/heads/")?.into_iter();
+            if let Some(name) =
+                names.find(|name| record.landed.is_none() && repo.was_renamed(old, name))
+            {
+                return Ok(Some(name));
+            }
+        }
+        let Some(pushed) = record.pushed else { return Ok(None) };
+        if self.remote_tip(repo, old)?.is_some() {
+            return Ok(None);
+        }
+        let prefix = &project.config.project.branch_prefix;
+        for name in self.of_tasks.iter().filter(|name| *name != old) {
+            let Some(tip) = self.remote_tip(repo, name)? else { continue };
+            let has_an_id = name[prefix.len() + 1..].starts_with(|c: char| c.is_ascii_digit());
+            let is_it = if naming::is_branch_of(name, prefix, id) {
+                repo.contains(tip, pushed)?
+            } else {
+                !has_an_id && tip == pushed
+            };
+            if is_it && repo.branch(name)?.is_none() {
+                return Ok(Some(name.clone()));
+            }
+        }
+        Ok(None)
     }
 }
 

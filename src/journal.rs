@@ -1,5 +1,8 @@
 //! A task's signed record of what agents did and what reviewers refused.
 
+use std::collections::HashSet;
+
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use wade_cache::{Digest, Manifest, Receipt};
 
@@ -8,7 +11,7 @@ use crate::error::{Context, Error, Result};
 use crate::git::{CommitId, FileChange, Repo};
 use crate::manifest_kind::ManifestKind;
 use crate::project::Project;
-use crate::state::Mirror;
+use crate::state::{Footing, Mirror};
 use crate::tasks::TaskId;
 
 /// How far back a rewritten branch is searched for an entry's change.
@@ -25,6 +28,9 @@ pub struct Work {
     /// The pull request's text, where the agent wrote one to a file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// The published commits beneath it, by which another machine sees that they were withdrawn.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub upon: Vec<Footing>,
 }
 
 impl Work {
@@ -35,27 +41,54 @@ impl Work {
     pub fn into_receipt(self, manifest: Manifest) -> Receipt {
         Receipt::new(manifest, serde_json::to_value(self).expect("work has only string keys"))
     }
+}
 
-    /// Whether the branch holds this work: the commit itself, or the same change amended or rebased.
-    fn is_in(&self, repo: &Repo, base: CommitId, tip: CommitId) -> Result<bool> {
-        if repo.contains(tip, self.to)? {
-            return Ok(true);
-        }
-        for commit in repo.commits_between(base, tip)?.into_iter().take(REWRITE_DEPTH) {
-            if FileChange::digest(&repo.change_since(base, commit)?) == self.change {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+/// The output of a `fold` entry: one commit has taken the place of several of an agent's.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Fold {
+    pub commit: CommitId,
+    pub replaces: Vec<CommitId>,
+}
+
+impl Fold {
+    pub fn into_receipt(self) -> Receipt {
+        let manifest = ManifestKind::Fold.manifest().with("commit", self.commit);
+        Receipt::new(manifest, serde_json::json!(self))
     }
 }
 
-/// Entries are `launch`, `fix`, `sync` and `address` work, `review` rejections, and `reset` marks.
+/// Entries are `launch`, `fix`, `sync` and `address` work, `review` rejections, folds, and
+/// `reset` marks.
 #[derive(Clone, Default)]
 pub struct Journal {
     entries: Vec<Receipt>,
     /// The last commit of another machine's agents, while no branch of the remote has it.
     pub shared_work: Option<CommitId>,
+}
+
+/// The commit that the branch stood at after an entry.
+fn end_of(entry: &Receipt) -> Option<CommitId> {
+    let fold = || Some(Fold::deserialize(&entry.output).ok()?.commit);
+    Work::of(entry).map(|work| work.to).or_else(fold)
+}
+
+/// Whether a branch that lacks the commits of `work` still changes some of the same files, or has
+/// one of them in another form. One that was emptied, or begun afresh, does not.
+fn is_rewrite_of(work: &Work, repo: &Repo, base: CommitId, tip: CommitId) -> Result<bool> {
+    let present = repo.change_since(base, tip)?;
+    if present.is_empty() || work.from == tip {
+        return Ok(false);
+    }
+    if !repo.has_commit(work.to) || !repo.has_commit(work.from) {
+        // It was made on another machine, and no ref has its commits any more.
+        return Ok(true);
+    }
+    let made = repo.changes(work.from, work.to)?;
+    let paths: HashSet<_> = made.iter().map(|change| &change.path).collect();
+    let old = repo.commits_beyond(&[work.to], &[work.from])?;
+    let new = repo.commits_beyond(&[tip], &[base, work.from])?;
+    Ok(present.iter().any(|change| paths.contains(&change.path))
+        || new.iter().any(|commit| old.iter().any(|it| it.is_like(commit))))
 }
 
 fn file(project: &Project, id: &TaskId) -> wade_cache::Journal {
@@ -83,22 +116,72 @@ impl Journal {
             ))
             .next(format!("wade run implement {id} --redo launch"))
         })?;
-        let mut shared_work = None;
         let mut shared = project.mirror()?.journal(id);
         shared.retain(|(entry, signer)| keyring.trusts(signer) && !entries.contains(entry));
-        if !shared.is_empty() {
-            shared.sort_by_key(|(entry, _)| entry.created_ms);
-            shared.dedup();
-            let kept = Mirror::work(&project.repo, id)?;
-            shared_work = shared
-                .iter()
-                .rev()
-                .filter_map(|(entry, _)| Some(Work::of(entry)?.to))
-                .find(|commit| kept.contains(commit));
-            entries.extend(shared.into_iter().map(|(entry, _)| entry));
-            entries.sort_by_key(|entry| entry.created_ms);
+        if shared.is_empty() {
+            return Ok(Self { entries, shared_work: None });
         }
-        Ok(Self { entries, shared_work })
+        shared.sort_by_key(|(entry, _)| entry.created_ms);
+        shared.dedup();
+        let ends: Vec<_> = shared.iter().filter_map(|(entry, _)| end_of(entry)).collect();
+        entries.extend(shared.into_iter().map(|(entry, _)| entry));
+        entries.sort_by_key(|entry| entry.created_ms);
+        let journal = Self { entries, shared_work: None };
+        let kept = Mirror::work(&project.repo, keyring, id)?;
+        let shared_work =
+            ends.into_iter().rfind(|&end| kept.contains(&end) && !journal.was_folded(end));
+        Ok(Self { shared_work, ..journal })
+    }
+
+    pub fn folds(&self) -> impl Iterator<Item = Fold> {
+        let entries = self.entries.iter().filter(|it| ManifestKind::Fold.is_kind_of(&it.manifest));
+        entries.filter_map(|entry| Fold::deserialize(&entry.output).ok())
+    }
+
+    pub fn was_folded(&self, commit: CommitId) -> bool {
+        self.folds().any(|fold| fold.replaces.contains(&commit))
+    }
+
+    /// `commit`, and each fold that has stood for it since.
+    pub fn with_folds(&self, commit: CommitId) -> Vec<CommitId> {
+        let mut commits = vec![commit];
+        for fold in self.folds() {
+            if commits.iter().any(|commit| fold.replaces.contains(commit)) {
+                commits.push(fold.commit);
+            }
+        }
+        commits
+    }
+
+    /// Whether the branch holds `work`: its commit, a fold of it, or the same change rebased.
+    fn holds(&self, work: &Work, repo: &Repo, base: CommitId, tip: CommitId) -> Result<bool> {
+        for commit in self.with_folds(work.to) {
+            if repo.contains(tip, commit)? {
+                return Ok(true);
+            }
+        }
+        for commit in repo.commits_between(base, tip)?.into_iter().take(REWRITE_DEPTH) {
+            if FileChange::digest(&repo.change_since(base, commit)?) == work.change {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The work of one kind, oldest first, whether or not the branch still holds it.
+    pub fn work(&self, kind: ManifestKind) -> impl Iterator<Item = Work> {
+        Self::of_kind(&self.entries, kind).map(|(_, work)| work)
+    }
+
+    /// What the entries' work was built on.
+    pub fn footings(&self) -> IndexSet<Footing> {
+        self.entries.iter().filter_map(Work::of).flat_map(|work| work.upon).collect()
+    }
+
+    /// The work of agents that write, whether or not the branch still holds it.
+    pub fn written(&self) -> impl Iterator<Item = Work> {
+        use ManifestKind::{Address, Fix, Launch, Sync};
+        [Launch, Fix, Sync, Address].into_iter().flat_map(|kind| self.work(kind))
     }
 
     pub fn append(&mut self, project: &Project, id: &TaskId, mut receipt: Receipt) -> Result<()> {
@@ -138,19 +221,23 @@ impl Journal {
             .filter_map(|entry| Some((entry, Work::of(entry)?)))
     }
 
-    /// The latest launch whose work the branch holds.
+    /// The latest launch whose work the branch holds, even if a person has since rewritten it.
     pub fn launch(&self, repo: &Repo, base: CommitId, tip: CommitId) -> Result<Option<&Receipt>> {
         for (entry, work) in Self::of_kind(&self.entries, ManifestKind::Launch).rev() {
-            if work.is_in(repo, base, tip)? {
+            if self.holds(&work, repo, base, tip)? {
                 return Ok(Some(entry));
             }
         }
-        Ok(None)
+        let Some((entry, work)) = Self::of_kind(&self.entries, ManifestKind::Launch).next_back()
+        else {
+            return Ok(None);
+        };
+        Ok(is_rewrite_of(&work, repo, base, tip)?.then_some(entry))
     }
 
     /// Where the latest entry's work ended.
     pub fn last_commit(&self) -> Option<CommitId> {
-        self.entries.iter().rev().find_map(Work::of).map(|work| work.to)
+        self.entries.iter().rev().find_map(end_of)
     }
 
     pub fn last_launch(&self) -> Option<&Receipt> {
@@ -172,7 +259,7 @@ impl Journal {
     ) -> Result<Vec<(&Receipt, Work)>> {
         let mut held = Vec::new();
         for (entry, work) in Self::of_kind(&self.entries, kind) {
-            held.extend(work.is_in(repo, base, tip)?.then_some((entry, work)));
+            held.extend(self.holds(&work, repo, base, tip)?.then_some((entry, work)));
         }
         Ok(held)
     }
@@ -184,7 +271,7 @@ impl Journal {
             self.since(&[ManifestKind::Launch, ManifestKind::Reset]),
             ManifestKind::Fix,
         ) {
-            fixes.extend(work.is_in(repo, base, tip)?.then_some(entry));
+            fixes.extend(self.holds(&work, repo, base, tip)?.then_some(entry));
         }
         Ok(fixes)
     }

@@ -20,6 +20,8 @@ pub enum ManifestKind {
     Address,
     /// A merge of the base. In a journal, a resolver's work.
     Sync,
+    /// That an agent's unpushed commits were replaced by one.
+    Fold,
     /// The journal entry from which fix rounds are counted afresh.
     Reset,
     Check,

@@ -10,6 +10,7 @@ use crate::forge::Forge;
 use crate::forge::github::{Github, Location};
 use crate::git::{Remote, Repo, Settings};
 use crate::project::Project;
+use crate::state::{Record, State};
 use crate::tasks::{Clickup, Markdown, Provider};
 
 pub struct Services {
@@ -27,6 +28,11 @@ impl Services {
     ) -> Result<Self> {
         let forge = forge(&project.repo, &project.config, settings, cancel).await?;
         Ok(Self { provider: provider_with(project, forge.as_ref(), cancel)?, forge })
+    }
+
+    /// For a command that asks nobody.
+    pub fn none(project: &Project) -> Self {
+        Self { provider: Box::new(markdown(project)), forge: None }
     }
 
     pub async fn open(project: &Project, cancel: &CancellationToken) -> Result<Self> {
@@ -75,6 +81,14 @@ fn location(repo: &Repo, config: &Config, settings: &Settings) -> Result<Option<
     Location::find(url.as_deref(), config.provider.name == Some(ProviderName::Github))
 }
 
+fn markdown(project: &Project) -> Markdown {
+    let state = State::new(&project.repo.common);
+    let closed_here = move |id: &_| {
+        Record::load(&state, id).is_ok_and(|record| record.is_some_and(|it| it.closed))
+    };
+    Markdown::new(&project.config, &project.repo.main, closed_here)
+}
+
 fn provider_with(
     project: &Project,
     forge: Option<&Rc<dyn Forge>>,
@@ -83,9 +97,7 @@ fn provider_with(
     let config = &project.config;
     Ok(match (config.provider.name, forge) {
         (Some(ProviderName::Clickup), _) => Box::new(Clickup::connect(&config.provider, cancel)?),
-        (Some(ProviderName::Markdown), _) | (_, None) => {
-            Box::new(Markdown::new(config, &project.repo.main))
-        }
+        (Some(ProviderName::Markdown), _) | (_, None) => Box::new(markdown(project)),
         (Some(ProviderName::Github) | None, Some(forge)) => {
             forge.clone().issues(&config.project.issue_label)
         }

@@ -40,7 +40,7 @@ fn a_damaged_or_lost_record_keeps_the_boundary() {
 fn one_damaged_record_hides_no_task_and_runs_no_program_of_its_worktree() {
     let (world, worktree) = finished();
     world.implement("43").exits(0);
-    world.sh_in(&worktree, "git config --worktree core.fsmonitor 'touch ~/stray #'");
+    world.sh_in(&worktree, "git config -f \"$(git rev-parse --git-dir)/config.worktree\" core.fsmonitor 'touch ~/stray #'");
     world.write(RECORD, "");
     let status = world.wade("status --json").exits(0);
     assert_eq!([status.task("42", "status"), status.task("43", "status")], ["failed", "done"]);

@@ -17,6 +17,7 @@ mod guard;
 mod inspect;
 mod knowledge;
 mod layout;
+mod people;
 mod pinned;
 mod providers;
 mod recovery;

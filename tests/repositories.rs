@@ -122,7 +122,7 @@ fn what_cannot_work_is_named_before_an_agent_is_paid() {
         ("cd ..; git clone -q --bare origin.git b; cd b", 2, "git worktree add main main"),
         ("git config core.repositoryFormatVersion 1; git config extensions.novel true", 2, "novel"),
         ("git config commit.gpgSign true; git config gpg.program false", 1, "cannot sign"),
-        ("git switch -qc feat/42-mine", 1, "checked out in the main checkout"),
+        ("git switch -qc feat/42-add-login", 1, "checked out in the main checkout"),
         ("git branch feat", 1, "refs/heads/feat"),
         ("git push -q origin main:feat", 1, "`feat`"),
         ("git remote set-url origin ../gone.git", 1, "gone.git"),

@@ -175,7 +175,7 @@ fn a_teammate_s_commit_is_never_pushed_over() {
     world.teammate(&branch, "touch theirs");
     world.implement("42").exits(0);
     world.sh_in(&worktree, &format!("git reset -q --hard {}", run.task("42", "head")));
-    world.implement("42").exits(0);
+    world.implement("42").exits(1).stderr_has("which someone else pushed");
     assert_eq!(world.pushed_files(&branch), "task-42.txt theirs");
 }
 
@@ -296,7 +296,7 @@ fn a_squashed_task_is_done_even_without_its_branch() {
 fn review_takes_the_branch_as_it_stands() {
     let world = World::new();
     world.wade("run review 42").exits(1).stderr_has("no branch yet");
-    world.sh("git switch -qc feat/42-by-hand && touch mine && git add mine && git commit -qm 'feat: mine'");
+    world.sh("git switch -qc feat/42-add-login && touch mine && git add mine && git commit -qm 'feat: mine'");
     world.wade("run review 42").exits(1).stderr_has("checked out in the main checkout");
     world.sh("git switch -q main");
     world.script("review", &[APPROVE, &reject("no")]);

@@ -128,7 +128,7 @@ fn a_program_that_git_status_starts_for_an_agent_is_confined() {
     world
         .write("../ctl/monitor", "#!/bin/sh\ntouch \"$HOME/escaped\" \"$CTL/monitored\"\nexit 1\n");
     let tree = world.inside(world.implement("42").exits(0).task("42", "worktree"));
-    world.sh_in(&tree, "git config --worktree core.fsmonitor \"$CTL/monitor\"");
+    world.sh_in(&tree, "git config -f \"$(git rev-parse --git-dir)/config.worktree\" core.fsmonitor \"$CTL/monitor\"");
     world.wade("worktree list").exits(0);
     assert!(world.ctl.join("monitored").exists() && !world.home.join("escaped").exists());
 }

@@ -123,8 +123,12 @@ impl Keyring {
 
     /// A digest that only this keyring can compute, so it gives nothing to guess a secret against.
     pub fn private_digest(&self, bytes: &[u8]) -> Digest {
-        let key = blake3::derive_key("wade-cache private digest 1", self.own.0.as_bytes());
-        Digest(blake3::keyed_hash(&key, bytes))
+        Digest(blake3::keyed_hash(&self.derive("wade-cache private digest 1"), bytes))
+    }
+
+    /// A secret for one purpose, which tells nothing of the key or of those for other purposes.
+    pub(crate) fn derive(&self, purpose: &str) -> [u8; 32] {
+        blake3::derive_key(purpose, self.own.0.as_bytes())
     }
 
     pub(crate) fn sign(&self, message: &[u8]) -> [u8; 64] {

@@ -23,6 +23,7 @@
 #![warn(missing_docs)]
 
 pub mod atomic;
+mod cipher;
 mod digest;
 mod journal;
 mod keyring;

@@ -187,3 +187,13 @@ fn a_key_file_is_made_once() {
     let public = || SecretKey::load_or_create(&directory.path().join("a/key")).unwrap().public();
     assert_eq!(public(), public());
 }
+
+#[test]
+fn only_the_same_key_decrypts_and_only_what_is_intact() {
+    let mut encrypted = keyring(1).encrypt(b"unfinished work").unwrap();
+    assert_eq!(keyring(1).decrypt(&encrypted).unwrap(), b"unfinished work");
+    assert_eq!(Keyring::new(secret(2), [secret(1).public()]).decrypt(&encrypted), None);
+    encrypted[30] ^= 1;
+    assert_eq!(keyring(1).decrypt(&encrypted), None);
+    assert_eq!(keyring(1).decrypt(b"short"), None);
+}

@@ -11,8 +11,8 @@ use super::abilities::{Abilities, Ignores, Presence, Resuming};
 use super::placed::Placed;
 use super::{Hooks, Product, Request};
 use crate::error::{Context, Error, Result};
-use crate::git::Git;
 use crate::files;
+use crate::git::Git;
 
 const RESUMED: &str = "You were stopped before you had finished. Carry on from there. Your \
     instructions follow again.\n\n";

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::forge::inert;
 use crate::markdown::blocks;
 use crate::project::Project;
+use crate::tasks::Items;
 use crate::tasks::{Edit, Filter, NewTask, Provider, Task};
 use crate::text::{self, mermaid_label};
 
@@ -76,7 +77,7 @@ impl<'a> Analysis<'a> {
 
         // The same set of tasks keeps one tracking issue. A title is not enough to tell sets apart.
         let tracks_them = |other: &Task| {
-            let tracked = other.tracked(crate::tasks::Items::All);
+            let tracked = other.tracked(Items::All);
             other.is_tracking()
                 && tracked.len() == ids.len()
                 && ids.iter().all(|id| tracked.contains(id))

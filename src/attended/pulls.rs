@@ -34,10 +34,8 @@ pub async fn latest_pull_of(
     let prefix = &project.config.project.branch_prefix;
     Ok(match Record::load(&project.state, id)? {
         Some(record) => forge.pull_of(&record.branch).await?,
-        None => forge
-            .open_pulls(None)
-            .await?
-            .into_iter()
-            .rfind(|pull| naming::is_branch_of(&pull.branch, prefix, id)),
+        None => forge.open_pulls(None).await?.into_iter().rfind(|pull| {
+            naming::is_branch_of(&pull.branch, prefix, id) && naming::mentions(&pull.body, id)
+        }),
     })
 }

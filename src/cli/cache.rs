@@ -54,7 +54,7 @@ impl Peer {
         let remote = self.name(&project).await?;
         let keys = project.keyring()?.trusted();
         let exchange = Exchange::new(&project.repo, &project.state, &remote, cancel);
-        exchange.pull_with_work(&keys).await?.iter().for_each(|warning| output::warn(warning));
+        exchange.pull_with_work(&project).await?.iter().for_each(|warning| output::warn(warning));
         let keys = text::count(keys.len(), "trusted key");
         output::data(format!("Pulled from `{remote}` what {keys} signed."));
         Ok(())
@@ -65,7 +65,7 @@ impl Peer {
         let remote = self.name(&project).await?;
         let keys = project.keyring()?.trusted();
         let exchange = Exchange::new(&project.repo, &project.state, &remote, cancel);
-        let warnings = match exchange.pull_with_work(&keys).await {
+        let warnings = match exchange.pull_with_work(&project).await {
             // What cannot be fetched of the others' must not keep this key's from being sent.
             Err(error) if !cancel.is_cancelled() => {
                 exchange.pull(&keys[..1]).await?;

@@ -29,7 +29,13 @@ pub enum Run {
         tasks: Tasks,
     },
     /// Squash each task into its base, checked against the base as it then is
-    Merge(Tasks),
+    Merge {
+        /// Land despite open threads, and failed CI that the forge does not require
+        #[arg(long = "override")]
+        overrides: bool,
+        #[command(flatten)]
+        tasks: Tasks,
+    },
     /// Run the checks on the current checkout, uncommitted changes included
     Check {
         /// The checks to run, with those that they need [default: all]
@@ -100,11 +106,12 @@ impl Work {
 
 impl Run {
     pub fn run(self) -> Result<ExitCode> {
+        let overrides = matches!(self, Self::Merge { overrides: true, .. });
         let (target, Tasks { names, matrix, json, flags }) = match self {
             Self::Implement(tasks) => (Target::Implement, tasks),
             Self::Review(tasks) => (Target::Review, tasks),
             Self::Address { wait, tasks } => (Target::Address { waits_for_bots: wait }, tasks),
-            Self::Merge(tasks) => (Target::Merge { from_menu: false }, tasks),
+            Self::Merge { tasks, .. } => (Target::Merge { from_menu: false }, tasks),
             Self::Check { names, json, flags } => {
                 return Work::Checks(names).report(flags.options()?, json);
             }
@@ -113,7 +120,7 @@ impl Run {
         if matrix {
             return app::open(async |app| print_matrix(app, &selection).await);
         }
-        Work::Tasks(target, selection).report(flags.options()?, json)
+        Work::Tasks(target, selection).report(Options { overrides, ..flags.options()? }, json)
     }
 }
 

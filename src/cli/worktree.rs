@@ -128,7 +128,10 @@ impl Remove {
         let mut kept = Vec::new();
         for it in chosen {
             match it.remove(project, &branches, self.discard_dirty, app.cancel).await {
-                Ok(()) => output::data(format!("Removed {}.", name(it))),
+                Ok(note) => {
+                    note.iter().for_each(|note| output::warn(note));
+                    output::data(format!("Removed {}.", name(it)));
+                }
                 Err(error) => kept.push(error),
             }
         }

@@ -27,6 +27,7 @@ pub struct Config {
     pub run: RunConfig,
     pub permissions: Permissions,
     pub sandbox: Sandbox,
+    pub secrets: Secrets,
     pub cache: Cache,
     pub hooks: Hooks,
     pub done: Done,
@@ -263,6 +264,13 @@ pub enum NetworkMode {
     #[default]
     Listed,
     Open,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Secrets {
+    /// Globs for files, such as fixtures, that the scan before a push leaves alone.
+    pub allow: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -202,6 +202,7 @@ fn checks(config: &Config, problems: &mut Problems) {
         problems.globs(&["checks", name, "env"], &check.env);
         problems.globs(&["checks", name, "pass_env"], &check.pass_env);
     }
+    problems.globs(&["secrets", "allow"], &config.secrets.allow);
     if let Err(cycle) = config.check_order() {
         let message = format!("checks need each other: {} -> {}", cycle.join(" -> "), cycle[0]);
         problems.add(Severity::Error, &["checks", cycle[0], "needs"], message);

@@ -20,6 +20,8 @@ pub struct Options {
     pub trigger_bots: Option<bool>,
     pub writable: Vec<PathBuf>,
     pub safe: bool,
+    /// A merge lands despite open threads, and failed CI that the forge does not require.
+    pub overrides: bool,
     pub profile: ProfileFlags,
 }
 
@@ -53,6 +55,9 @@ impl Options {
         if self.safe {
             words.retain(|word| word != "--sandbox");
             words.push("--safe".into());
+        }
+        if self.overrides {
+            words.push("--override".into());
         }
         match self.trigger_bots {
             Some(true) => words.push("--trigger-bots".into()),

@@ -73,6 +73,11 @@ impl Plan {
         Self { round: Some(round), ..self.clone() }
     }
 
+    /// Steps that are listed only if they have something to do.
+    pub fn if_needed(&self) -> Self {
+        self.round(self.round.unwrap_or(0))
+    }
+
     /// Another try of steps that this run has had, which `--redo` does not reach either.
     pub fn retry(&self) -> Self {
         Self { is_retry: true, ..self.clone() }

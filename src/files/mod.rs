@@ -3,6 +3,7 @@
 mod text_file;
 
 use std::fs::{self, File, TryLockError};
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 use std::{env, io};
@@ -82,6 +83,50 @@ pub fn remove(path: &Path) -> Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         result => result.could_not(format_args!("remove `{}`", path.display())),
     }
+}
+
+/// Deletes a directory with all that is in it, even where a tool such as Go made parts read-only.
+pub fn remove_tree(directory: &Path) -> Result<()> {
+    let removed = fs::remove_dir_all(directory).or_else(|_| {
+        let mut pending = vec![directory.to_owned()];
+        while let Some(path) = pending.pop() {
+            if path.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+                fs::set_permissions(&path, fs::Permissions::from_mode(0o700)).ok();
+                pending.extend(entries(&path));
+            }
+        }
+        fs::remove_dir_all(directory)
+    });
+    removed.could_not(format_args!("remove `{}`", directory.display()))
+}
+
+/// `path` or, if something is there, `path.2`, `path.3` and so on.
+pub fn unused_name(path: &Path) -> PathBuf {
+    let numbered = (2..).map(|number: u32| path.with_added_extension(number.to_string()));
+    let mut names = [path.to_owned()].into_iter().chain(numbered);
+    names.find(|name| name.symlink_metadata().is_err()).expect("some number is unused")
+}
+
+/// Moves a file, a link or a directory, to another file system if need be.
+pub fn relocate(from: &Path, to: &Path) -> Result<()> {
+    make_parent(to)?;
+    if fs::rename(from, to).is_ok() {
+        return Ok(());
+    }
+    let action = || format!("move `{}` to `{}`", from.display(), to.display());
+    let kind = from.symlink_metadata().could_not(action())?.file_type();
+    if kind.is_dir() {
+        let mut inside = fs::read_dir(from).could_not(action())?.flatten();
+        fs::set_permissions(from, fs::Permissions::from_mode(0o700)).ok();
+        inside.try_for_each(|it| relocate(&it.path(), &to.join(it.file_name())))?;
+        return fs::remove_dir(from).could_not(action());
+    }
+    if kind.is_symlink() {
+        fs::read_link(from).and_then(|target| symlink(target, to)).could_not(action())?;
+    } else if kind.is_file() {
+        fs::copy(from, to).could_not(action())?;
+    }
+    remove(from)
 }
 
 /// The kind of lock that keeps other writers off a file that people edit. wade-cli and confined

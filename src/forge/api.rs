@@ -5,7 +5,7 @@ use std::rc::Rc;
 use async_trait::async_trait;
 
 use super::comment::post_once;
-use super::{Author, Comment, Feedback, NewPull, Pull, PullState, Standing, Thread};
+use super::{Author, Comment, Feedback, NewPull, Pull, PullState, Squash, Standing, Thread};
 use crate::error::{Cause, Result};
 use crate::git::CommitId;
 use crate::tasks::Provider;
@@ -81,7 +81,7 @@ pub trait Forge {
     async fn send_resolve(&self, thread: &str) -> Result<()>;
 
     /// Fails with [`Cause::BaseMoved`] if the base moves under the merge.
-    async fn send_squash(&self, pull: &Pull, head: CommitId) -> Result<()>;
+    async fn send_squash(&self, pull: &Pull, head: CommitId, message: &Squash) -> Result<()>;
 
     /// Called only where the [`Standing`] says that there is a queue.
     async fn send_enqueue(&self, pull: &Pull, head: CommitId) -> Result<()>;
@@ -142,12 +142,12 @@ impl dyn Forge + '_ {
     }
 
     /// Squashes the pull request, but only if its head is still `head`.
-    pub async fn squash(&self, pull: &Pull, head: CommitId) -> Result<()> {
+    pub async fn squash(&self, pull: &Pull, head: CommitId, message: &Squash) -> Result<()> {
         let look = async || {
             let now = self.pull(pull.number).await?;
             Ok((now.state == PullState::Merged).then_some(()))
         };
-        exactly_once(|| self.send_squash(pull, head), look).await
+        exactly_once(|| self.send_squash(pull, head, message), look).await
     }
 
     /// Puts the pull request in the merge queue, but only if its head is still `head`.

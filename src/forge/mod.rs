@@ -15,5 +15,5 @@ pub use api::{Access, Forge};
 pub use comment::{Author, AuthorKind, Comment, unique_marker};
 pub use feedback::{Feedback, Reaction, Review, ReviewState, Thread};
 pub use inert::inert;
-pub use pull::{NewPull, Pull, PullState};
-pub use standing::{Prospect, Standing};
+pub use pull::{NewPull, Pull, PullState, Squash};
+pub use standing::{Ci, Prospect, Standing};

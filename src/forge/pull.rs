@@ -20,6 +20,8 @@ pub struct Pull {
     pub body: String,
     pub state: PullState,
     pub is_draft: bool,
+    /// Someone has turned it into a draft. Only [`Forge::pull`](super::Forge::pull) finds that out.
+    pub was_made_draft: bool,
     pub base: String,
     pub branch: String,
     pub head: CommitId,
@@ -51,4 +53,10 @@ impl Pull {
         (&self.title, &self.base, self.is_draft) == (&wanted.title, &wanted.base, wanted.is_draft)
             && self.body.trim_end() == wanted.body.trim_end()
     }
+}
+
+/// The message of a squash.
+pub struct Squash {
+    pub subject: String,
+    pub body: String,
 }

@@ -12,6 +12,23 @@ pub struct Standing {
     pub uses_queue: bool,
     pub is_queued: bool,
     pub prospect: Prospect,
+    pub ci: Ci,
+}
+
+/// The checks of the head, whether or not the forge requires them. Each counts by its latest run.
+#[derive(Debug, Default)]
+pub struct Ci {
+    pub passed: Vec<String>,
+    pub running: Vec<String>,
+    pub failed: Vec<String>,
+    /// Whether the tip of the base has any.
+    pub runs_on_base: bool,
+}
+
+impl Ci {
+    pub fn is_empty(&self) -> bool {
+        self.passed.is_empty() && self.running.is_empty() && self.failed.is_empty()
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]

@@ -47,13 +47,21 @@ impl Git {
         message: &str,
         signs: bool,
     ) -> Result<CommitId> {
+        self.committing(tree, parents, message, signs).id().await
+    }
+
+    pub(super) fn committing(
+        &self,
+        tree: TreeId,
+        parents: &[CommitId],
+        message: &str,
+        signs: bool,
+    ) -> GitCommand<'_> {
         let parents = parents.iter().flat_map(|parent| ["-p".into(), parent.to_string()]);
         self.command(["commit-tree"])
             .args(signs.then_some("-S"))
             .args(parents.chain([tree.to_string()]))
             .stdin(message)
-            .id()
-            .await
     }
 
     /// Adds `tree` to the history under `refs/wade/wip/<task>`, which is never pushed.

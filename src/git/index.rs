@@ -37,7 +37,7 @@ impl Checkout {
         }
         // The copy is thrown away, and its checksum is most of what writing a large one costs.
         let on_copy = || git.query(["-c", "index.skipHash=true"]).env("GIT_INDEX_FILE", &copy);
-        stage(on_copy().args(STAGE), status.paths()).run().await?;
+        stage(on_copy().args(STAGE), status.unstaged()).run().await?;
         if !left_out.is_empty() {
             stage(on_copy().args(UNTRACK), left_out).run().await?;
         }
@@ -65,6 +65,12 @@ impl Git {
     pub async fn restore(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
         self.stage(paths).await?;
         self.command(["read-tree", "--reset", "-u", "HEAD"]).run().await
+    }
+
+    /// Whether a filter such as Git LFS stands between the file and its commit.
+    pub async fn is_filtered(&self, path: &Path) -> Result<bool> {
+        let answer = self.query(["check-attr", "filter", "--"]).args([path]).text().await?;
+        Ok(!answer.ends_with(": unspecified") && !answer.ends_with(": unset"))
     }
 
     /// Takes paths out of the index and leaves them on disk.

@@ -1,12 +1,15 @@
 //! git, both ways: git2 reads refs, trees and history, and the CLI does whatever writes or must
 //! honour the user's setup (credentials, filters, hooks, signing).
 
+mod additions;
 mod checkout;
 mod cli;
 mod commit;
+mod history;
 pub mod hooks;
 mod id;
 mod index;
+mod landing;
 mod later;
 pub mod locks;
 mod merge;
@@ -19,14 +22,17 @@ mod repo;
 mod settings;
 mod signing;
 mod status;
+pub mod submodules;
 mod tree;
 pub mod worktrees;
 
+pub use additions::Addition;
 pub use checkout::Checkout;
 pub use cli::{Git, Refusal, Wait};
+pub use history::{Commit, Replayed};
 pub use id::{CommitId, ObjectId, TreeId, Treeish};
 pub use remote::{Push, Remote};
 pub use repo::Repo;
 pub use settings::Settings;
-pub use status::Status;
+pub use status::{Conflict, Status};
 pub use tree::{Entry, FileChange};

@@ -64,16 +64,30 @@ impl Repo {
         let files = files.iter().map(|(path, content)| (path.as_str(), content.as_slice()));
         let tree =
             self.tree_with(parent.as_ref().map(|it| it.tree_id()), files.collect(), limit)?;
-        let tree = self.inner.find_tree(tree)?;
-        let author = Signature::now("wade", "wade@localhost")?;
-        Ok(CommitId(self.inner.commit(
-            None,
-            &author,
-            &author,
-            message,
-            &tree,
-            &Vec::from_iter(&parent),
-        )?))
+        self.commit_as_wade(tree, parent, message)
+    }
+
+    /// A commit on top of `parent` that has `files` and nothing else.
+    pub fn commit_only_files(
+        &self,
+        parent: CommitId,
+        files: &[(&str, Vec<u8>)],
+        message: &str,
+    ) -> Result<CommitId> {
+        let files = files.iter().map(|(path, content)| (*path, content.as_slice()));
+        let tree = self.tree_with(None, files.collect(), 0)?;
+        self.commit_as_wade(tree, Some(self.inner.find_commit(parent.0)?), message)
+    }
+
+    fn commit_as_wade(
+        &self,
+        tree: Oid,
+        parent: Option<git2::Commit<'_>>,
+        message: &str,
+    ) -> Result<CommitId> {
+        let (tree, wade) = (self.inner.find_tree(tree)?, Signature::now("wade", "wade@localhost")?);
+        let parents = Vec::from_iter(&parent);
+        Ok(CommitId(self.inner.commit(None, &wade, &wade, message, &tree, &parents)?))
     }
 
     fn tree_with(&self, old: Option<Oid>, files: Vec<(&str, &[u8])>, limit: usize) -> Result<Oid> {

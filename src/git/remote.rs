@@ -18,7 +18,8 @@ pub struct Remote {
 pub struct Push {
     pub commit: CommitId,
     pub branch: String,
-    /// The commit that may be replaced. Without it the push is a plain fast-forward.
+    /// Where the branch must still stand, and what is then replaced. Without it the push is a plain
+    /// fast-forward, which would bring back commits that someone has just taken off.
     pub replacing: Option<CommitId>,
 }
 
@@ -142,6 +143,18 @@ impl Repo {
         learnt.map_or_else(|| self.usual_main(), Ok)
     }
 
+    /// The tip of the main branch, without a process to ask: a remote's, or else the local one.
+    pub fn main_as_last_seen(&self, configured: Option<&str>) -> Result<Option<CommitId>> {
+        let remotes = self.inner.remotes()?;
+        let names: Vec<_> = remotes.iter().flatten().collect();
+        let name = names.iter().find(|name| **name == "origin").or(names.first());
+        let remote = name.map(|&name| Remote { name: name.into(), has_push_hook: false });
+        let main =
+            configured.map_or_else(|| self.known_main(remote.as_ref()), |it| Ok(it.into()))?;
+        let pushed = remote.map_or(Ok(None), |remote| remote.tip(self, &main))?;
+        Ok(pushed.or(self.branch(&main)?))
+    }
+
     /// Has git fetch a tree that a clone made with `--filter=tree:0` lacks.
     ///
     /// Trees are read by code that cannot yield, so this waits on a runtime of its own, which the
@@ -150,10 +163,7 @@ impl Repo {
         let git = self.git();
         let fetch = async move |cancel: &CancellationToken| {
             let git = git.cancelled_by(cancel);
-            git.command(["cat-file", "-e", &tree.to_string()])
-                .waiting_for(Wait::Remote)
-                .run()
-                .await
+            git.command(["cat-file", "-e", &tree.to_string()]).waiting_for(Wait::Remote).run().await
         };
         std::thread::spawn(|| runtime::block_on(fetch)).join().expect("a fetch does not panic")
     }

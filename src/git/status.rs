@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{CommitId, Git};
 use crate::error::Result;
@@ -16,14 +16,28 @@ pub struct Status {
     pub branch: Option<String>,
     /// Tracked paths that differ from HEAD, in the index or on disk.
     pub changed: Vec<PathBuf>,
+    /// The changed paths whose removal is staged.
+    pub removed: Vec<PathBuf>,
     /// The changed paths that have a merge conflict.
-    pub conflicted: Vec<PathBuf>,
+    pub conflicted: Vec<Conflict>,
     /// The changed paths that are submodules with edits of their own, which no tree can describe.
     pub dirty_submodules: Vec<PathBuf>,
     pub untracked: Vec<PathBuf>,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Conflict {
+    pub path: PathBuf,
+    /// The id of our version, unless we have none.
+    pub ours: Option<String>,
+    pub theirs: Option<String>,
+}
+
 impl Status {
+    pub fn conflicted_paths(&self) -> Vec<PathBuf> {
+        self.conflicted.iter().map(|conflict| conflict.path.clone()).collect()
+    }
+
     pub fn is_clean(&self) -> bool {
         self.changed.is_empty() && self.untracked.is_empty()
     }
@@ -31,6 +45,12 @@ impl Status {
     /// Every path that a commit of everything would touch.
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.changed.iter().chain(&self.untracked)
+    }
+
+    /// The paths to stage for that commit.
+    pub fn unstaged(&self) -> impl Iterator<Item = &PathBuf> {
+        let removed: HashSet<_> = self.removed.iter().collect();
+        self.changed.iter().filter(move |path| !removed.contains(path)).chain(&self.untracked)
     }
 
     /// Takes the untracked files that are new since `before` out, and returns them.
@@ -58,10 +78,19 @@ impl Status {
                     if matches!(field(2), [b'S', _, b'M', ..] | [b'S', _, _, b'U', ..]) {
                         status.dirty_submodules.push(path(8));
                     }
+                    if field(1).starts_with(b"D.") {
+                        status.removed.push(path(8));
+                    }
                     status.changed.push(path(8));
                 }
                 Some(b'u') => {
-                    status.conflicted.push(path(10));
+                    let side = |count| {
+                        let id = field(count).split(|&byte| byte == b' ').next()?;
+                        let is_there = id.iter().any(|&digit| digit != b'0');
+                        is_there.then(|| String::from_utf8_lossy(id).into_owned())
+                    };
+                    let (ours, theirs) = (side(8), side(9));
+                    status.conflicted.push(Conflict { path: path(10), ours, theirs });
                     status.changed.push(path(10));
                 }
                 Some(b'?') => status.untracked.push(path(1)),
@@ -87,5 +116,14 @@ impl Git {
             "--ignore-submodules=none",
         ];
         Ok(Status::parse(&self.query(args).bytes().await?))
+    }
+
+    /// The ignored files. A directory that is ignored whole stands for all that is in it.
+    pub async fn ignored(&self) -> Result<Vec<PathBuf>> {
+        let args = ["--no-optional-locks", "status", "--porcelain=v2", "-z", "--no-renames"];
+        let options = ["--ignored=matching", "--untracked-files=all", "--ignore-submodules=all"];
+        let output = self.query(args).args(options).bytes().await?;
+        let records = output.split(|&byte| byte == 0).filter_map(|it| it.strip_prefix(b"! "));
+        Ok(records.map(|path| Path::new(OsStr::from_bytes(path)).components().collect()).collect())
     }
 }

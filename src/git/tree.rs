@@ -74,6 +74,15 @@ impl Repo {
         Ok(files)
     }
 
+    /// Every file below one directory of a commit.
+    pub fn files_in(&self, commit: CommitId, directory: &Path) -> Result<Vec<(PathBuf, Entry)>> {
+        let mut files = Vec::new();
+        if let Some(entry) = self.entry(commit, directory)?.filter(Entry::is_directory) {
+            self.collect(&self.tree(TreeId(entry.id.0))?, directory, &mut files)?;
+        }
+        Ok(files)
+    }
+
     fn collect(
         &self,
         tree: &Tree<'_>,
@@ -153,24 +162,6 @@ impl Repo {
     pub fn written_since(&self, base: CommitId, tip: CommitId) -> Result<Vec<PathBuf>> {
         let changes = self.change_since(base, tip)?.into_iter();
         Ok(changes.filter(|it| it.new.is_some()).map(|it| it.path).collect())
-    }
-
-    /// Whether `base` holds the work of `tip`, by a merge or as a squash.
-    pub fn has_landed(&self, base: CommitId, tip: CommitId) -> Result<bool> {
-        let fork = self.merge_base(base, tip)?;
-        if fork == tip || fork == base {
-            return Ok(fork == tip);
-        }
-        let changes = self.changes(fork, tip)?;
-        'commits: for commit in self.commits_between(fork, base)? {
-            for change in &changes {
-                if self.entry(commit, &change.path)? != change.new {
-                    continue 'commits;
-                }
-            }
-            return Ok(!changes.is_empty());
-        }
-        Ok(false)
     }
 }
 

@@ -56,6 +56,25 @@ pub fn is_locked(checkout: &Checkout) -> bool {
     checkout.git_dir.join("locked").exists()
 }
 
+/// The git directory of the worktree at `root`, if a move of it or of the repository has broken
+/// the links between the two.
+pub fn stranded(repo: &Repo, root: &Path) -> Option<PathBuf> {
+    let link = fs::read(root.join(".git")).ok()?;
+    let old = Path::new(OsStr::from_bytes(link.strip_prefix(b"gitdir: ")?.trim_ascii_end()));
+    let git_dir = repo.common.join("worktrees").join(old.file_name()?);
+    let is_free = pointers::root(&git_dir).is_none_or(|noted| noted == root);
+    let is_orphan = pointers::git_dir(root).is_none_or(|noted| noted == git_dir);
+    (git_dir.join("HEAD").exists() && is_free && is_orphan).then_some(git_dir)
+}
+
+/// Links a [`stranded`] worktree and its git directory again. Hold the repository lock.
+pub fn relink(root: &Path, git_dir: &Path) -> Result<()> {
+    let line =
+        |start: &str, path: &Path| [start.as_bytes(), path.as_os_str().as_bytes(), b"\n"].concat();
+    files::ensure(&git_dir.join("gitdir"), &line("", &root.join(".git")))?;
+    files::ensure(&root.join(".git"), &line("gitdir: ", git_dir)).map(drop)
+}
+
 /// What a new worktree has checked out.
 pub enum Head<'a> {
     Branch(&'a str),

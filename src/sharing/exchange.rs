@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use wade_cache::PublicKey;
 use wade_graph::CancellationToken;
 
-use super::Outgoing;
+use super::{Outgoing, sealed};
 use crate::error::{Error, Result};
 use crate::git::{CommitId, Git, Refusal, Repo, Wait};
 use crate::project::Project;
@@ -50,9 +50,12 @@ impl<'a> Exchange<'a> {
         self.pull_refs(keys.iter().map(mirror::ref_of)).await
     }
 
-    /// The same, with the commits that journals name.
-    pub async fn pull_with_work(&self, keys: &[PublicKey]) -> Result<Vec<String>> {
-        self.pull_refs(keys.iter().map(mirror::ref_of).chain([WORK.into()])).await
+    /// Fetches the refs of the trusted keys, and the unfinished work that this key can read.
+    pub async fn pull_with_work(&self, project: &Project) -> Result<Vec<String>> {
+        let keys = project.keyring()?.trusted();
+        let warnings = self.pull_refs(keys.iter().map(mirror::ref_of).chain([WORK.into()])).await?;
+        sealed::open_all(project, &self.git).await?;
+        Ok(warnings)
     }
 
     /// Fetches the refs of every key, trusted or not.
@@ -100,7 +103,7 @@ impl<'a> Exchange<'a> {
     /// Shares receipts, journals and their commits. Says how many files the remote lacked.
     pub async fn push(&self, project: &Project, outgoing: &Outgoing) -> Result<usize> {
         // First, so that a journal never names a commit that cannot be had.
-        let work = self.push_work(&outgoing.work(project)?).await;
+        let work = self.push_work(&outgoing.work(project, &self.git).await?).await;
         let files = self.push_files(project, outgoing);
         let files = self.state.marked(self.repo, &self.cancel, files).await?;
         work.map(|()| files)
@@ -123,10 +126,7 @@ impl<'a> Exchange<'a> {
                 "--force-with-lease={there}:{}",
                 seen.map(String::from).unwrap_or_default()
             );
-            // The project's pre-push hook is about its code, and may well run wade.
-            let Err(error) =
-                self.send(&["--no-verify", &lease], &[format!("{commit}:{there}")]).await
-            else {
+            let Err(error) = self.send(&[&lease], &[format!("{commit}:{there}")]).await else {
                 // If another wade holds the ref, the next pull brings it up to date.
                 self.git.command(["update-ref", &here, &commit.to_string()]).run().await.ok();
                 return Ok(files.len());
@@ -149,7 +149,6 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    /// These are the project's own commits, so its pre-push hook sees them, as LFS needs.
     async fn push_work(&self, updates: &[(String, Option<CommitId>)]) -> Result<()> {
         let (mut names, mut refspecs, mut outdated) = (Vec::new(), Vec::new(), Vec::new());
         for (name, commit) in updates {
@@ -170,7 +169,7 @@ impl<'a> Exchange<'a> {
             self.send(&[], &refspecs).await?;
         }
         // Another machine may be deleting them too, and one that stays does no harm.
-        self.send(&["--no-verify"], &outdated).await.ok();
+        self.send(&[], &outdated).await.ok();
         Ok(())
     }
 
@@ -200,7 +199,7 @@ impl<'a> Exchange<'a> {
                 .iter()
                 .map(|(id, name)| (format!("--force-with-lease={name}:{id}"), format!(":{name}")))
                 .unzip();
-            let options = leases.iter().map(String::as_str).chain(["--no-verify"]);
+            let options = leases.iter().map(String::as_str);
             // Whether this machine or another removed them shows when the push is tried again.
             self.send(&Vec::from_iter(options), &deletions).await.ok();
         }
@@ -211,8 +210,15 @@ impl<'a> Exchange<'a> {
         if refspecs.is_empty() {
             return Ok(());
         }
+        // The project's pre-push hook is about its code, and may well run wade.
         self.git
-            .command(["push", "--progress", "--no-follow-tags", "--recurse-submodules=no"])
+            .command([
+                "push",
+                "--no-verify",
+                "--progress",
+                "--no-follow-tags",
+                "--recurse-submodules=no",
+            ])
             .args(options)
             .args(["--", &self.remote])
             .args(refspecs)
@@ -253,7 +259,7 @@ impl Project {
         let Some(exchange) = self.exchange(cancel) else { return Ok(()) };
         let keys = self.keyring()?.trusted();
         let pulled = if with_work {
-            exchange.pull_with_work(&keys).await
+            exchange.pull_with_work(self).await
         } else {
             exchange.pull(&keys).await
         };

@@ -9,6 +9,7 @@ mod exchange;
 
 mod outgoing;
 mod refusals;
+mod sealed;
 pub mod verify;
 
 pub use exchange::{Exchange, unreachable_cache};

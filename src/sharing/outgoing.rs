@@ -3,9 +3,10 @@
 use indexmap::IndexSet;
 use wade_cache::{Digest, Receipt};
 
+use super::sealed;
 use crate::error::{Context, Result};
 use crate::files;
-use crate::git::CommitId;
+use crate::git::{CommitId, Git};
 use crate::journal::Journal;
 use crate::manifest_kind::ManifestKind;
 use crate::project::Project;
@@ -76,34 +77,38 @@ impl Outgoing {
         Ok(files)
     }
 
-    /// The refs that keep each journal's last commit reachable until a branch of the remote has it,
-    /// and with no commit those that have served their purpose.
-    pub(super) fn work(&self, project: &Project) -> Result<Vec<(String, Option<CommitId>)>> {
-        let repo = &project.repo;
-        let mut updates = Vec::new();
-        let holds = |tip: Option<CommitId>, commit| {
-            tip.is_some_and(|tip| repo.contains(tip, commit).unwrap_or(false))
-        };
+    /// The refs that carry each journal's last commit until a branch of the remote has it, and with
+    /// no commit those that have served their purpose.
+    pub(super) async fn work(
+        &self,
+        project: &Project,
+        git: &Git,
+    ) -> Result<Vec<(String, Option<CommitId>)>> {
+        let (repo, mut updates) = (&project.repo, Vec::new());
         for id in &self.tasks {
             let (Ok(Some(record)), Ok(journal)) =
                 (Record::load(&project.state, id), Journal::load(project, id, false))
             else {
                 continue;
             };
-            // The gate refuses a commit with a copied file, and so must this.
-            let is_clean = |base, last| matches!(project.copied_file_in(base, last), Ok(None));
-            let last = journal.last_commit().filter(|&last| {
-                holds(repo.branch(&record.branch).ok().flatten(), last)
-                    && !holds(record.pushed, last)
-                    && record.base_commit.is_some_and(|base| is_clean(base, last))
-            });
-            let shared = Mirror::work(repo, id)?;
-            let name = |commit| mirror::work_ref(id, commit);
-            updates.extend(last.filter(|it| !shared.contains(it)).map(|it| (name(it), Some(it))));
+            let holds = |tip: Option<CommitId>, commit| {
+                let mut forms = journal.with_folds(commit).into_iter();
+                tip.is_some_and(|tip| forms.any(|it| repo.contains(tip, it).unwrap_or(false)))
+            };
+            let tip = repo.branch(&record.branch).ok().flatten();
+            let last = journal.last_commit();
+            let last = last.filter(|&last| holds(tip, last) && !holds(record.pushed, last));
+            let shared = Mirror::work(repo, project.keyring()?, id)?;
+            if let (Some(last), Some(base)) = (last, record.base_commit)
+                && !shared.contains(&last)
+            {
+                let carrier = sealed::seal(project, git, id, base, last).await?;
+                updates.extend(carrier.map(|carrier| (mirror::work_ref(id, last), Some(carrier))));
+            }
             let outdated = shared.into_iter().filter(|&old| {
                 Some(old) != last && (holds(last, old) || holds(record.pushed, old))
             });
-            updates.extend(outdated.map(|old| (name(old), None)));
+            updates.extend(outdated.map(|old| (mirror::work_ref(id, old), None)));
         }
         Ok(updates)
     }

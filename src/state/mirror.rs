@@ -1,6 +1,6 @@
 //! The shared refs as this clone last fetched them.
 
-use wade_cache::{Digest, Miss, PublicKey, Receipt};
+use wade_cache::{Digest, Keyring, Miss, PublicKey, Receipt};
 
 use crate::error::Result;
 use crate::git::{CommitId, Repo};
@@ -13,6 +13,9 @@ pub const LOCAL: &str = "refs/wade/fetched/";
 pub const RECEIPTS: &str = "receipts/";
 /// Under which `<task>/<commit>` keeps a journal's commits that no branch of the remote has.
 pub const WORK: &str = "work/";
+
+/// The file in which sealed work has its ref's name, encrypted.
+pub const SEAL: &str = "seal";
 
 /// The most that is read of any one shared object.
 pub const MAX_OBJECT: usize = 8 << 20;
@@ -32,6 +35,25 @@ pub fn journal_path(id: &TaskId) -> String {
 
 pub fn work_ref(id: &TaskId, commit: CommitId) -> String {
     format!("{WORK}{id}/{commit}")
+}
+
+/// Work that travels encrypted.
+pub struct Sealed {
+    pub work: CommitId,
+    /// The commit that its ref points at.
+    pub carrier: CommitId,
+}
+
+/// The work that this key has sealed, in the refs under `work/<start>`.
+pub fn sealed_work(repo: &Repo, keyring: &Keyring, start: &str) -> Result<Vec<Sealed>> {
+    let open = |rest: String| {
+        let name = format!("{WORK}{start}{rest}");
+        let carrier = repo.resolve(&format!("{LOCAL}{name}")).ok()??;
+        let seal = repo.read_bounded(carrier, SEAL, MAX_OBJECT).ok()??;
+        let work = name.rsplit('/').next()?.parse().ok()?;
+        (keyring.decrypt(&seal)? == name.as_bytes()).then_some(Sealed { work, carrier })
+    };
+    Ok(repo.names_under(&format!("{LOCAL}{WORK}{start}"))?.into_iter().filter_map(open).collect())
 }
 
 pub fn lines(journal: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -93,11 +115,14 @@ impl<'a> Mirror<'a> {
         self.files(&journal_path(id)).flatten().flat_map(entries).collect()
     }
 
-    /// The commits that have been shared for a task. A ref's name alone is not believed.
-    pub fn work(repo: &Repo, id: &TaskId) -> Result<Vec<CommitId>> {
+    /// The commits that have been shared for a task, and that this key can read. A ref's name
+    /// alone is not believed: it is sealed or, as 0.1.0 shared it, points at the commit itself.
+    pub fn work(repo: &Repo, keyring: &Keyring, id: &TaskId) -> Result<Vec<CommitId>> {
+        let sealed = sealed_work(repo, keyring, &format!("{id}/"))?;
         let is_there = |&commit: &CommitId| {
             let name = format!("{LOCAL}{}", work_ref(id, commit));
-            repo.resolve(&name).is_ok_and(|found| found == Some(commit))
+            let is_plain = repo.resolve(&name).is_ok_and(|found| found == Some(commit));
+            (is_plain || sealed.iter().any(|sealed| sealed.work == commit))
                 && repo.is_bounded_commit(commit, MAX_OBJECT)
         };
         let names = repo.names_under(&format!("{LOCAL}{WORK}{id}/"))?;

@@ -9,6 +9,7 @@ pub mod mirror;
 mod ports;
 mod record;
 mod run_marker;
+mod setup_runs;
 mod unwatched;
 mod withdrawal;
 mod worktree_notes;
@@ -19,8 +20,9 @@ pub use generated_files::{GeneratedFiles, Maker};
 pub use history::{Ending, History, NodeHistory, Span, Spend, TaskStatus};
 pub use lock::Lock;
 pub use mirror::Mirror;
-pub use record::{Attempt, Conversation, Merge, Record, Stacked, Trouble, Waiver};
+pub use record::{Attempt, Conversation, Footing, Merge, Record, Stacked, Trouble, Waiver};
 pub use run_marker::RunMarker;
+pub use setup_runs::SetupRuns;
 pub use withdrawal::{is_withdrawal, withdrawal};
 
 use crate::files;

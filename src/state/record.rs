@@ -57,6 +57,51 @@ pub struct Record {
     pub leaves_task_open: bool,
     /// The last commit of someone else's that was merged from the remote branch.
     pub theirs: Option<CommitId>,
+    /// What the branch was built on, and has since been taken from under it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub withdrawn: Vec<Footing>,
+    /// The tip of the remote branch that the branch was rebuilt from, and that the next push replaces.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<CommitId>,
+    /// The unpushed commits that a check or the reviewer has refused.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refused: Vec<CommitId>,
+    /// The title that wade last gave the pull request. Any other is a person's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_title: Option<String>,
+    /// wade has closed the task, so if it is open, someone has reopened it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub closed: bool,
+}
+
+/// A commit that work was built on, and the branch that had it then.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Footing {
+    pub branch: String,
+    pub commit: CommitId,
+    /// The branch is that of a task which this one depended on.
+    pub is_parent: bool,
+}
+
+impl Footing {
+    /// As a hidden line of a pull request, for the clones that have no record of it.
+    pub fn marker(&self) -> String {
+        let kind = if self.is_parent { "parent" } else { "base" };
+        format!("<!-- wade:{kind} {} {} -->", self.commit, self.branch.replace('>', " "))
+    }
+
+    pub fn in_text(text: &str) -> Option<Self> {
+        text.lines().find_map(|line| {
+            let words = line.trim().strip_prefix("<!-- wade:")?.strip_suffix(" -->")?;
+            let [kind @ ("parent" | "base"), commit, branch] =
+                words.splitn(3, ' ').collect::<Vec<_>>()[..]
+            else {
+                return None;
+            };
+            let (commit, branch) = (commit.parse().ok()?, branch.replace(' ', ">"));
+            Some(Self { branch, commit, is_parent: kind == "parent" })
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -49,7 +49,10 @@ impl Step for DraftPr {
             remote.push(&act.git(), &scaffold_push(act, &head)?).await?;
         } else {
             match open(act, &mut head, forge, &remote).await {
-                Ok(pull) => head.pull = Some(pull.into()),
+                Ok(pull) => {
+                    act.update(|record| record.pull_title = Some(pull.title.clone()))?;
+                    head.pull = Some(pull.into());
+                }
                 Err(error) => {
                     let then = "no draft pull request was opened, so `done` will open one";
                     act.warn(format!("{then}: {error}"));

@@ -16,6 +16,7 @@ use crate::error::{Error, Result};
 use crate::journal::Work;
 use crate::manifest_kind::ManifestKind;
 use crate::tasks::{IN_PROGRESS, Task};
+use crate::text;
 
 pub struct Launch;
 
@@ -51,6 +52,12 @@ impl Step for Launch {
         }
         if last.is_none() && !is_interrupted {
             last = ready_pull(look, head)?;
+        }
+        if let (None, false, parts @ [_, ..]) =
+            (&last, is_interrupted, &head.task.open_children[..])
+        {
+            return Err(Error::blocked("it is made of sub-issues, some of which are open")
+                .next(format!("wade run implement {}", text::join(parts, " "))));
         }
         let earlier_work = match &last {
             _ if is_interrupted => "An earlier attempt stopped before it was done.",

@@ -10,6 +10,7 @@ pub mod draft_pr;
 pub mod fetch;
 pub mod fix;
 pub mod gate;
+pub mod history;
 pub mod hooks;
 pub mod launch;
 pub mod merge;

@@ -2,6 +2,10 @@
 
 use std::rc::Rc;
 
+use futures_util::join;
+use jiff::Timestamp;
+use wade_cache::Manifest;
+
 use super::gate::Gated;
 use super::shared::{marks, merging};
 use super::values::{Batch, Head};
@@ -51,8 +55,7 @@ impl Step for Push {
         let Some(remote) = self.0.branches.remote.clone() else {
             return Ok(Done::skipped(pushed).because("there is no remote").into());
         };
-        let manifest = ManifestKind::Push.manifest().with("branch", &head.branch);
-        let manifest = manifest.with("commit", head.commit);
+        let manifest = manifest(head);
         if head.pushed()? == Some(head.commit) {
             return Ok(Done::cached(pushed).keyed(manifest).into());
         }
@@ -62,29 +65,58 @@ impl Step for Push {
 
     async fn act(&self, act: &mut Act, gated: &Gated, work: Self::Work) -> Result<Done<Self>> {
         let ((remote, pushed), head) = (work, gated.head());
-        let mut replacing = head.pushed()?;
-        match replacing {
-            Some(there) if !act.repo().contains(head.commit, there)? => {
-                save(act, head, there).await?
-            }
-            _ => replacing = None,
+        let replacing = head.pushed()?;
+        if let Some(there) = replacing
+            && !act.repo().contains(head.commit, there)?
+        {
+            save(act, head, there).await?;
         }
         let push = git::Push { commit: head.commit, branch: head.branch.clone(), replacing };
         // From the main checkout, so that the hooks that run are not the branch's.
         let git = act.git();
-        self.0.pushes.submit(push, async |pushes| push_all(&remote, &git, pushes).await).await?;
+        let pushing =
+            self.0.pushes.submit(push, async |pushes| push_all(&remote, &git, pushes).await);
+        // With a pull request, the step that reads it again asks in the same request.
+        let asking =
+            async { if pushed.pull.is_none() { marks::refuse_closed(head).await } else { Ok(()) } };
+        let (result, is_still_wanted) = join!(pushing, asking);
+        result?;
+        note_pushed(act, head)?;
+        is_still_wanted?;
         Ok(Done::ran(Pushed { is_new: true, ..pushed }).keeping(()))
     }
 
     async fn finish(&self, act: &mut Act, gated: &Gated, _: &mut Pushed) -> Result<()> {
         if self.0.branches.remote.is_some() {
-            act.update(|record| record.pushed = Some(gated.head().commit))?;
+            note_pushed(act, gated.head())?;
         }
         if self.0.services.forge.is_none() {
             marks::finish(act, gated.head()).await;
         }
         Ok(())
     }
+}
+
+fn manifest(head: &Head) -> Manifest {
+    ManifestKind::Push.manifest().with("branch", &head.branch).with("commit", head.commit)
+}
+
+/// When the remote got the head or, if wade did not push it from here, when it was committed.
+pub fn time_of(look: &Look, head: &Head) -> Result<Timestamp> {
+    let receipt = look.project().receipt(&manifest(head))?;
+    match receipt.and_then(|it| Timestamp::from_millisecond(it.created_ms as i64).ok()) {
+        Some(pushed) => Ok(pushed),
+        None => Ok(look.repo().read_commit(head.commit)?.time),
+    }
+}
+
+fn note_pushed(act: &Act, head: &Head) -> Result<()> {
+    let theirs =
+        act.record().theirs.filter(|&it| act.repo().contains(head.commit, it).unwrap_or(false));
+    act.update(|record| {
+        (record.pushed, record.theirs, record.replaces) = (Some(head.commit), theirs, None);
+        record.refused.clear();
+    })
 }
 
 async fn push_all(remote: &Remote, git: &Git, pushes: &[git::Push]) -> Vec<Result<()>> {

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::git::CommitId;
 use crate::manifest_kind::ManifestKind;
 use crate::process::{Exit, Launch, Nature};
-use crate::state::Maker;
+use crate::state::{Maker, SetupRuns};
 use crate::{files, text};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -101,9 +101,12 @@ impl Setup {
 
         let (before, mut generated) = (workspace.status().await?, workspace.generated_files()?);
         let stamps = generated.stamps();
+        let mut runs = SetupRuns::load(&act.project().state, &workspace.checkout);
+        let began = runs.begin()?;
         let exit = launch.log(&mut act.log).await;
         let exit = exit.map_err(|error| error.hint("it must be executable, with a `#!` line"))?;
         let mut after = workspace.status().await?;
+        runs.note(began, &before, &after)?;
         generated.update(&stamps, &after.take_created_since(&before), Maker::Setup)?;
         workspace.write_excludes()?;
         workspace.set_clean(after.is_clean());

@@ -22,6 +22,8 @@ pub enum Sync {
     Always,
     /// An agent's unfinished work in the worktree is for the next step to take up.
     UnlessAgentIsAtWork,
+    /// Not the base, and nothing that would need an agent.
+    OnlyWhatWasPushed,
 }
 
 /// Each stage is on record first, so a run that was killed goes on as this one would have.
@@ -53,6 +55,9 @@ impl Step for Sync {
             return Ok(Done::skipped(head.clone()).into());
         }
         let todo = |stage| Todo::new(manifest(head), stage);
+        if *self == Self::OnlyWhatWasPushed {
+            return only_what_was_pushed(look, head).await;
+        }
         if head.base.would_move {
             return Ok(Done::undecided()
                 .keyed(manifest(head))
@@ -97,6 +102,23 @@ impl Step for Sync {
     }
 }
 
+async fn only_what_was_pushed(look: &Look, head: &Head) -> Result<Need<Sync>> {
+    let Some(theirs) = merging::incoming(look, head)?.into_iter().find(|it| !it.is_base) else {
+        return Ok(Done::skipped(head.clone()).into());
+    };
+    let conflicts =
+        look.git().conflicts_of(look.repo(), &[(head.commit, theirs.commit)]).await?.concat();
+    if !conflicts.is_empty() {
+        let paths = text::paths(&conflicts);
+        return Err(Error::failed(format!(
+            "the branch and what was pushed to it conflict in {paths}"
+        ))
+        .next(format!("wade run implement {}", head.id())));
+    }
+    let why = format!("{} has new commits", theirs.name);
+    Ok(Todo::new(manifest(head), Stage::Merge(theirs)).because(why).into())
+}
+
 async fn abandon(act: &Act, head: &Head, merge: &Merge) -> Result<()> {
     let status = head.status().await?;
     let changes = act.repo().change_since(head.commit, merge.commit)?;
@@ -116,7 +138,7 @@ async fn finish(act: &mut Act, head: &mut Head, mut merge: Merge) -> Result<()> 
     let workspace = head.workspace().clone();
     let mut open = merging::marked(head, &merge)?;
     if workspace.checkout.is_merging() {
-        let mut conflicted = workspace.status().await?.conflicted;
+        let mut conflicted = workspace.status().await?.conflicted_paths();
         conflicted.retain(|path| !open.contains(path));
         open.extend(conflicted);
     }

@@ -23,7 +23,7 @@ pub fn wire(lane: &Lane, waits_for_bots: bool) -> Output<Evidence> {
     let head = plan.step(Sync::Always, plan.map(addressed.clone(), |it| Ok(it.head)));
     let evidence = proof::prove(plan, head, Review::usual(&plan.run), 0);
     let pushed = proof::push(lane, proof::gate(plan, evidence.clone(), Remedy::MoreRounds));
-    let pushed = plan.step(Reply, (proof::pull_request(lane, pushed, Pr::Ready), addressed));
+    let pushed = plan.step(Reply, (proof::pull_request(lane, pushed, Pr::AsItIs), addressed));
     lane.end(proof::trigger(lane, pushed));
     evidence
 }

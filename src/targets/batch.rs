@@ -15,6 +15,7 @@ use crate::steps::batch::review::BatchReview;
 use crate::steps::batch::window::{AwaitGate, Window, has_passed};
 use crate::steps::shared::terminal;
 use crate::steps::values::Batch;
+use crate::tasks::Items;
 use crate::tasks::TaskId;
 use crate::text;
 
@@ -84,7 +85,7 @@ pub async fn review(
 ) -> Result<(Answer, Result<Option<Pull>>)> {
     let (services, plan) = (Services::open(&run.project, &run.cancel).await?, Plan::new(run));
     let tracker = services.provider.read_one(id).await?;
-    let children = services.provider.read(&tracker.tracked(true)).await?;
+    let children = services.provider.read(&tracker.tracked(Items::All)).await?;
     if children.is_empty() {
         return Err(Error::failed(format!("task {id} lists no other tasks"))
             .hint("a tracking issue has a checklist of lines such as `- [ ] #42`"));

@@ -7,6 +7,7 @@ use wade_graph::{Inputs, Outcome};
 use crate::engine::{Halt, NodeKind, Output, Plan};
 use crate::error::{Cause, Error, Kind};
 use crate::manifest_kind::ManifestKind;
+use crate::steps::history::Follow;
 use crate::steps::hooks::Hooks;
 use crate::steps::values::{Batch, Head, Located};
 use crate::steps::worktree::{Parents, Progress, Stacking, Start, Upstream, Worktree};
@@ -23,6 +24,8 @@ pub struct Lane {
     pub observed: Vec<Upstream>,
     pub fetch: Output<()>,
     pub is_attended: bool,
+    /// A person named the task, where others come by a label or a tracking issue.
+    pub is_named: bool,
     pub target: &'static str,
 }
 
@@ -58,6 +61,7 @@ impl Lane {
             stacking: Stacking::AsTheyStand,
             must_sync: false,
             may_move_work: true,
+            adopts: true,
         }
     }
 
@@ -88,13 +92,17 @@ impl Lane {
         })
     }
 
-    /// The head with its hooks in place. For a finished task, the lane ends here.
+    /// The head with its hooks in place, and past any rewritten history.
     pub fn head(&self, start: &Output<Start>) -> Output<Head> {
-        let head = self.plan.map(start.clone(), |start| match start {
+        self.plan.if_needed().step(Follow, self.plan.step(Hooks, self.bare_head(start)))
+    }
+
+    /// The head as it was found. For a finished task, the lane ends here.
+    pub fn bare_head(&self, start: &Output<Start>) -> Output<Head> {
+        self.plan.map(start.clone(), |start| match start {
             Start::At(head) => Ok(head),
             Start::Finished(_) => Err(Halt::Finished),
-        });
-        self.plan.step(Hooks, head)
+        })
     }
 
     /// What the task's children are told of `output`: its value, or none where the task has
@@ -127,7 +135,7 @@ impl Lane {
     ) -> Output<Upstream> {
         let known = (self.for_children(start.clone()), self.for_children(reached));
         self.plan.map(known, move |known| match known {
-            (Some(Start::Finished(it)), _) => Ok(Upstream::at(&it.head, it.last, Progress::Landed)),
+            (Some(Start::Finished(it)), _) => Ok(Upstream::at(&it.head, it.last, it.progress()?)),
             (_, Some(head)) => Ok(Upstream::at(&head, Some(head.commit), progress)),
             (Some(Start::At(head)), None) => Ok(Upstream::at(&head, Some(head.commit), in_dry_run)),
             (None, None) => unreachable!("even a dry run knows where a task starts"),

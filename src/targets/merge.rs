@@ -8,7 +8,7 @@ use crate::engine::{Halt, Output};
 use crate::steps::fetch::Refetch;
 use crate::steps::fix::Resume;
 use crate::steps::gate::Remedy;
-use crate::steps::merge::{Landing, Merge};
+use crate::steps::merge::{Landing, Merge, RefuseDraft};
 use crate::steps::pr::Pr;
 use crate::steps::review::Review;
 use crate::steps::setup::Setup;
@@ -58,11 +58,13 @@ fn attempt(
     let plan = &lane.plan;
     let worktree = Worktree { stacking: Stacking::OnLanded, must_sync: true, ..lane.worktree() };
     let start = plan.step(worktree, (located.clone(), parents.clone()));
-    let head = plan.step(Setup::ForAgent, lane.head(&start));
+    let is_named = lane.is_named;
+    let head = plan.if_needed().step(RefuseDraft { is_named }, lane.head(&start));
+    let head = plan.step(Setup::ForAgent, head);
     let head = plan.round(0).step(Resume, head);
     let evidence = proof::prove(plan, plan.step(Sync::Always, head), review.clone(), 0);
     let pushed = proof::push(lane, proof::gate(plan, evidence, Remedy::MoreRounds));
-    let pushed = proof::pull_request(lane, pushed, Pr::Ready);
+    let pushed = proof::pull_request(lane, pushed, Pr::AsItIs);
     let landing = plan.map((start.clone(), Outcome(pushed)), |(start, pushed)| match start {
         Start::Finished(finished) => Ok(Landing::Done(finished)),
         Start::At(_) => pushed.map(Landing::Due),

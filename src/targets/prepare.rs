@@ -16,13 +16,14 @@ use crate::branches::Branches;
 use crate::config::Config;
 use crate::engine::{Event, Plan, Reported, Run, Summary, TaskReport};
 use crate::error::{Error, Result};
+use crate::forge::Pull;
 use crate::plans::PlanFile;
 use crate::services::Services;
 use crate::state::{Record, RunMarker};
 use crate::steps::fetch::Fetch;
 use crate::steps::values::{Batch, Located};
 use crate::steps::worktree::{self, Upstream};
-use crate::tasks::{Closing, Task, TaskId, TaskState};
+use crate::tasks::{Closing, Task, TaskId, TaskState, naming};
 
 pub struct Request<'a> {
     pub target: &'static str,
@@ -32,6 +33,8 @@ pub struct Request<'a> {
     pub needs_forge: bool,
     pub is_attended: bool,
     pub may_be_offline: bool,
+    /// Whether the tracker and the forge are asked. If not, a task is known by its id alone.
+    pub needs_task: bool,
     /// The task's branch, where the command was typed on one that wade may not know.
     pub typed_on: Option<&'a str>,
 }
@@ -45,6 +48,7 @@ impl<'a> Request<'a> {
             needs_forge: false,
             is_attended: false,
             may_be_offline: false,
+            needs_task: true,
             typed_on: None,
         }
     }
@@ -77,7 +81,11 @@ pub async fn prepare(
         Some(project.mark_run(&run.cancel).await)
     };
     let settings = project.repo.settings().await.map_err(Error::into_usage)?;
-    let services = Services::connect(project, &settings, &run.cancel).await?;
+    let services = if request.needs_task {
+        Services::connect(project, &settings, &run.cancel).await?
+    } else {
+        Services::none(project)
+    };
     if request.needs_forge {
         services.require_forge()?;
     }
@@ -85,7 +93,14 @@ pub async fn prepare(
     let bases = request.selection.ids.iter().filter_map(stored_base).chain(options.base.clone());
     let stop_fetching = run.cancel.child_token();
     let choose = async {
-        let tasks = request.selection.tasks(&*services.provider).await?;
+        let (tasks, warnings) = if request.needs_task {
+            request.selection.tasks_and_warnings(&*services.provider).await?
+        } else {
+            (request.selection.ids.iter().cloned().map(Task::new).collect(), Vec::new())
+        };
+        if request.follows_parents || request.target == "enter" {
+            warnings.iter().for_each(|warning| run.warn(warning));
+        }
         check(&tasks)?;
         project.keyring()?;
         Ok::<_, Error>((Dependencies::of(&tasks)?, tasks))
@@ -143,7 +158,8 @@ pub async fn prepare(
         located.report(&mut report);
         let (plan, batch, fetch) = (plan.lane(report, record), batch.clone(), fetch.clone());
         let Request { is_attended, target, .. } = *request;
-        Lane { plan, batch, located, followed, observed, fetch, is_attended, target }
+        let is_named = request.selection.ids.contains(&located.task.id);
+        Lane { plan, batch, located, followed, observed, fetch, is_attended, is_named, target }
     };
     let lanes = own.into_iter().zip(parents).map(lane).collect();
     Ok(Prepared { plan, lanes, order: dependencies.order, marker: marker.into() })
@@ -219,8 +235,18 @@ async fn locate(
     let (project, id) = (&run.project, &task.id);
     let typed_on = request.and_then(|request| request.typed_on);
     let needs_comments = request.is_some() && run.options.triggers_bots(&project.config);
+    let pull_of = async |branch: &str| match &services.forge {
+        Some(forge) if needs_comments => forge.pull_with_comments(branch).await,
+        Some(forge) => forge.pull_of(branch).await,
+        None => Ok(None),
+    };
     // A record that is damaged fails only its own task, once that is opened.
-    let stored = Record::load(&project.state, id).unwrap_or_default();
+    let mut stored = Record::load(&project.state, id).unwrap_or_default();
+    if let Some(record) = &mut stored
+        && let Some(name) = branches.renamed(project, id, record)?
+    {
+        record.branch = name;
+    }
     if let (Some(Record { branch, .. }), Some(here)) = (&stored, typed_on)
         && branch != here
     {
@@ -228,8 +254,12 @@ async fn locate(
         return Err(Error::failed(elsewhere).next(format!("wade cd {id}")));
     }
     let is_known = stored.is_some();
+    let (branch, known_pull) = match (&stored, typed_on) {
+        (Some(record), _) => (record.branch.clone(), None),
+        (None, Some(here)) => (here.to_owned(), None),
+        (None, None) => branch_of(run, branches, &task, pull_of).await?,
+    };
     let record = stored.unwrap_or_else(|| {
-        let branch = typed_on.map_or_else(|| branches.of_task(project, &task), str::to_owned);
         let root = project.worktrees_dir().join(branch.replace('/', "-"));
         let noted =
             worktree::base_in(if typed_on.is_some() { &project.repo.here.root } else { &root });
@@ -238,14 +268,37 @@ async fn locate(
         Record { base: noted.or(planned), ..Record::new(&project.state, id, branch, root) }
     });
     let may_have_pull = is_known || branches.has(&project.repo, &record.branch)?;
-    let pull = match &services.forge {
-        Some(forge) if may_have_pull && needs_comments => {
-            forge.pull_with_comments(&record.branch).await?
-        }
-        Some(forge) if may_have_pull => forge.pull_of(&record.branch).await?,
-        _ => None,
+    let pull = match known_pull {
+        None if may_have_pull => pull_of(&record.branch).await?,
+        known => known,
     };
     Ok((Located::new(task, record.branch.clone(), pull), record))
+}
+
+/// The branch of a task that has not run here. One that merely has its id is someone else's, unless
+/// its pull request names the task.
+async fn branch_of(
+    run: &Run,
+    branches: &Branches,
+    task: &Task,
+    pull_of: impl AsyncFn(&str) -> Result<Option<Pull>>,
+) -> Result<(String, Option<Pull>)> {
+    let (project, id) = (&run.project, &task.id);
+    let own = branches.of_task(project, task);
+    if branches.has(&project.repo, &own)? {
+        return Ok((own, None));
+    }
+    for other in branches.with_id(project, id) {
+        let pull = pull_of(other).await?;
+        if pull.as_ref().is_some_and(|pull| naming::mentions(&pull.body, id)) {
+            return Ok((other.clone(), pull));
+        }
+        run.warn(format!(
+            "task {id}: nothing shows that the branch `{other}` is this task's, so it is left \
+             alone; if it is, rename it to `{own}`"
+        ));
+    }
+    Ok((own, None))
 }
 
 fn check_task(run: &Run, branches: &Branches, located: &Located, record: &Record) -> Result<()> {

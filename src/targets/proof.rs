@@ -9,6 +9,7 @@ use crate::forge::bots;
 use crate::steps::check::{Check, Subject};
 use crate::steps::fix::Fix;
 use crate::steps::gate::{Gate, Gated, Remedy};
+use crate::steps::history::{Fold, Scan};
 use crate::steps::pr::Pr;
 use crate::steps::push::{Push, Pushed};
 use crate::steps::review::Review;
@@ -39,9 +40,10 @@ pub fn check_head(plan: &Plan, head: Output<Head>, is_attended: bool) -> Output<
     let subject = plan.map(head.clone(), |head| Ok(Subject::Commit(head.into())));
     let verdicts = checks(plan, &names, subject, is_attended);
     let steps: Vec<_> = names.iter().map(|name| format!("check:{name}")).collect();
-    plan.map((head, verdicts), |(head, verdicts)| {
+    let checked = plan.map((head, verdicts), |(head, verdicts)| {
         Ok(Evidence::new(head, steps.into_iter().zip(verdicts).collect()))
-    })
+    });
+    plan.if_needed().step(Scan, checked)
 }
 
 /// The checks and the review, and a fix round for each time that they find trouble.
@@ -69,6 +71,7 @@ pub fn prove(lane: &Plan, mut head: Output<Head>, review: Review, round: u32) ->
 
 /// A gate that merely stays shut ends the lane.
 pub fn gate(plan: &Plan, evidence: Output<Evidence>, remedy: Remedy) -> Output<Gated> {
+    let evidence = plan.if_needed().step(Fold, evidence);
     plan.map(plan.step(Gate(remedy), evidence), |gated| gated.ok_or(Halt::Finished))
 }
 

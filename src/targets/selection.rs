@@ -1,9 +1,11 @@
 //! Which tasks a run is about, and the order that their dependencies put them in.
 
+use std::collections::{HashMap, HashSet};
+
 use indexmap::{IndexMap, IndexSet};
 
 use crate::error::{Error, Result};
-use crate::tasks::{Filter, Provider, Task, TaskId, TaskState};
+use crate::tasks::{Filter, Items, Provider, Task, TaskId, TaskState};
 
 const MAX_TASKS: usize = 2000;
 
@@ -24,6 +26,14 @@ impl From<Vec<TaskId>> for Selection {
 impl Selection {
     /// The tasks in the order given, each once.
     pub async fn tasks(&self, provider: &dyn Provider) -> Result<Vec<Task>> {
+        self.tasks_and_warnings(provider).await.map(|(tasks, _)| tasks)
+    }
+
+    /// Also what people wrote about them, and wade does not follow.
+    pub async fn tasks_and_warnings(
+        &self,
+        provider: &dyn Provider,
+    ) -> Result<(Vec<Task>, Vec<String>)> {
         check_count(self.ids.len())?;
         let mut pending =
             if self.ids.is_empty() { Vec::new() } else { provider.read(&self.ids).await? };
@@ -39,10 +49,8 @@ impl Selection {
         pending.reverse();
         while let Some(task) = pending.pop() {
             if task.is_tracking() && !chosen.contains_key(&task.id) {
-                let children = provider
-                    .read(&task.tracked(crate::tasks::Items::Unticked))
-                    .await
-                    .map_err(|error| {
+                let children =
+                    provider.read(&task.tracked(Items::Unticked)).await.map_err(|error| {
                         let hint = format!("tracking issue {} lists it", task.id);
                         if error.hint.is_none() { error.hint(hint) } else { error }
                     })?;
@@ -52,11 +60,31 @@ impl Selection {
             }
             chosen.entry(task.id.clone()).or_insert(task);
         }
-        let tasks: Vec<_> = chosen.into_values().filter(|task| !task.is_tracking()).collect();
+        let mut warnings = provider.warnings();
+        warnings.extend(chosen.values().flat_map(Task::warnings));
+        let mut tasks: Vec<_> = chosen.into_values().filter(|task| !task.is_tracking()).collect();
+        let epics = epics(&tasks);
+        warnings.extend(epics.iter().map(|id| {
+            format!("task {id} is left out, since it is made of other tasks of this run")
+        }));
+        tasks.retain(|task| !epics.contains(&task.id));
         check_count(tasks.len())?;
         tasks.iter().try_for_each(Task::check_usable)?;
-        Ok(tasks)
+        Ok((tasks, warnings))
     }
+}
+
+/// The tasks that stand for others of `tasks`: those are its sub-issues, or its checklist's items.
+fn epics(tasks: &[Task]) -> IndexSet<TaskId> {
+    let open = || tasks.iter().filter(|task| task.state != TaskState::Closed);
+    let ids: HashSet<_> = open().map(|task| &task.id).collect();
+    let parents: HashSet<_> = open().filter_map(|it| Some(it.parent.as_ref()?.as_str())).collect();
+    let is_epic = |task: &&Task| {
+        parents.contains(task.id.as_str())
+            || parents.contains(task.handle.as_str())
+            || task.parts().iter().any(|part| ids.contains(part))
+    };
+    tasks.iter().filter(is_epic).map(|task| task.id.clone()).collect()
 }
 
 fn check_count(count: usize) -> Result<()> {
@@ -85,7 +113,7 @@ impl Dependencies {
             .iter()
             .enumerate()
             .flat_map(|(at, task)| [(task.handle.as_str(), at), (task.id.as_str(), at)]);
-        let positions: std::collections::HashMap<_, _> = names.collect();
+        let positions: HashMap<_, _> = names.collect();
         let (mut parents, mut outside) = (Vec::new(), Vec::new());
         for task in tasks {
             // Whatever a closed task once waited for, it waits no more.

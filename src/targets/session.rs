@@ -9,8 +9,9 @@ use crate::agents::attended::Visit;
 use crate::config::{Command, Mode, SkillRef};
 use crate::engine::{Halt, Output, Plan, Run};
 use crate::error::{Error, Result};
+use crate::project::Project;
 use crate::skills::{SessionKind, SkillFlags};
-use crate::state::Trouble;
+use crate::state::{Record, Trouble};
 use crate::steps::agent::delegate::Answer;
 use crate::steps::draft_pr::DraftPr;
 use crate::steps::gate::Remedy;
@@ -43,6 +44,12 @@ pub enum Reached<T> {
 }
 
 impl Subject {
+    /// Whether neither wade nor wade-cli has worked in its worktree.
+    fn is_made_by_hand(&self, run: &Run) -> Result<bool> {
+        let Project { repo, state, .. } = &*run.project;
+        Ok(Record::load(state, &self.id)?.is_none() && !repo.here.root.join(".wade").exists())
+    }
+
     /// Runs the graph that `wire` makes of the task's lane.
     async fn reach<T: Clone + 'static>(
         &self,
@@ -55,6 +62,7 @@ impl Subject {
             is_attended: true,
             // Nothing is proved or pushed on these paths.
             may_be_offline: matches!(target, "enter" | "session-review"),
+            needs_task: target != "sync" || !self.is_made_by_hand(run)?,
             typed_on: self.branch.as_deref(),
             ..Request::new(target, &selection)
         };
@@ -142,11 +150,13 @@ pub async fn sync(
     subject: &Subject,
     catch_up: CatchUp,
 ) -> Result<Reached<CaughtUp>> {
+    let adopts = !subject.is_made_by_hand(run)?;
     let wire = |lane: &Lane| {
         let plan = &lane.plan;
-        let worktree = Worktree { needs_pull: false, must_sync: true, ..lane.worktree() };
+        let worktree = Worktree { needs_pull: false, must_sync: true, adopts, ..lane.worktree() };
         let start = plan.step(worktree, (lane.open(), lane.parents(Vec::new())));
-        let synced = plan.step(catch_up, lane.head(&start));
+        let head = if adopts { lane.head(&start) } else { lane.bare_head(&start) };
+        let synced = plan.step(catch_up, head);
         let ended =
             plan.map(synced.clone(), |it| it.error.map_or(Ok(()), |error| Err(error.into())));
         plan.end(ended, lane.target, format!("{} sync", catch_up.session.phase().commands()));

@@ -24,7 +24,7 @@ pub enum Target {
     Address {
         waits_for_bots: bool,
     },
-    /// Where a person chose it from a menu, what `done` let through stays through.
+    /// What `done` let through stays through.
     Merge {
         from_menu: bool,
     },
@@ -68,8 +68,8 @@ pub async fn run_tasks(run: &Rc<Run>, target: Target, selection: &Selection) -> 
         Target::Address { waits_for_bots } => {
             prepared.wire_each(|lane| address::wire(lane, waits_for_bots && !options.dry_run))
         }
-        Target::Merge { from_menu } => {
-            merge::wire(lanes, order, &Review { honours_waiver: from_menu, ..Review::usual(run) });
+        Target::Merge { .. } => {
+            merge::wire(lanes, order, &Review { honours_waiver: true, ..Review::usual(run) });
             Vec::new()
         }
     };

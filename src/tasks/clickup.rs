@@ -163,6 +163,7 @@ impl Clickup {
             labels: entries(&raw["tags"]).map(|tag| text(&tag["name"])).collect(),
             url: raw["url"].as_str().map(str::to_owned),
             handle: text(&raw["id"]),
+            parent: text(&raw["parent"]).parse().ok(),
             blocked_by: blockers
                 .filter_map(|link| text(&link["depends_on"]).parse().ok())
                 .collect(),

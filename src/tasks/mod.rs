@@ -13,6 +13,7 @@ mod task;
 pub use clickup::Clickup;
 pub use labels::{IN_PROGRESS, credits, is_bookkeeping};
 pub use markdown::Markdown;
+pub use markdown::landed::{FINISHES, LEAVES_OPEN};
 pub use provider::{Edit, Filter, NewTask, Provider};
 pub use relations::Items;
 pub use task::{Closing, Task, TaskId, TaskState};

@@ -52,14 +52,83 @@ pub fn tidy(title: &str) -> String {
 
 /// The task's title as the subject of a commit or pull request, with a type if it has none.
 pub fn subject(task: &Task) -> String {
-    let title = tidy(&task.title);
-    let is_fix = title.to_lowercase().starts_with("fix")
-        || task.labels.iter().any(|label| label.eq_ignore_ascii_case("bug"));
-    match title.as_str() {
-        "" => format!("feat: task {}", task.id),
-        _ if is_conventional(&title) => title,
-        _ => format!("{}: {title}", if is_fix { "fix" } else { "feat" }),
+    subject_after(task, &[])
+}
+
+/// Like [`subject`], where the type may come from the messages of the task's commits, oldest first.
+pub fn subject_after(task: &Task, messages: &[&str]) -> String {
+    let title = closing_nothing(&tidy(&task.title));
+    if is_conventional(&title) {
+        return title;
     }
+    let is_bug = |text: &str| {
+        let mut words = text.split(|c: char| !c.is_alphanumeric());
+        words.any(|word| word.eq_ignore_ascii_case("bug"))
+    };
+    let conventional = messages.iter().filter(|message| is_conventional(message));
+    let types: Vec<_> = conventional.filter_map(|it| it.split([':', '(', '!']).next()).collect();
+    let kind = if title.to_lowercase().starts_with("fix") || task.labels.iter().any(|it| is_bug(it))
+    {
+        "fix"
+    } else {
+        // A test may come first, but the work is named by what it is for.
+        let main = ["feat", "fix"].into_iter().find(|kind| types.contains(kind));
+        main.or(types.first().copied()).unwrap_or("feat")
+    };
+    let title = if title.is_empty() { format!("task {}", task.id) } else { title };
+    closing_nothing(&format!("{kind}: {title}"))
+}
+
+pub const ADDRESSED: &str = "fix: address review comments";
+pub const FIXED: &str = "fix: address checks and review";
+
+pub fn scaffold(id: &TaskId) -> String {
+    format!("chore: scaffold branch for #{id}")
+}
+
+/// Whether a commit's subject is one that wade writes for any task, and so says nothing of it.
+pub fn is_routine(subject: &str) -> bool {
+    [ADDRESSED, FIXED, "chore: scaffold branch for ", "chore: update files that "]
+        .iter()
+        .any(|start| subject.starts_with(start))
+}
+
+/// Whether a message or a pull request's text names the task, as `#42`, by its address, or as wade
+/// names one that is not the forge's.
+pub fn mentions(text: &str, id: &TaskId) -> bool {
+    let id = regex_lite::escape(id.as_str());
+    let pattern = format!(r"(?:(?:^|[^\w/])#|/issues/|Implements task [`\[]){id}\b");
+    Regex::new(&pattern).expect("the id is escaped").is_match(text)
+}
+
+/// `subject` with "fixes #7" made "fixes issue 7", since a commit's subject would close that issue.
+pub fn closing_nothing(subject: &str) -> String {
+    static CLOSES: LazyLock<Regex> = LazyLock::new(|| {
+        let keyword = r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s*";
+        let reference = r"(?:([\w.-]+/[\w.-]+)?#|gh-|https?://[^/\s]+/(\S+)/(?:issues|pull)/)";
+        Regex::new(&format!(r"(?i)({keyword}){reference}(\d+)")).expect("the pattern is valid")
+    });
+    let disarmed = CLOSES.replace_all(subject, |found: &regex_lite::Captures<'_>| {
+        let repository = found.get(2).or(found.get(3)).map(|it| format!(" of {}", it.as_str()));
+        format!("{} issue {}{}", found[1].trim_end(), &found[4], repository.unwrap_or_default())
+    });
+    disarmed.into_owned()
+}
+
+/// Whether the name alone shows that `branch`, which has the task's id, is the task's, perhaps under
+/// an earlier title. `feat/404-page` may be about HTTP.
+pub fn is_named_after(branch: &str, prefix: &str, task: &Task) -> bool {
+    let rest = branch.get(prefix.len() + 1 + task.id.as_str().len()..).unwrap_or_default();
+    let (rest, title) = (rest.trim_start_matches('-').to_lowercase(), slug(&task.title));
+    let is_type = |word: &str| is_conventional(&format!("{word}: x"));
+    let is_telling = |word: &&str| word.len() > 2 && !is_type(word) && *word != "the";
+    let words = rest.split('-').filter(is_telling);
+    let shared = words.filter(|word| title.split('-').any(|it| it == *word)).count();
+    let starts_with_type = rest.split_once('-').is_some_and(|(first, _)| is_type(first));
+    // People write `404-fix-layout` too, but only wade writes `feat/404-feat-…`.
+    branch == self::branch(prefix, task)
+        || rest.starts_with("feat-")
+        || shared + usize::from(starts_with_type) >= 2
 }
 
 #[cfg(test)]
@@ -76,6 +145,35 @@ mod tests {
         );
         assert_eq!(slug(&format!("a {}", "b".repeat(60))).len(), 50);
         assert_eq!(slug("添加"), "");
+    }
+
+    #[test]
+    fn a_subject_closes_nothing_and_takes_its_type_from_the_work() {
+        let subject = |title: &str, messages: &[&str]| {
+            subject_after(
+                &Task { title: title.into(), ..Task::new("9".parse().unwrap()) },
+                messages,
+            )
+        };
+        assert_eq!(subject("feat: a, closes #7, like #8", &[]), "feat: a, closes issue 7, like #8");
+        assert_eq!(subject("Fixes a/b#7", &[]), "fix: Fixes issue 7 of a/b");
+        assert_eq!(subject("#7 is back", &["test: a", "fix(ui): b"]), "fix: issue 7 is back");
+        assert_eq!(subject("Explain it", &["wip", "docs: a"]), "docs: Explain it");
+        assert_eq!(subject("Search", &["fix: a", "feat: b"]), "feat: Search");
+    }
+
+    #[test]
+    fn a_branch_is_a_task_s_by_more_than_its_number() {
+        let task =
+            Task { title: "fix: rotate the tokens".into(), ..Task::new("404".parse().unwrap()) };
+        for name in ["-fix-rotate-the-tokens", "-feat-old-title", "-rotate-tokens", "-fix-tokens"] {
+            assert!(is_named_after(&format!("feat/404{name}"), "feat", &task), "{name}");
+        }
+        for name in ["", "-page", "-fix-layout", "-tokens-page", "-fix-the-page"] {
+            assert!(!is_named_after(&format!("feat/404{name}"), "feat", &task), "{name}");
+        }
+        assert!(mentions("Closes #404.", &task.id) && mentions("Implements task `404`", &task.id));
+        assert!(!mentions("A 404 page, like a/b#404 and #4040", &task.id));
     }
 
     #[test]

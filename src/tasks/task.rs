@@ -103,6 +103,11 @@ pub struct Task {
     pub blocked_elsewhere: Vec<String>,
     pub parent: Option<TaskId>,
     pub children: Vec<TaskId>,
+    pub open_children: Vec<TaskId>,
+    /// The forge says that a merged pull request closed it.
+    pub is_closed_by_merge: bool,
+    /// It is closed only because its work is on the main branch, and its file does not say so yet.
+    pub is_closed_by_history: bool,
     /// Whether a project board holds it.
     pub is_on_board: bool,
 }
@@ -127,6 +132,9 @@ impl Task {
             blocked_elsewhere: Vec::new(),
             parent: None,
             children: Vec::new(),
+            open_children: Vec::new(),
+            is_closed_by_merge: false,
+            is_closed_by_history: false,
             is_on_board: false,
         }
     }

@@ -3,6 +3,7 @@
 mod checkout;
 mod limits;
 pub mod removal;
+pub mod rescue;
 mod throwaway;
 
 pub use checkout::{SUMMARY_FILE, Sandbox, Workspace, own_files};

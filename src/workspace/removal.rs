@@ -7,12 +7,12 @@ use wade_graph::CancellationToken;
 
 use super::checkout::Workspace;
 use crate::error::{Context, Error, Result};
-use crate::git::{Checkout, Status, worktrees};
+use crate::git::{Checkout, Status, submodules, worktrees};
 use crate::project::Project;
 use crate::{files, text, wait};
 
 /// What the files of a worktree hold that exists nowhere else, in words.
-pub fn loose_work(workspace: &Workspace, status: &Status) -> Result<Vec<String>> {
+pub async fn loose_work(workspace: &Workspace, status: &Status) -> Result<Vec<String>> {
     let project = &workspace.project;
     let mut copied = Vec::new();
     for path in project
@@ -30,7 +30,10 @@ pub fn loose_work(workspace: &Workspace, status: &Status) -> Result<Vec<String>>
             copied.push(path.clone());
         }
     }
+    let unpushed =
+        submodules::with_unpushed_commits(&workspace.git()?, &workspace.checkout).await?;
     let kinds = [
+        ("unpushed commits in", &unpushed),
         ("edits to", &status.changed),
         ("the untracked", &status.untracked),
         ("a changed copy of", &copied),
@@ -80,10 +83,7 @@ async fn delete(directory: PathBuf) -> Result<()> {
     if !directory.exists() {
         return Ok(());
     }
-    wait::blocking(move || {
-        fs::remove_dir_all(&directory).could_not(format_args!("remove `{}`", directory.display()))
-    })
-    .await
+    wait::blocking(move || files::remove_tree(&directory)).await
 }
 
 /// Where the files of a worktree are while they are being deleted.

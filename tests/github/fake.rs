@@ -269,7 +269,10 @@ impl Github {
                     return Err("Head branch was modified");
                 }
                 pull if name == "enqueuePullRequest" => pull["isInMergeQueue"] = json!(true),
-                _ => self.squash(number),
+                pull => {
+                    pull["squash"] = input.clone();
+                    self.squash(number);
+                }
             },
             "updateProjectV2ItemFieldValue" => self.moves.push(input.clone()),
             _ => panic!("the fake has no `{name}`"),

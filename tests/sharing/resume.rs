@@ -14,7 +14,7 @@ fn resumes(reviews: &[&str], fixes: &[&str], calls: &str) {
         if situation == "moved base" {
             world.teammate("main", "echo more >> docs/guide.txt");
         }
-        let runner = Machine::new(&world, 2);
+        let runner = Machine::new(&world, 1);
         if situation == "stale branch" {
             runner.sh(&format!("git branch {BRANCH} main~1"));
         }
@@ -54,7 +54,7 @@ fn after_a_cancelled_job_and_in_a_shallow_clone() {
     world.signalled("child");
     world.sh(&format!("kill -TERM {}", wade.id()));
     Outcome::from(wade).exits(130);
-    quiet(Machine::cloned(&world, 2, "--depth 1").wade("run implement 42"));
+    quiet(Machine::cloned(&world, 1, "--depth 1").wade("run implement 42"));
     assert_eq!(world.calls(), "42.implement 42.review 42.review");
 }
 
@@ -66,7 +66,7 @@ fn a_stack_resumes_with_its_parent_finished() {
     world.script("43.review", &["exit 1", APPROVE]);
     world.implement("42 43").exits(1);
     let before = world.calls();
-    quiet(Machine::new(&world, 2).wade("run implement 42 43"));
+    quiet(Machine::new(&world, 1).wade("run implement 42 43"));
     assert_eq!(world.calls(), format!("{before} 43.review"));
 }
 
@@ -75,11 +75,20 @@ fn used_fix_rounds_stay_used() {
     let world = sharing("true", "[run]\nfix_rounds = 1");
     world.script("review", &[&reject("no")]);
     world.implement("42").exits(1);
-    Machine::new(&world, 2)
+    Machine::new(&world, 1)
         .wade("run implement 42")
         .exits(1)
         .stderr_has("1 fix round did not settle");
     assert_eq!(world.calls(), "42.implement 42.review 42.fix 42.review");
+}
+
+#[test]
+fn another_key_cannot_take_up_work_that_has_not_passed_the_gate() {
+    let world = sharing("true", "");
+    world.script("review", &["exit 1", APPROVE]);
+    world.implement("42").exits(1);
+    Machine::new(&world, 2).wade("run implement 42").exits(0);
+    assert_eq!(world.calls(), "42.implement 42.review 42.implement 42.review");
 }
 
 #[test]

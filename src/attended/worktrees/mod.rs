@@ -23,7 +23,7 @@ use crate::{files, text};
 pub struct Worktree {
     pub root: PathBuf,
     pub branch: Option<String>,
-    /// Set only for a worktree that wade or wade-cli made for a task.
+    /// Set for a linked worktree that wade knows, or whose branch has the prefix and a number.
     pub task: Option<TaskId>,
     record: Option<Record>,
 }
@@ -40,7 +40,7 @@ pub fn number_in(branch: &str) -> Option<TaskId> {
 }
 
 pub async fn all(project: &Project) -> Result<Vec<Worktree>> {
-    let (home, prefix) = (project.worktrees_dir(), &project.config.project.branch_prefix);
+    let prefix = &project.config.project.branch_prefix;
     let records = project.state.task_ids().into_iter().filter_map(|id| {
         Record::load(&project.state, &id)
             .ok()
@@ -53,7 +53,7 @@ pub async fn all(project: &Project) -> Result<Vec<Worktree>> {
             let (recorded, record) = records.remove(&root).unzip();
             let by_name = branch.as_ref().and_then(|branch| {
                 number_in(branch).filter(|id| {
-                    root.starts_with(&home) && naming::is_branch_of(branch, prefix, id)
+                    root != project.repo.main.root && naming::is_branch_of(branch, prefix, id)
                 })
             });
             Worktree { task: recorded.or(by_name), root, branch, record }

@@ -10,18 +10,18 @@ use crate::error::{Error, Result};
 use crate::git::{CommitId, worktrees};
 use crate::project::Project;
 use crate::text;
-use crate::workspace::Limits;
-use crate::workspace::removal;
+use crate::workspace::{Limits, removal, rescue};
 
 impl Worktree {
     /// Removes the worktree and its branch. Unless told to `discard`, it refuses to lose anything.
+    /// The result says where ignored files went.
     pub async fn remove(
         &self,
         project: &Rc<Project>,
         branches: &Branches,
         discard: bool,
         cancel: &CancellationToken,
-    ) -> Result<()> {
+    ) -> Result<Option<String>> {
         let repo = &project.repo;
         let id = self.task.as_ref().expect("only a task's worktree is removed");
         let lock = project.state.lock_task(id).await?.filter(|_| !project.state.has_session(id));
@@ -29,12 +29,12 @@ impl Worktree {
 
         let tip = self.tip(project)?;
         let checkout = worktrees::open(repo, &self.root);
+        let workspace = checkout.map(|it| self.workspace(&Limits::new(project), branches, it));
         let (mut head, mut tree, mut lost) = (tip, None, Vec::new());
-        if let Some(checkout) = checkout.clone() {
-            let workspace = self.workspace(&Limits::new(project), branches, checkout);
+        if let Some(workspace) = &workspace {
             let status = workspace.status().await?;
             head = status.head.or(tip);
-            lost = removal::loose_work(&workspace, &status)?;
+            lost = removal::loose_work(workspace, &status).await?;
             if discard && !lost.is_empty() {
                 tree = Some(workspace.tree(&status).await?);
             }
@@ -61,14 +61,19 @@ impl Worktree {
             let why = "before its worktree was removed";
             repo.git().snapshot(repo, id.as_str(), tree, Some(head), why).await?;
         }
-        match &checkout {
-            Some(checkout) => removal::remove_worktree(project, checkout, cancel).await?,
-            None => removal::finish_removal(project, &self.root, cancel).await?,
+        let mut note = None;
+        if let Some(workspace) = &workspace {
+            if !worktrees::is_locked(&workspace.checkout) {
+                note = rescue::ignored_files(workspace, id).await?;
+            }
+            removal::remove_worktree(project, &workspace.checkout, cancel).await?;
+        } else {
+            removal::finish_removal(project, &self.root, cancel).await?;
         }
-        match self.branch.as_ref().zip(tip) {
-            Some((branch, tip)) => repo.git().delete_branch(branch, tip).await,
-            None => Ok(()),
+        if let Some((branch, tip)) = self.branch.as_ref().zip(tip) {
+            repo.git().delete_branch(branch, tip).await?;
         }
+        Ok(note)
     }
 
     /// How many commits up to `head` hold work that has neither landed nor been pushed.

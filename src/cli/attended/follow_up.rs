@@ -44,7 +44,7 @@ impl Choice {
 
 /// Goes by the state of the task's pull request, and never by whether it has a plan.
 pub async fn route(app: &App<'_>, id: TaskId, flags: LaunchFlags) -> Result<Next> {
-    if ask::is_possible() && !flags.wants_only_path() && !flags.resume {
+    if !flags.wants_only_path() && !flags.resume {
         // A lookup that fails is made again, and reported, on the way to the worktree.
         let pull = pull_of(app, &id).await.unwrap_or_default();
         let is_ready = match &pull {
@@ -52,7 +52,13 @@ pub async fn route(app: &App<'_>, id: TaskId, flags: LaunchFlags) -> Result<Next
             Some(_) => None,
             None => (Stage::of(app.project, &id)? == Stage::Passed).then_some(true),
         };
-        if let Some(is_ready) = is_ready {
+        if is_ready == Some(true) && !ask::is_possible() {
+            tell(&format!(
+                "Task {id} is ready. To land it: wade run merge {id}. To work on it: wade implement {id}"
+            ));
+            return Ok(None);
+        }
+        if let Some(is_ready) = is_ready.filter(|_| ask::is_possible()) {
             let choices = [
                 (
                     Choice::Resume,

@@ -49,7 +49,7 @@ impl Done {
         let request = DoneRequest {
             session: phase.session(),
             skips_review: self.skip_review,
-            pr: if self.draft { Pr::Draft } else { Pr::Ready },
+            pr: if self.draft { Pr::Draft } else { Pr::Finished },
             leaves_task_open: self.no_close,
         };
         let trigger_bots = self.bots.choice().or(self.draft.then_some(false));

@@ -9,10 +9,12 @@ use serde_json::json;
 use super::comments::author;
 use super::issues::Issues;
 use super::operation::{Operation, items, text};
-use super::pulls::{FIELDS, ORIGIN};
+use super::pulls::{FIELDS, MADE_DRAFT, ORIGIN};
 use super::{Github, pulls};
 use crate::error::{Error, Result};
-use crate::forge::{Access, Author, Comment, Feedback, Forge, NewPull, Pull, Standing, Thread};
+use crate::forge::{
+    Access, Author, Comment, Feedback, Forge, NewPull, Pull, Squash, Standing, Thread,
+};
 use crate::git::CommitId;
 use crate::tasks::Provider;
 
@@ -41,7 +43,7 @@ impl Forge for Github {
     }
 
     async fn pull(&self, number: u64) -> Result<Pull> {
-        let found = self.read(self.in_pull(number, FIELDS)).await?;
+        let found = self.read(self.in_pull(number, &format!("{FIELDS} {MADE_DRAFT}"))).await?;
         if found["pullRequest"].is_null() {
             let repository = self.location.full_name();
             return Err(Error::failed(format!(
@@ -169,11 +171,11 @@ impl Forge for Github {
         self.write(Operation::mutation("resolveReviewThread", input)).await.map(drop)
     }
 
-    async fn send_squash(&self, pull: &Pull, head: CommitId) -> Result<()> {
+    async fn send_squash(&self, pull: &Pull, head: CommitId, message: &Squash) -> Result<()> {
         let input = json!({
             "pullRequestId": pull.id, "expectedHeadOid": head, "mergeMethod": "SQUASH",
-            // The default would be the agents' commit messages, whose keywords could close issues.
-            "commitHeadline": format!("{} (#{})", pull.title, pull.number), "commitBody": "",
+            "commitHeadline": format!("{} (#{})", message.subject, pull.number),
+            "commitBody": message.body,
         });
         self.write(Operation::mutation("mergePullRequest", input)).await.map(drop)
     }

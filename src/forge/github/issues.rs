@@ -27,7 +27,7 @@ const OPTIONAL: [&str; 6] = [
     "stateReason",
     "closedByPullRequestsReferences(first: 10, includeClosedPrs: true) { nodes { merged } }",
     "parent { number repository { nameWithOwner } }",
-    "subIssues(first: 100) { nodes { number repository { nameWithOwner } } }",
+    "subIssues(first: 100) { nodes { number state repository { nameWithOwner } } }",
     "blockedBy(first: 100) { nodes { number state repository { nameWithOwner } } }",
     "projectItems(first: 1) { totalCount }",
 ];
@@ -112,6 +112,11 @@ impl Issues {
                 .collect(),
             parent: Some(&issue["parent"]).filter(is_ours).or(tracker).and_then(id),
             children: items(&issue["subIssues"]).filter(is_ours).filter_map(id).collect(),
+            open_children: items(&issue["subIssues"])
+                .filter(|child| is_ours(child) && child["state"] == "OPEN")
+                .filter_map(id)
+                .collect(),
+            is_closed_by_merge: has_landed,
             is_on_board: issue["projectItems"]["totalCount"]
                 .as_u64()
                 .is_some_and(|count| count > 0),

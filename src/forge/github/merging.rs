@@ -1,34 +1,52 @@
 //! Whether GitHub will merge a pull request.
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::client::parse;
 use super::operation::{items, text};
 use super::{Github, pulls};
 use crate::error::Result;
-use crate::forge::{Prospect, Standing};
+use crate::forge::{Ci, Prospect, Standing};
 
 const QUEUE: [&str; 2] = ["isMergeQueueEnabled", "isInMergeQueue"];
-const STANDING: &str = "state headRefOid mergeStateStatus reviewDecision
-    baseRef { target { oid } refUpdateRule { requiredStatusCheckContexts } }
+const STANDING: &str = "state isDraft headRefOid mergeStateStatus reviewDecision
+    baseRef { target { oid ... on Commit { statusCheckRollup { state } } }
+        refUpdateRule { requiredStatusCheckContexts } }
     commits(last: 1) { nodes { commit { statusCheckRollup { contexts(first: 100) { nodes {
-        ... on CheckRun { name conclusion isRequired(pullRequestNumber: $number) }
+        ... on CheckRun { name conclusion isRequired(pullRequestNumber: $number) databaseId
+            checkSuite { workflowRun { workflow { name } } } }
         ... on StatusContext { name: context conclusion: state isRequired(pullRequestNumber: $number) }
     } } } } } }";
 
-fn prospect(pull: &Value) -> Prospect {
-    let checks: Vec<_> =
-        items(&pull["commits"]["nodes"][0]["commit"]["statusCheckRollup"]["contexts"]).collect();
-    let required = |wanted: fn(Option<&str>) -> bool| {
-        let found = checks
-            .iter()
-            .filter(|check| check["isRequired"] == true && wanted(check["conclusion"].as_str()));
-        found.map(|check| text(&check["name"])).collect::<Vec<_>>()
+/// The latest run of each check. The rollup also lists those that a later one has replaced.
+fn checks(pull: &Value) -> Vec<&Value> {
+    let rollup = &pull["commits"]["nodes"][0]["commit"]["statusCheckRollup"];
+    let mut runs: Vec<_> = items(&rollup["contexts"]).filter(|run| run.is_object()).collect();
+    runs.sort_by_key(|run| run["databaseId"].as_u64());
+    let name = |run: &Value| {
+        (text(&run["checkSuite"]["workflowRun"]["workflow"]["name"]), text(&run["name"]))
     };
-    let failed = required(|result| {
-        !matches!(result, None | Some("PENDING" | "EXPECTED" | "SUCCESS" | "NEUTRAL" | "SKIPPED"))
-    });
-    let mut pending = required(|result| matches!(result, None | Some("PENDING" | "EXPECTED")));
+    runs.into_iter().map(|run| (name(run), run)).collect::<IndexMap<_, _>>().into_values().collect()
+}
+
+fn ci<'a>(checks: impl IntoIterator<Item = &'a Value>) -> Ci {
+    let mut ci = Ci::default();
+    for check in checks {
+        let names = match check["conclusion"].as_str() {
+            None | Some("PENDING" | "EXPECTED") => &mut ci.running,
+            Some("SUCCESS" | "NEUTRAL" | "SKIPPED") => &mut ci.passed,
+            Some(_) => &mut ci.failed,
+        };
+        names.push(text(&check["name"]));
+    }
+    ci
+}
+
+fn prospect(pull: &Value) -> Prospect {
+    let checks = checks(pull);
+    let required = checks.iter().copied().filter(|check| check["isRequired"] == true);
+    let Ci { failed, running: mut pending, .. } = ci(required);
     let named = pull["baseRef"]["refUpdateRule"]["requiredStatusCheckContexts"]
         .as_array()
         .into_iter()
@@ -38,6 +56,7 @@ fn prospect(pull: &Value) -> Prospect {
 
     match (pull["mergeStateStatus"].as_str().unwrap_or("UNKNOWN"), pull["reviewDecision"].as_str())
     {
+        _ if pull["isDraft"] == true => Prospect::Blocked("it is a draft".into()),
         // Even where the user is allowed to bypass the rules.
         _ if !failed.is_empty() => {
             Prospect::Failed(format!("the required check {} failed", crate::text::list(failed)))
@@ -70,6 +89,10 @@ impl Github {
             state: pulls::state(pull)?,
             head: parse(&pull["headRefOid"])?,
             base: parse(&pull["baseRef"]["target"]["oid"])?,
+            ci: Ci {
+                runs_on_base: pull["baseRef"]["target"]["statusCheckRollup"].is_object(),
+                ..ci(checks(pull))
+            },
             uses_queue,
             is_queued: pull["isInMergeQueue"] == true,
             prospect: if repository["squashMergeAllowed"] == false && !uses_queue {

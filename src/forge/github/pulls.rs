@@ -24,6 +24,8 @@ pub(super) static MENTIONED_BY: LazyLock<String> = LazyLock::new(|| {
     )
 });
 
+pub(super) const MADE_DRAFT: &str = "madeDraft: timelineItems(last: 1, itemTypes: [CONVERT_TO_DRAFT_EVENT]) { nodes { __typename } }";
+
 pub(super) fn state(pull: &Value) -> Result<PullState> {
     match pull["state"].as_str() {
         Some("OPEN") => Ok(PullState::Open),
@@ -43,6 +45,7 @@ pub(super) fn pull(pull: &Value) -> Result<Pull> {
         body: parse(&pull["body"])?,
         state: state(pull)?,
         is_draft: parse(&pull["isDraft"])?,
+        was_made_draft: items(&pull["madeDraft"]).next().is_some(),
         base: parse(&pull["baseRefName"])?,
         branch: parse(&pull["headRefName"])?,
         head: parse(&pull["headRefOid"])?,

@@ -18,6 +18,7 @@ use crate::journal::Work;
 use crate::manifest_kind::ManifestKind;
 use crate::state::{Attempt, Trouble};
 use crate::steps::hooks;
+use crate::steps::shared::neighbours::Neighbours;
 use crate::steps::shared::{commit, merging, pull_text, repair};
 use crate::steps::values::Head;
 use crate::tasks::naming;
@@ -105,7 +106,9 @@ async fn turn(
     act.update(|record| record.untrusted = true)?;
 
     let prompt = Prompt { role, skills: prompt::skills(act, head, role, &[])?, values };
+    let neighbours = Neighbours::of(act.repo(), &head.branch)?;
     let turn = headless::run(act, head, agent, &prompt, None).await;
+    neighbours.protect(act, head).await;
     let turn = turn.and_then(|turn| turn.succeeded(act, head, agent));
     // A tool ends a command that takes too long, and may catch git in the middle.
     repair::clear_locks(act, head).await.ok();
@@ -148,6 +151,7 @@ pub fn of(head: &Head) -> Result<Work> {
         change: FileChange::digest(&head.change()?),
         reply: Reply::default(),
         description: pull_text::summary_file(head),
+        upon: head.footings()?,
     })
 }
 
@@ -159,14 +163,17 @@ pub async fn conclude(act: &mut Act, head: &mut Head) -> Result<bool> {
     hooks::restore(act, head).await?;
     let message = match (&record.merge, kind) {
         (Some(merge), _) => {
-            if let Err(error) = merging::check_resolved(head, merge) {
+            if let Err(error) = merging::check_resolved(head, merge).await {
                 return act.update(|record| record.attempt = None).and(Err(error));
             }
             merging::message(head, merge)
         }
-        (None, Some(ManifestKind::Launch)) => naming::subject(&head.task),
-        (None, Some(ManifestKind::Address)) => "fix: address review comments".into(),
-        (None, _) => "fix: address checks and review".into(),
+        (None, Some(ManifestKind::Launch)) => {
+            let commit = act.repo().branch(&head.branch)?.unwrap_or(head.commit);
+            Head { commit, ..head.clone() }.subject()?
+        }
+        (None, Some(ManifestKind::Address)) => naming::ADDRESSED.into(),
+        (None, _) => naming::FIXED.into(),
     };
     commit_or_mend(act, head, &message).await?;
     commit::set_aside_edited_generated_files(act, head)?;
@@ -183,24 +190,20 @@ pub async fn conclude(act: &mut Act, head: &mut Head) -> Result<bool> {
     Ok(counts)
 }
 
-/// Commits everything. If the project's commit hook objects, an agent gets one turn to satisfy it.
+/// Commits everything. If something stands in the way, an agent gets one turn to mend it.
 pub async fn commit_or_mend(act: &mut Act, head: &mut Head, message: &str) -> Result<()> {
-    let mut objection = commit::all(act, head, message).await?;
-    if let Some(said) = &objection
+    let mut obstacle = commit::work(act, head, message).await?;
+    if let Some(trouble) = &obstacle
         && act.config().run.fix_rounds > 0
     {
-        let trouble = Trouble {
-            headline: "The project's commit hook refused the work".into(),
-            evidence: text::end_of(said, 16 << 10).into(),
-        };
         let fixer = Agent::implementer(&act.run, &head.task)?;
         act.start(&fixer.profile)?;
         turn(act, head, Role::Fix, &fixer, json!({"troubles": [trouble]})).await?;
-        objection = commit::all(act, head, message).await?;
+        obstacle = commit::work(act, head, message).await?;
     }
-    let Some(said) = objection else { return Ok(()) };
-    head.snapshot("refused by the commit hook").await?;
-    Err(Error::failed("the project's commit hook refused the work")
-        .detail(text::last_lines(&said, 12))
+    let Some(Trouble { headline, evidence }) = obstacle else { return Ok(()) };
+    head.snapshot(&headline).await?;
+    Err(Error::failed(headline)
+        .detail(text::last_lines(&evidence, 12))
         .hint(format!("it is uncommitted in `{}`", head.workspace().root().display())))
 }

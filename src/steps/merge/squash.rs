@@ -2,13 +2,16 @@
 
 use std::time::{Duration, Instant};
 
+use futures_util::try_join;
+
+use super::{holds, message};
 use crate::engine::Act;
 use crate::error::{Cause, Error, Result};
-use crate::forge::{Forge, Prospect, Pull, PullState};
+use crate::forge::{Ci, Forge, Prospect, Pull, PullState, Squash};
 use crate::git::{Push, worktrees};
-use crate::steps::push::Pushed;
+use crate::steps::push::{self, Pushed};
+use crate::steps::shared::marks;
 use crate::steps::values::Head;
-use crate::tasks::naming;
 use crate::{text, wait};
 
 /// Past this, waiting for required checks or the queue pauses the run.
@@ -28,6 +31,7 @@ pub async fn pull(act: &Act, pushed: &Pushed, forge: &dyn Forge, pull: &Pull) ->
         Err(error(format!("pull request #{number} cannot merge: {why}")).hint(&pull.url))
     };
     let started = Instant::now();
+    let began = push::time_of(act, head)?;
     let mut pause = Duration::from_millis(250);
     let mut was_queued = false;
     let mut announced = String::new();
@@ -35,8 +39,8 @@ pub async fn pull(act: &Act, pushed: &Pushed, forge: &dyn Forge, pull: &Pull) ->
         let now = forge.standing(number).await?;
         let may_lag = pushed.is_new && started.elapsed() < LAG;
         let is_gated = now.head == head.commit;
-        let is_behind =
-            now.base.is_some_and(|base| !act.repo().contains(head.commit, base).unwrap_or(false));
+        // A base that was taken back has moved too: the merge would return what it lost.
+        let is_behind = now.base.is_some_and(|base| base != head.base.commit);
         let awaited = match now.prospect {
             _ if now.state == PullState::Merged && is_gated => return Ok(()),
             _ if now.state == PullState::Merged => {
@@ -55,7 +59,14 @@ pub async fn pull(act: &Act, pushed: &Pushed, forge: &dyn Forge, pull: &Pull) ->
             Prospect::Blocked(why) => return stopped(Error::blocked, &why),
             Prospect::Waiting(what) => what,
             Prospect::Held if may_lag => "its checks to start".to_owned(),
+            Prospect::Ready | Prospect::Held
+                if (now.ci.failed.is_empty() || act.run.options.overrides)
+                    && let Some(what) = holds::awaited_ci(act, head, &now.ci, began)? =>
+            {
+                what
+            }
             Prospect::Ready | Prospect::Held if now.uses_queue => {
+                last_look(act, head, forge, number, &now.ci).await?;
                 forge.enqueue(pull, head.commit).await?;
                 was_queued = true;
                 continue;
@@ -64,7 +75,12 @@ pub async fn pull(act: &Act, pushed: &Pushed, forge: &dyn Forge, pull: &Pull) ->
                 let why = "the base's rules hold it back, perhaps for unresolved threads";
                 return stopped(Error::blocked, why);
             }
-            Prospect::Ready => return forge.squash(pull, head.commit).await,
+            Prospect::Ready => {
+                let pull = last_look(act, head, forge, number, &now.ci).await?;
+                return forge
+                    .squash(&pull, head.commit, &message::of(act, head, Some(&pull))?)
+                    .await;
+            }
         };
         if started.elapsed() > PATIENCE {
             let waited = format!("pull request #{number} has waited an hour for {awaited}");
@@ -79,16 +95,36 @@ pub async fn pull(act: &Act, pushed: &Pushed, forge: &dyn Forge, pull: &Pull) ->
     }
 }
 
+/// The pull request as it is now, unless someone has objected since the run began.
+async fn last_look(
+    act: &Act,
+    head: &Head,
+    forge: &dyn Forge,
+    number: u64,
+    ci: &Ci,
+) -> Result<Pull> {
+    let (pull, threads, ()) =
+        try_join!(forge.pull(number), forge.threads(number), marks::refuse_closed(head))?;
+    if pull.is_draft {
+        return Err(holds::draft(&pull));
+    }
+    if pull.base != head.base.name {
+        return Err(base_moved(head));
+    }
+    holds::refuse_objections(act, head, &pull, ci, &threads).map(|()| pull)
+}
+
 /// The head contains the base, so its tree on top of the base is exactly what was gated.
 pub async fn push(act: &Act, head: &Head) -> Result<()> {
     let (base, branches, git) = (&head.base, &head.batch.branches, act.git());
-    let message = format!("{}\n\nTask: {}\n", naming::subject(&head.task), head.id());
+    marks::refuse_closed(head).await?;
+    let Squash { subject, body } = message::of(act, head, None)?;
+    let message = format!("{subject}\n\n{body}\n");
     let signs = branches.settings.is_on("commit.gpgsign");
     let commit = git.commit_tree(head.tree()?, &[base.commit], &message, signs).await?;
     if let Some(remote) = &branches.remote {
-        return remote
-            .push(&git, &Push { commit, branch: base.name.clone(), replacing: None })
-            .await;
+        let replacing = remote.tip(act.repo(), &base.name)?.map(|_| base.commit);
+        return remote.push(&git, &Push { commit, branch: base.name.clone(), replacing }).await;
     }
     let listed = worktrees::list(&git).await?;
     if let Some(user) = listed.into_iter().find(|it| it.branch.as_ref() == Some(&base.name)) {

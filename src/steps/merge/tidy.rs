@@ -8,11 +8,13 @@ use crate::git::{CommitId, worktrees};
 use crate::steps::values::Head;
 use crate::steps::worktree::{Finish, Finished};
 use crate::tasks::{Closing, TaskState};
-use crate::workspace::removal;
+use crate::workspace::{removal, rescue};
 
 pub async fn close_and_tidy(act: &Act, Finished { how, head, last }: &Finished) -> Result<()> {
-    if head.task.state != TaskState::Closed && !act.record().leaves_task_open {
+    let is_open = head.task.state != TaskState::Closed || head.task.is_closed_by_history;
+    if is_open && !act.record().leaves_task_open {
         head.batch.services.provider.close(&head.task, Closing::Completed).await?;
+        act.update(|record| record.closed = true)?;
     }
     match last {
         // A task that is merely closed may have work that never landed.
@@ -70,9 +72,12 @@ async fn remove_worktree(act: &Act, head: &Head, landed: CommitId) -> Result<()>
         return Ok(());
     };
     let status = workspace.status().await?;
-    kept.extend(removal::loose_work(workspace, &status)?);
+    kept.extend(removal::loose_work(workspace, &status).await?);
     if status.head != Some(tip) {
         kept.push("another commit checked out".into());
+    }
+    if worktrees::is_locked(&workspace.checkout) {
+        kept.push("a lock".into());
     }
     if workspace.checkout == repo.here {
         kept.push("your shell in it".into());
@@ -80,6 +85,9 @@ async fn remove_worktree(act: &Act, head: &Head, landed: CommitId) -> Result<()>
     if !kept.is_empty() {
         act.warn(format!("the worktree stays, since it has {}", kept.join(" and ")));
         return Ok(());
+    }
+    if let Some(note) = rescue::ignored_files(workspace, head.id()).await? {
+        act.warn(note);
     }
     removal::remove_worktree(act.project(), &workspace.checkout, act.cancel()).await?;
     act.update(|record| record.landed = Some(landed))?;

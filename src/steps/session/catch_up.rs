@@ -182,7 +182,7 @@ impl CatchUp {
             return Ok(());
         }
         let (git, name) = (head.workspace().git()?, &merge.name);
-        let paths = head.workspace().status().await?.conflicted;
+        let paths = head.workspace().status().await?.conflicted_paths();
         let error = Error::failed(match paths.as_slice() {
             [] => format!("a hook refused the merge of {name}"),
             paths => format!("merging {name} conflicts in {}", text::paths(paths)),

@@ -4,6 +4,7 @@ use crate::error::Result;
 use crate::forge::body::{self, Reference};
 use crate::forge::{Forge, NewPull, Pull};
 use crate::git::{CommitId, Git, Push, Remote, Repo, Settings};
+use crate::secrets;
 use crate::tasks::{Provider, Task, naming};
 
 /// GitHub opens no pull request for a branch without a commit.
@@ -13,7 +14,7 @@ pub async fn scaffold(
     task: &Task,
     base: CommitId,
 ) -> Result<CommitId> {
-    let message = format!("chore: scaffold branch for #{}\n", task.id);
+    let message = naming::scaffold(&task.id) + "\n";
     repo.git()
         .commit_tree(repo.tree_of(base)?, &[base], &message, settings.is_on("commit.gpgsign"))
         .await
@@ -44,7 +45,7 @@ impl Draft<'_> {
         remote: &Remote,
         git: &Git,
     ) -> Result<Pull> {
-        let body = body::draft(&reference(provider, self.task, false), self.plan)?;
+        let body = body::draft(&reference(provider, self.task, false), &secrets::mask(self.plan))?;
         remote.push(git, &self.push).await?;
         forge
             .open_pull(

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::signing;
+use super::{signing, unfinished};
 use crate::engine::{Act, Look};
 use crate::error::{Error, Result};
-use crate::git::{CommitId, worktrees};
-use crate::state::Merge;
+use crate::git::{CommitId, Remote, worktrees};
+use crate::state::{Footing, Merge};
 use crate::steps::values::Head;
 use crate::{files, knowledge, text};
 
@@ -16,7 +16,7 @@ pub struct Incoming {
     pub commit: CommitId,
     /// What it is, in words.
     pub name: String,
-    is_base: bool,
+    pub is_base: bool,
 }
 
 /// What a sync has to merge, in order: what others pushed to the branch, then the base.
@@ -43,13 +43,33 @@ pub fn incoming(look: &Look, head: &Head) -> Result<Vec<Incoming>> {
 
 /// The commits of other people and machines that the branch has to contain.
 pub fn by_others(look: &Look, head: &Head) -> Result<Vec<CommitId>> {
-    Ok(pushed_by_others(look, head)?.into_iter().chain(look.journal().shared_work).collect())
+    Ok(pushed_by_others(look, head)?.into_iter().chain(shared_work(look, head)?).collect())
+}
+
+/// Another machine's unpushed work, unless it stands on commits that were taken off the remote branch.
+fn shared_work(look: &Look, head: &Head) -> Result<Option<CommitId>> {
+    let (repo, journal) = (look.repo(), look.journal());
+    let (Some(work), Some(remote)) = (journal.shared_work, head.pushed()?) else {
+        return Ok(journal.shared_work);
+    };
+    for Footing { branch, commit, .. } in journal.footings() {
+        if branch == head.branch
+            && repo.contains(work, commit)?
+            && !repo.contains(remote, commit)?
+        {
+            return Ok(None);
+        }
+    }
+    Ok(Some(work))
 }
 
 /// The tip of the remote branch, unless it holds only what wade pushed and a person has since
 /// amended or rebased here. That one is replaced by the push instead of merged back.
 pub fn pushed_by_others(look: &Look, head: &Head) -> Result<Option<CommitId>> {
     let (Some(remote), record) = (head.pushed()?, look.record()) else { return Ok(None) };
+    if record.replaces == Some(remote) {
+        return Ok(None);
+    }
     let keeps_their_work =
         record.theirs.map_or(Ok(true), |theirs| look.repo().contains(head.commit, theirs))?;
     Ok((record.pushed != Some(remote) || !keeps_their_work).then_some(remote))
@@ -70,7 +90,7 @@ impl Incoming {
             // takes the parent's last tip as the merge base, so the squash causes no false conflict.
             let parents = [&[commit], &head.base.squashed[..]].concat();
             let signs = head.batch.branches.settings.is_on("commit.gpgsign");
-            let message = format!("Merge the landed parent into {}", head.base.name);
+            let message = format!("Merge commit '{}' into {}", parents[1], head.base.name);
             let tree = act.repo().tree_of(commit)?;
             commit = act.git().commit_tree(tree, &parents, &message, signs).await?;
         }
@@ -91,13 +111,22 @@ pub async fn merge(act: &Act, head: &mut Head, merge: &Merge) -> Result<bool> {
     worktrees::update_submodules(&git, &checkout).await.map(|()| true)
 }
 
+/// As git words it, since some hooks allow no other subject for a merge.
 pub fn message(head: &Head, merge: &Merge) -> String {
-    format!("Merge {} into {}", merge.name.replace('`', ""), head.branch)
+    let (branch, remote) = (&head.branch, &head.batch.branches.remote);
+    match (merge.name.strip_prefix('`').and_then(|name| name.strip_suffix('`')), remote) {
+        (Some(base), _) => format!("Merge branch '{base}' into {branch}"),
+        (None, Some(Remote { name, .. })) => {
+            format!("Merge remote-tracking branch '{name}/{branch}' into {branch}")
+        }
+        (None, None) => format!("Merge commit '{}' into {branch}", merge.commit),
+    }
 }
 
-/// Fails while a file that had a conflict still has its markers.
-pub fn check_resolved(head: &Head, merge: &Merge) -> Result<()> {
-    let paths = marked(head, merge)?;
+/// Fails while a file that had a conflict still has its markers or, having none, is undecided.
+pub async fn check_resolved(head: &Head, merge: &Merge) -> Result<()> {
+    let mut paths = marked(head, merge)?;
+    paths.extend(unfinished::untouched(head.workspace(), &head.workspace().status().await?).await?);
     if paths.is_empty() {
         return Ok(());
     }

@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::forge::body::{self, Launch, Usage};
 use crate::journal::Work;
 use crate::project::Project;
+use crate::secrets;
 use crate::state::History;
 use crate::steps::values::{Evidence, Head};
 use crate::workspace::SUMMARY_FILE;
@@ -37,7 +38,7 @@ pub fn summary_file(head: &Head) -> Option<String> {
     let is_template = ["[high-level summary", "[optional:"]
         .iter()
         .any(|blank| text.to_lowercase().contains(blank));
-    (has_content && !is_template).then_some(text)
+    (has_content && !is_template).then(|| secrets::mask(&text))
 }
 
 /// The summary file as it is or as an agent last left it, or else the implementer's last message.

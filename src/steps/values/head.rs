@@ -7,9 +7,9 @@ use super::batch::Batch;
 use crate::engine::{Act, Reported, TaskReport};
 use crate::error::{Error, Result};
 use crate::forge::Pull;
-use crate::git::{CommitId, FileChange, Repo, Status, TreeId};
-use crate::state::Stacked;
-use crate::tasks::{Task, TaskId};
+use crate::git::{Commit, CommitId, FileChange, Repo, Status, TreeId};
+use crate::state::{Footing, Stacked};
+use crate::tasks::{Task, TaskId, naming};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -37,6 +37,8 @@ pub struct Base {
     pub parent: Option<Stacked>,
     /// Parents' commits that the branch has, and that the base has only as a squash.
     pub squashed: Vec<CommitId>,
+    /// What the branch was built on, and the base no longer has or never will.
+    pub withdrawn: Vec<Footing>,
     /// Whether the gate needs the branch to contain it.
     pub is_required: bool,
     /// In a dry run: a parent or an earlier merge would change it first.
@@ -81,6 +83,43 @@ impl Head {
     /// Where the branch left its base.
     pub fn fork(&self) -> Result<CommitId> {
         self.repo().merge_base(self.base.commit, self.commit)
+    }
+
+    /// The part of its base that the commit stands on.
+    pub fn footing(&self) -> Result<Footing> {
+        let Base { name, parent, .. } = &self.base;
+        let is_parent = parent.as_ref().is_some_and(|parent| parent.branch == *name);
+        Ok(Footing { branch: name.clone(), commit: self.fork()?, is_parent })
+    }
+
+    /// That, and the part of the remote branch.
+    pub fn footings(&self) -> Result<Vec<Footing>> {
+        let pushed = self.pushed()?.and_then(|tip| self.repo().merge_base(tip, self.commit).ok());
+        let own = |commit| Footing { branch: self.branch.clone(), commit, is_parent: false };
+        Ok([self.footing()?].into_iter().chain(pushed.map(own)).collect())
+    }
+
+    /// The commits that a push would publish, oldest first.
+    pub fn unpublished(&self) -> Result<Vec<Commit>> {
+        let mut published = vec![self.base.commit];
+        published.extend(self.base.squashed.iter().copied().chain(self.pushed()?));
+        self.repo().commits_beyond(&[self.commit], &published)
+    }
+
+    /// The task's own commits, oldest first and without merges.
+    pub fn own_commits(&self) -> Result<Vec<Commit>> {
+        let others = [&[self.base.commit], &self.base.squashed[..]].concat();
+        let mut commits = self.repo().commits_beyond(&[self.commit], &others)?;
+        commits.retain(|commit| !commit.is_merge());
+        Ok(commits)
+    }
+
+    /// The task's title as the subject of its pull request or squash.
+    pub fn subject(&self) -> Result<String> {
+        let commits = self.own_commits()?;
+        let mut subjects: Vec<_> = commits.iter().map(Commit::subject).collect();
+        subjects.retain(|subject| !naming::is_routine(subject));
+        Ok(naming::subject_after(&self.task, &subjects))
     }
 
     /// What the commit changes against the base.

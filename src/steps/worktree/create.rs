@@ -14,6 +14,8 @@ use crate::steps::values::Head;
 /// Writes down where the task's worktree is, and what it stands on.
 pub fn note(record: &mut Record, head: &Head, root: &Path) {
     record.worktree = root.to_owned();
+    record.branch.clone_from(&head.branch);
+    record.withdrawn.clone_from(&head.base.withdrawn);
     record.base_commit = Some(head.base.commit);
     record.stacked.clone_from(&head.base.parent);
 }
@@ -44,6 +46,7 @@ pub async fn register(act: &Act, head: &Head, root: &Path, has_branch: bool) -> 
         if !has_branch {
             record.attempt = None;
             record.merge = None;
+            (record.replaces, record.refused) = (None, Vec::new());
         }
     })?;
     if let Some(checkout) = half_made {

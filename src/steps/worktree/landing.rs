@@ -1,9 +1,13 @@
 //! Whether a task has nothing left to do.
 
+use wade_cache::Receipt;
+
+use super::upstream::{Progress, fate, reached};
 use crate::engine::{Look, NodeKind, Reported, TaskReport};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::forge::PullState;
 use crate::git::CommitId;
+use crate::journal::Work;
 use crate::steps::launch;
 use crate::steps::values::Head;
 use crate::tasks::{Closing, TaskState};
@@ -39,6 +43,20 @@ impl Reported for Finished {
     }
 }
 
+impl Finished {
+    /// Where it stands for the tasks that depend on it.
+    pub fn progress(&self) -> Result<Progress> {
+        let Head { batch, task, pull, base, .. } = &self.head;
+        match self.how {
+            Finish::Merged => Ok(Progress::Landed),
+            how => {
+                let (repo, is_merged) = (&batch.run.project.repo, how == Finish::Landed);
+                fate(repo, task, pull.as_deref(), base.commit, self.last, is_merged)
+            }
+        }
+    }
+}
+
 fn merged_commit(head: &Head) -> Option<CommitId> {
     head.pull.as_ref().filter(|pull| pull.state == PullState::Merged).map(|pull| pull.head)
 }
@@ -69,10 +87,18 @@ pub fn landed(
     let (base, task) = (head.base.commit, &head.task);
     // The branch may have been deleted once it was merged.
     let tip = tip.or(record.landed).or(record.pushed).filter(|&tip| repo.has_commit(tip));
+    let is_merged =
+        head.pull.as_ref().is_some_and(|pull| reached(look.project(), pull, &head.base.name));
+    // What wade pushed is settled by the merge, even if someone rewrote the branch before it.
     let merged = merged_commit(head).filter(|&merged| {
-        tip.is_none_or(|tip| {
-            !repo.has_commit(merged) || repo.contains(merged, tip).unwrap_or(false)
-        })
+        is_merged
+            && tip.is_none_or(|tip| {
+                !repo.has_commit(merged)
+                    || repo.contains(merged, tip).unwrap_or(false)
+                    || (record.pushed == Some(tip)
+                        && head.pushed().is_ok_and(|it| it != Some(tip))
+                        && !repo.contains(tip, merged).unwrap_or(true))
+            })
     });
     let is_closed = task.state == TaskState::Closed;
     if merged.is_some() || tip.map_or(Ok(false), |tip| repo.has_landed(base, tip))? {
@@ -85,8 +111,57 @@ pub fn landed(
             || launch.is_some_and(|it| launch::outdated(look, task, &it.manifest).is_some());
         if is_work && (is_closed || !(may_relaunch && is_asked_again)) {
             let last = merged.or(tip).filter(|&last| repo.has_commit(last));
+            if !is_closed {
+                refuse_reopened(look, head, last, launch)?;
+            }
             return Ok(Some((Finish::Landed, last)));
         }
     }
     Ok((is_closed && task.closing == Closing::Landed).then_some((Finish::Closed, tip)))
+}
+
+/// An open task whose work was reverted, or that someone reopened, is not done. But only a person
+/// knows what has to be different this time.
+fn refuse_reopened(
+    look: &Look,
+    head: &Head,
+    last: Option<CommitId>,
+    launch: Option<&Receipt>,
+) -> Result<()> {
+    let (repo, base) = (look.repo(), head.base.commit);
+    let mut is_reverted = false;
+    if let Some(last) = last {
+        let start =
+            launch.and_then(Work::of).map(|work| work.from).filter(|&it| repo.has_commit(it));
+        let fork = repo.merge_base(base, last)?;
+        is_reverted =
+            repo.was_reverted(base, start.filter(|_| fork == last).unwrap_or(fork), last)?;
+    }
+    let why = if is_reverted {
+        format!("its work landed on `{}`, and has been reverted", head.base.name)
+    } else if look.record().closed {
+        "its work has landed, and the task has been reopened since".into()
+    } else {
+        return Ok(());
+    };
+    Err(Error::blocked(why)
+        .hint("say in the task what is still to do, or have it implemented again as it is")
+        .next(format!("wade run implement {} --redo launch", head.id())))
+}
+
+/// A task that was merged into its parent's branch lands with that, and has nothing to propose.
+pub fn refuse_merged_into_parent(look: &Look, head: &Head) -> Result<()> {
+    let (Some(merged), Some(parent)) = (merged_commit(head), &head.base.parent) else {
+        return Ok(());
+    };
+    let (repo, is_stacked) = (look.repo(), parent.branch == head.base.name);
+    if is_stacked
+        && repo.contains(merged, head.commit).unwrap_or(false)
+        && repo.has_landed(parent.commit, merged)?
+    {
+        let (branch, id) = (&parent.branch, &parent.task);
+        return Err(Error::blocked(format!("it was merged into `{branch}`, which has not landed"))
+            .next(format!("wade run merge {id} {}", head.id())));
+    }
+    Ok(())
 }

@@ -7,8 +7,11 @@ mod landing;
 mod retarget;
 mod stack;
 mod step;
+mod upstream;
+mod withdrawn;
 
 pub use adopt::base_in;
 pub use landing::{Finish, Finished};
-pub use stack::{Parents, Progress, Stacking, Upstream};
+pub use stack::{Parents, Stacking};
 pub use step::{Start, Worktree};
+pub use upstream::{Progress, Upstream};

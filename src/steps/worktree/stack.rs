@@ -1,15 +1,13 @@
 //! A task's base: a plain branch or, for a stacked task, its parent's gated commit.
 
+use super::upstream::{Progress, Upstream};
+use super::withdrawn;
 use crate::branches::Branches;
 use crate::engine::Look;
 use crate::error::{Error, Result};
-use crate::forge::PullState;
 use crate::git::CommitId;
-use crate::journal::Journal;
-use crate::project::Project;
-use crate::state::{Record, Stacked};
+use crate::state::Stacked;
 use crate::steps::values::{Base, Head, Located};
-use crate::tasks::{Closing, TaskId, TaskState};
 use crate::text;
 
 /// What a task asks of the tasks that it depends on.
@@ -21,103 +19,12 @@ pub enum Stacking {
     OnLanded,
 }
 
-/// Where a task that others depend on stands.
-#[derive(Clone, Debug)]
-pub struct Upstream {
-    pub id: TaskId,
-    pub branch: Option<String>,
-    pub tip: Option<CommitId>,
-    /// The base at the bottom of its stack, unless that is the main branch.
-    pub root: Option<String>,
-    pub progress: Progress,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Progress {
-    Landed,
-    /// Its tip has passed the gate.
-    Gated,
-    /// In a dry run: it would get to the gate with a tip that is not known yet.
-    Moving,
-    Unfinished,
-    NotPlanned,
-    Missing,
-}
-
 /// The tasks that one task follows.
 #[derive(Clone, Default)]
 pub struct Parents {
     pub all: Vec<Upstream>,
     /// In a dry run: the roots that earlier merges would move.
     pub moving_roots: Vec<Option<String>>,
-}
-
-impl Upstream {
-    pub fn missing(id: TaskId) -> Self {
-        Self { id, branch: None, tip: None, root: None, progress: Progress::Missing }
-    }
-
-    /// A task that this run has taken to `progress`.
-    pub fn at(head: &Head, tip: Option<CommitId>, progress: Progress) -> Self {
-        let (id, branch) = (head.id().clone(), Some(head.branch.clone()));
-        Self { id, branch, tip, root: head.base.root.clone(), progress }
-    }
-
-    /// Where a task stands that this run does not take further.
-    pub fn observe(
-        project: &Project,
-        branches: &Branches,
-        located: &Located,
-        record: &Record,
-    ) -> Result<Self> {
-        let (repo, Located { task, branch, pull }) = (&project.repo, located);
-        let pushed = branches.remote_tip(repo, branch)?;
-        let tip = pushed
-            .or(repo.branch(branch)?)
-            .or(record.pushed)
-            .or(pull.as_ref().map(|pull| pull.head))
-            .filter(|&tip| repo.has_commit(tip));
-        let base = branches.base(repo, record.base.as_ref().unwrap_or(&branches.main_branch)).ok();
-        let was_gated = |tip| {
-            // A ready pull request says as much for work that was gated on another machine.
-            if located.open_pull().is_some_and(|pull| !pull.is_draft && pull.head == tip) {
-                return Ok(true);
-            }
-            // What wade pushes has passed the gate, but for a scaffold, which holds no launch.
-            if record.pushed == Some(tip)
-                && let (Some(base), Ok(journal)) = (base, Journal::load(project, &task.id, false))
-                && journal.launch(repo, base, tip)?.is_some()
-            {
-                return Ok(true);
-            }
-            project.has_passed(tip)
-        };
-        let is_closed = task.state == TaskState::Closed;
-        let is_merged = pull.as_ref().is_some_and(|pull| pull.state == PullState::Merged);
-        let progress = match tip {
-            _ if is_closed && task.closing == Closing::NotPlanned => Progress::NotPlanned,
-            _ if is_closed || is_merged => Progress::Landed,
-            Some(tip) if was_gated(tip)? => match base {
-                Some(base) if repo.has_landed(base, tip)? => Progress::Landed,
-                _ if pushed.is_some() || branches.remote.is_none() => Progress::Gated,
-                _ => Progress::Unfinished,
-            },
-            _ => Progress::Unfinished,
-        };
-        let (id, branch) = (task.id.clone(), Some(branch.clone()));
-        Ok(Self { id, branch, tip, root: record.base.clone(), progress })
-    }
-
-    /// Why nothing can be built on it.
-    pub fn obstacle(&self) -> Option<String> {
-        let why = match self.progress {
-            Progress::Missing => "does not exist",
-            Progress::NotPlanned => "was closed as not planned",
-            Progress::Unfinished => "is not finished",
-            Progress::Landed | Progress::Gated | Progress::Moving => return None,
-        };
-        Some(format!("it depends on task {}, which {why}", self.id))
-    }
 }
 
 impl Parents {
@@ -130,8 +37,10 @@ impl Parents {
     ) -> Result<Base> {
         let record = look.record();
         let is_parent_s = |branch: &String| {
+            let footings = || withdrawn::footings(look, &branches.main_branch, task.open_pull());
             self.all.iter().any(|it| it.branch.as_ref() == Some(branch))
-                || record.stacked.as_ref().is_some_and(|it| it.branch == *branch)
+                || (*branch != branches.main_branch
+                    && footings().iter().any(|it| it.is_parent && it.branch == *branch))
         };
         // A pull request is the only record of the base that other machines have.
         let of_pull = task.open_pull().map(|pull| &pull.base).filter(|base| !is_parent_s(base));
@@ -146,6 +55,7 @@ impl Parents {
             root,
             parent: None,
             squashed: Vec::new(),
+            withdrawn: Vec::new(),
             is_required: look.config().done.require_sync || !self.all.is_empty(),
         })
     }
@@ -203,6 +113,17 @@ impl Parents {
             }
         }
         let Some(tip) = tip else { return Ok(()) };
+        head.base.withdrawn = withdrawn::find(look, head, tip, &self.all)?;
+        // A parent that is no longer named may have landed all the same.
+        if let Some(earlier) = &record.stacked
+            && self.all.iter().all(|parent| parent.id != earlier.task)
+            && repo.has_commit(earlier.commit)
+        {
+            landed.push(earlier.commit);
+        }
+        if !head.base.withdrawn.is_empty() {
+            return Ok(());
+        }
         let fork = repo.merge_base(head.base.commit, tip)?;
         for held in landed.into_iter().filter_map(|it| repo.merge_base(it, tip).ok()) {
             // Once the branch has merged a base with the squash in it, the fork is past the parent.
@@ -226,6 +147,12 @@ impl Parents {
                 format!("{why} and not in this run"),
             )
             .next(format!("wade run implement {} {}", parent.id, head.id()))),
+            Some((parent, why))
+                if matches!(parent.progress, Progress::Abandoned | Progress::Reverted) =>
+            {
+                Err(Error::blocked(why)
+                    .hint("reopen that task and land it, or remove the dependency"))
+            }
             Some((_, why)) => Err(Error::blocked(why)),
             None => Ok(()),
         }

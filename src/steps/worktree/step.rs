@@ -17,8 +17,8 @@ use crate::manifest_kind::ManifestKind;
 use crate::steps::shared::repair;
 use crate::steps::values::{Batch, Head, Located};
 use crate::tasks::TaskState;
-use crate::text;
 use crate::workspace::{Sandbox, Workspace, own_files};
+use crate::{files, text};
 
 #[derive(Clone)]
 pub struct Worktree {
@@ -34,6 +34,8 @@ pub struct Worktree {
     pub must_sync: bool,
     /// `--base` may take work that is under way to another base.
     pub may_move_work: bool,
+    /// A worktree that wade did not make becomes the task's, with a record and wade's files.
+    pub adopts: bool,
 }
 
 #[derive(Clone)]
@@ -51,6 +53,14 @@ impl Reported for Start {
     }
 }
 
+pub enum Mending {
+    Make(Box<Missing>),
+    /// The worktree has moved here, and this is its git directory.
+    Relink(PathBuf, PathBuf),
+    /// The remote branch has been renamed, and the local one still has this name.
+    Rename(String),
+}
+
 /// A worktree that is missing or half made.
 pub struct Missing {
     head: Head,
@@ -61,7 +71,7 @@ pub struct Missing {
 impl Step for Worktree {
     type In = (Located, Parents);
     type Out = Start;
-    type Work = Missing;
+    type Work = Mending;
 
     fn label(&self) -> Label {
         NodeKind::Worktree.into()
@@ -77,6 +87,10 @@ impl Step for Worktree {
         let (batch, commit) = (self.batch.clone(), tip.unwrap_or(base.commit));
         let mut head = Head { batch, task, branch, pull, workspace: None, base, commit };
 
+        if let Some((mending, why)) = moved(look, &head)? {
+            let todo = Todo::new(manifest, mending).because(why);
+            return Ok(todo.assuming(Start::At(head)).into());
+        }
         let mut root = record.worktree.clone();
         if local.is_some() {
             landing::fetch_merged(look, &head).await?;
@@ -90,6 +104,7 @@ impl Step for Worktree {
         }
         self.check_open(&head, tip)?;
         parents.settle(look, &mut head, tip, self.stacking)?;
+        landing::refuse_merged_into_parent(look, &head)?;
         head.base.is_required |= self.must_sync;
         head.commit = tip.unwrap_or(head.base.commit);
 
@@ -108,12 +123,26 @@ impl Step for Worktree {
             "the task has no worktree yet"
         };
         let missing = Missing { head: head.clone(), root, has_branch: local.is_some() };
-        let todo = Todo::new(manifest, missing).because(why).claiming(Claim::Disk);
+        let todo =
+            Todo::new(manifest, Mending::Make(missing.into())).because(why).claiming(Claim::Disk);
         Ok(todo.assuming(Start::At(head)).into())
     }
 
-    async fn act(&self, act: &mut Act, _: &Self::In, missing: Missing) -> Result<Done<Self>> {
-        let Missing { mut head, root, has_branch } = missing;
+    async fn act(&self, act: &mut Act, input: &Self::In, mending: Mending) -> Result<Done<Self>> {
+        let Missing { mut head, root, has_branch } = match mending {
+            Mending::Make(missing) => *missing,
+            Mending::Relink(root, git_dir) => {
+                let _lock = act.project().state.lock_repository(act.cancel()).await?;
+                worktrees::relink(&root, &git_dir)?;
+                // What setup installed may name the old place.
+                act.update(|record| (record.worktree, record.setup) = (root, None))?;
+                return Ok(Done::again(input.clone()));
+            }
+            Mending::Rename(old) => {
+                act.git().command(["branch", "--move", "--", &old, &input.0.branch]).run().await?;
+                return Ok(Done::again(input.clone()));
+            }
+        };
         let was_killed = act.record().filling;
         let checkout = create::register(act, &head, &root, has_branch).await?;
         head.workspace = self.open(act, &head, Some(checkout))?;
@@ -123,6 +152,9 @@ impl Step for Worktree {
 
     async fn finish(&self, act: &mut Act, _: &Self::In, start: &mut Start) -> Result<()> {
         let Start::At(head) = start else { return Ok(()) };
+        if !self.adopts {
+            return Ok(());
+        }
         let (earlier, workspace) = (act.record(), head.workspace().clone());
         if !workspace.is_fresh {
             repair::after_kill(act, head, self.is_attended).await?;
@@ -136,6 +168,7 @@ impl Step for Worktree {
         act.update(|record| {
             create::note(record, head, workspace.root());
             record.base.clone_from(&head.base.root);
+            record.closed = false;
             record.untrusted |= workspace.is_untrusted();
         })?;
         furnish::furnish(act, head)
@@ -189,6 +222,38 @@ impl Worktree {
             _ => Ok(()),
         }
     }
+}
+
+/// What it takes to follow a worktree that was moved or a branch that was renamed, and why.
+fn moved(look: &Look, head: &Head) -> Result<Option<(Mending, &'static str)>> {
+    let (repo, record, new) = (look.repo(), look.record(), &head.branch);
+    if worktrees::open(repo, &record.worktree).is_none() && !record.filling {
+        let beside = look.project().worktrees_dir().join(files::name(&record.worktree));
+        for root in [beside, record.worktree.clone()] {
+            if let Some(git_dir) = worktrees::stranded(repo, &root) {
+                return Ok(Some((Mending::Relink(root, git_dir), "the project has moved")));
+            }
+        }
+    }
+    if record.branch == *new {
+        return Ok(None);
+    }
+    if repo.branch(new)?.is_none() && repo.branch(&record.branch)?.is_some() {
+        return Ok(Some((Mending::Rename(record.branch.clone()), "its branch was renamed")));
+    }
+    // A push under the new name would open a second pull request.
+    if head.batch.services.forge.is_some()
+        && head.batch.branches.remote_tip(repo, &record.branch)?.is_some()
+        && head.pushed()?.is_none()
+    {
+        let (old, worktree) = (&record.branch, text::shell_word(&record.worktree));
+        return Err(Error::blocked(format!(
+            "its branch is `{new}` here, and still `{old}` on the remote"
+        ))
+        .hint("rename it there too, or back here")
+        .next(format!("git -C {worktree} branch --move {}", text::shell_line([new, old]))));
+    }
+    Ok(None)
 }
 
 /// A worktree that has the branch under another path, such as one that wade-cli made.

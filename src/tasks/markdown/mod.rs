@@ -3,6 +3,7 @@
 mod document;
 #[cfg(test)]
 mod fuzz;
+pub mod landed;
 mod near_misses;
 
 use std::path::{Path, PathBuf};
@@ -14,16 +15,24 @@ use super::{Closing, Edit, Filter, IN_PROGRESS, NewTask, Provider, Task, TaskId,
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::files::{self, TextFile};
-use crate::git::{Checkout, Git};
+use crate::git::{Checkout, Git, Repo};
 
 pub struct Markdown {
     path: PathBuf,
     /// The checkout in which closing a task is committed, if it is.
     commits_in: Option<Checkout>,
+    /// The main checkout, and the main branch if the config names it.
+    project: (PathBuf, Option<String>),
+    /// The tasks that this clone has closed before. If one is open, a person has reopened it.
+    closed_here: Box<dyn Fn(&TaskId) -> bool>,
 }
 
 impl Markdown {
-    pub fn new(config: &Config, main: &Checkout) -> Self {
+    pub fn new(
+        config: &Config,
+        main: &Checkout,
+        closed_here: impl Fn(&TaskId) -> bool + 'static,
+    ) -> Self {
         let settings = &config.provider.settings;
         Self {
             path: files::resolve(
@@ -31,7 +40,20 @@ impl Markdown {
                 settings.path.as_deref().unwrap_or(Path::new("ISSUES.md")),
             ),
             commits_in: settings.auto_commits().then(|| main.clone()),
+            project: (main.root.clone(), config.project.main_branch.clone()),
+            closed_here: Box::new(closed_here),
         }
+    }
+
+    /// Shows as closed those of `tasks` that another clone has merged.
+    fn close_landed<'a>(&self, tasks: impl Iterator<Item = &'a mut Task>) -> Result<()> {
+        let (root, main) = &self.project;
+        let Ok(path) = self.path.strip_prefix(root) else { return Ok(()) };
+        let repo = Repo::discover(root)?;
+        let Some(main) = repo.main_as_last_seen(main.as_deref())? else { return Ok(()) };
+        let is_open =
+            |task: &&mut Task| task.state != TaskState::Closed && !(self.closed_here)(&task.id);
+        landed::close(&repo, main, path, tasks.filter(is_open).collect())
     }
 
     fn load(&self) -> Result<TextFile> {
@@ -107,7 +129,10 @@ impl Provider for Markdown {
     async fn find(&self, ids: &[TaskId]) -> Result<Vec<Result<Task>>> {
         let file = self.load()?;
         let document = Document::parse(&self.path, &file.text);
-        Ok(ids.iter().map(|id| Ok(document.task(document.find(id)?))).collect())
+        let mut found: Vec<_> =
+            ids.iter().map(|id| Ok(document.task(document.find(id)?))).collect();
+        self.close_landed(found.iter_mut().flatten())?;
+        Ok(found)
     }
 
     async fn list(&self, filter: &Filter) -> Result<Vec<Task>> {
@@ -123,7 +148,10 @@ impl Provider for Markdown {
             (has_label || is_hand_made(task))
                 && if task.state == TaskState::Closed { filter.closed } else { filter.open }
         };
-        Ok(document.tasks().filter(matches).collect())
+        let mut tasks: Vec<_> = document.tasks().collect();
+        self.close_landed(tasks.iter_mut())?;
+        tasks.retain(matches);
+        Ok(tasks)
     }
 
     fn warnings(&self) -> Vec<String> {

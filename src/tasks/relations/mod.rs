@@ -47,16 +47,26 @@ impl Task {
         all.into_iter().collect()
     }
 
-    /// The tasks of other repositories that the text says must come first, as they are written.
-    pub fn dependencies_elsewhere(&self) -> Vec<String> {
-        dependencies::read(self).elsewhere.into_iter().map(|(name, _)| name).collect()
+    pub fn is_tracking(&self) -> bool {
+        let starts = |word: &str| {
+            self.title
+                .trim_start()
+                .get(..word.len())
+                .is_some_and(|it| it.eq_ignore_ascii_case(word))
+        };
+        starts("Tracking:") || ((starts("Epic:") || starts("[Epic]")) && !self.parts().is_empty())
     }
 
-    pub fn is_tracking(&self) -> bool {
-        self.title
-            .trim_start()
-            .get(..9)
-            .is_some_and(|start| start.eq_ignore_ascii_case("Tracking:"))
+    /// The open tasks that it is made of: its sub-issues, and the items of its checklist that it
+    /// does not merely wait for.
+    pub fn parts(&self) -> Vec<TaskId> {
+        let mut parts = IndexSet::<_>::from_iter(self.open_children.iter().cloned());
+        if self.body.contains("[ ]") {
+            let awaited = self.dependencies();
+            let listed = tracking::leading_items(self).into_iter();
+            parts.extend(listed.filter(|id| *id != self.id && !awaited.contains(id)));
+        }
+        parts.into_iter().collect()
     }
 
     /// A tracking issue's children: those that its text lists, and its sub-issues.

@@ -4,7 +4,7 @@ use super::list::{List, Reach, is_name};
 use super::reference::{Names, Word};
 use super::{Reading, shown_lines};
 use crate::markdown::shown::{Role, ShownLine};
-use crate::tasks::Task;
+use crate::tasks::{Task, TaskId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Items {
@@ -39,6 +39,17 @@ pub fn read(task: &Task, wanted: Items) -> Reading {
         }
     }
     reading
+}
+
+/// The tasks with which unticked items start, as in `- [ ] #42 Login`.
+pub fn leading_items(task: &Task) -> Vec<TaskId> {
+    let names = Names::around(task);
+    let is_unticked = |line: &ShownLine| matches!(line.role, Role::Box { is_ticked: false });
+    let leading = |line: ShownLine| match names.words(&line.text).into_iter().next() {
+        Some(Word::Task(id)) => Some(id),
+        _ => None,
+    };
+    shown_lines(&task.body).into_iter().filter(is_unticked).filter_map(leading).collect()
 }
 
 /// An item stands for the tasks that it starts with, or else for the one that it names.
