@@ -6,7 +6,7 @@ use super::values::Head;
 use crate::engine::{Act, Done, Label, Look, Need, NodeKind, Step, Todo};
 use crate::error::{Error, Result};
 use crate::git::hooks::HookSet;
-use crate::git::private_config;
+use crate::git::{Wait, private_config};
 use crate::guard::git_hooks;
 use crate::manifest_kind::ManifestKind;
 
@@ -40,7 +40,7 @@ impl Step for Hooks {
             let (git, commit) = (workspace.git()?, head.commit.to_string());
             let hook =
                 ["hook", "run", "post-checkout", "--", &"0".repeat(commit.len()), &commit, "1"];
-            if let Err(error) = git.command(hook).run().await {
+            if let Err(error) = git.command(hook).waiting_for(Wait::Hook).run().await {
                 act.warn(format!("the project's post-checkout hook failed: {error}"));
             }
             workspace.set_clean(false);

@@ -3,7 +3,7 @@
 use super::rewrites::{self, Rebuild};
 use crate::engine::{Act, Done, Label, Look, Need, NodeKind, Step, Todo};
 use crate::error::{Error, Result};
-use crate::git::{Replayed, worktrees};
+use crate::git::{Replayed, Wait, worktrees};
 use crate::steps::sync;
 use crate::steps::values::Head;
 
@@ -55,7 +55,10 @@ impl Step for Follow {
             workspace.distrust();
             act.update(|record| record.untrusted = true)?;
             let git = workspace.git()?;
-            git.command(["reset", "--quiet", "--keep", &new.to_string()]).run().await?;
+            git.command(["reset", "--quiet", "--keep", &new.to_string()])
+                .waiting_for(Wait::Hook)
+                .run()
+                .await?;
             worktrees::update_submodules(&git, &workspace.checkout).await?;
             act.warn(format!(
                 "{why}, so wade rebuilt the branch; the old one is in `refs/wade/wip/{id}`"
