@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use wade_graph::CancellationToken;
 
 use crate::error::{Cause, Error, Result};
-use crate::git::{Commit, CommitId, Remote, Repo, Settings};
+use crate::git::{Commit, CommitId, MainBranch, Remote, Repo, Settings};
 use crate::journal::Journal;
 use crate::project::Project;
 use crate::state::Record;
@@ -149,6 +149,12 @@ impl Branches {
         {
             self.fetched = Err(error);
         }
+    }
+
+    pub fn main(&self) -> MainBranch {
+        let name = &self.main_branch;
+        let fetched = self.remote.as_ref().map(|remote| format!("{}{name}", remote.refs()));
+        MainBranch { local: format!("refs/heads/{name}"), fetched }
     }
 
     /// Where `branch` stands on the remote.

@@ -1,6 +1,6 @@
 //! The two kinds of glob in the config: for a check's files, and for the names of variables.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobBuilder, GlobSet};
 
@@ -52,6 +52,13 @@ impl Inputs {
         let unused: Vec<_> = unused.map(|(pattern, _)| pattern.as_str()).collect();
         if unused.is_empty() { Ok(selected) } else { Err(unused) }
     }
+}
+
+/// The directory or file below which all that `pattern` covers lies. `None` if it only leaves out.
+pub fn fixed_start(pattern: &str) -> Option<PathBuf> {
+    let parts = pattern.split('/').filter(|part| !["", "."].contains(part));
+    let fixed = parts.take_while(|part| !part.contains(['*', '?', '[', '{', '\\']));
+    (!pattern.starts_with('!')).then(|| fixed.collect())
 }
 
 fn path_set<'a>(patterns: impl Iterator<Item = &'a str>) -> Result<GlobSet> {

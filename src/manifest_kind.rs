@@ -3,6 +3,9 @@
 use strum::{Display, EnumString};
 use wade_cache::Manifest;
 
+/// A manifest with this field is true of one checkout alone.
+pub const LOCAL_FIELD: &str = "checkout";
+
 /// A kind's lowercase name is part of every key that is stored, so no variant can be renamed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString)]
 #[strum(serialize_all = "lowercase")]
@@ -25,6 +28,12 @@ pub enum ManifestKind {
     /// The journal entry from which fix rounds are counted afresh.
     Reset,
     Check,
+    /// That a check has failed on some inputs, to tell a flake by.
+    Failed,
+    /// That a check has lately failed and passed on the same inputs.
+    Flake,
+    /// The commit of what a check rewrote.
+    Rewrite,
     /// An approval. In a journal, a rejection.
     Review,
     /// What a commit must pass, part by part.
@@ -69,5 +78,6 @@ impl ManifestKind {
     pub fn is_shared(manifest: &Manifest) -> bool {
         use ManifestKind::{Check, Ending, Gate, Gated, Review};
         matches!(Self::of(manifest), Some(Check | Review | Gate | Gated | Ending))
+            && manifest.get(LOCAL_FIELD).is_none()
     }
 }

@@ -33,7 +33,7 @@ pub fn gate_manifest(config: &Config, commit: CommitId) -> Manifest {
 impl Project {
     /// Whether a trusted receipt says that `commit` passed the gate under this project's policy.
     pub fn has_passed(&self, commit: CommitId) -> Result<bool> {
-        Ok(self.receipt(&gate_manifest(&self.config, commit))?.is_some())
+        Ok(self.receipt(&gate_manifest(self.policy()?, commit))?.is_some())
     }
 }
 

@@ -85,7 +85,10 @@ fn a_commit_made_during_a_review_is_not_covered_by_it() {
     let (world, branch) = (World::new(), "feat/42-feat-add-login");
     world.script("review", &[&format!(r#"pwd > "$CTL/up"; await go; {APPROVE}"#)]);
     let mut run = world.start("run implement 42");
-    world.sh_in(world.signalled("up"), "touch late; git add late; git commit -qm 'feat: late'");
+    world.signalled("up");
+    world.sh(
+        "cd ../.worktrees/repo/feat-42-*; touch late; git add late; git commit -qm 'feat: late'",
+    );
     world.write("../ctl/go", "");
     run.wait().unwrap();
     assert_eq!(world.sh_in(&world.origin, "git log --all --format=%s -- late"), "");

@@ -149,7 +149,7 @@ impl Scene {
             assert!((1..=2).contains(&launches), "{}", world.calls());
         }
         assert_eq!(
-            world.sh("git worktree list | wc -l; git branch --format='%(refname)'"),
+            world.sh("git worktree list | grep -vc /.clean-; git branch --format='%(refname)'"),
             "1\nrefs/heads/main"
         );
         assert_eq!(world.sh("tail -n 1 docs/guide.txt; git fsck --no-dangling"), "unsaved");

@@ -19,6 +19,7 @@ mod knowledge;
 mod layout;
 mod people;
 mod pinned;
+mod proof;
 mod providers;
 mod recovery;
 mod repositories;

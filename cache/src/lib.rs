@@ -5,6 +5,7 @@
 //! - A [`Receipt`] is a manifest with the step's output. It counts only when a key in the reader's
 //!   [`Keyring`] signed it.
 //! - A [`Store`] keeps receipts and blobs, all of which may be lost: damage is a [`Miss`].
+//! - [`Bundles`] keep sets of files, such as what a step built.
 //! - A [`Journal`] keeps receipts of work that cannot be repeated: damage is an error.
 //!
 //! ```
@@ -23,6 +24,7 @@
 #![warn(missing_docs)]
 
 pub mod atomic;
+mod bundle;
 mod cipher;
 mod digest;
 mod journal;
@@ -32,6 +34,7 @@ mod receipt;
 mod store;
 mod upkeep;
 
+pub use bundle::{Bundle, Bundles};
 pub use digest::Digest;
 pub use journal::{Journal, JournalError};
 pub use keyring::{BadKey, Keyring, PublicKey, SecretKey};

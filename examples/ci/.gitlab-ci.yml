@@ -13,7 +13,7 @@ workflow:
 
 check:
   script:
-    - wade run check
+    - wade run check --clean
 
 verify:
   script:

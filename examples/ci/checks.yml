@@ -26,7 +26,7 @@ jobs:
           persist-credentials: false
       - uses: OWNER/wade@main
         with:
-          args: run check
+          args: run check --clean
 
   # Make this a required status check. It runs nothing from the checkout.
   verify:
@@ -56,5 +56,5 @@ jobs:
           persist-credentials: false
       - uses: OWNER/wade@main
         with:
-          args: run check
+          args: run check --clean
           signing-key: ${{ secrets.WADE_SIGNING_KEY }}

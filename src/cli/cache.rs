@@ -10,10 +10,11 @@ use crate::cli::output;
 use crate::error::{Context, Error, Result};
 use crate::git::Remote;
 use crate::journal::Journal;
-use crate::project::{self, Project};
+use crate::project::{self, OUTPUT_BYTES, Project};
 use crate::runtime;
 use crate::sharing::{self, Exchange, Outgoing};
 use crate::text;
+use crate::workspace::{Limits, free_all};
 
 #[derive(Subcommand)]
 pub enum Cache {
@@ -25,7 +26,7 @@ pub enum Cache {
     Pull(Peer),
     /// Check every receipt, blob and journal
     Verify,
-    /// Delete what is damaged or has not been used lately, and old logs
+    /// Delete what is damaged or has not been used lately, old logs, and the clean checkouts
     Gc {
         /// Keep what was used within this many days
         #[arg(long, value_name = "DAYS", default_value_t = 30)]
@@ -93,19 +94,29 @@ impl Cache {
                 let store =
                     project.store.gc(project.keyring()?, keep).could_not("collect garbage")?;
                 let logs = project.state.prune_logs(keep)?;
-                report(Freed { files: store.files + logs.files, bytes: store.bytes + logs.bytes });
+                let outputs =
+                    project.outputs().trim(keep, OUTPUT_BYTES).could_not("trim the outputs")?;
+                let limits = Limits::new(&project);
+                let checkouts = runtime::block_on(async |cancel| free_all(&limits, cancel).await)?;
+                report([store, logs, outputs, checkouts]);
             }
             Self::Clear => {
                 let project = Project::open()?;
                 runtime::block_on(async |_| Exchange::forget(&project.repo).await)?;
-                report(project.store.clear().could_not("clear the cache")?);
+                let outputs = project.outputs().trim(Duration::ZERO, 0);
+                report([
+                    project.store.clear().could_not("clear the cache")?,
+                    outputs.could_not("clear the outputs")?,
+                ]);
             }
         }
         Ok(())
     }
 }
 
-fn report(freed: Freed) {
+fn report<const N: usize>(parts: [Freed; N]) {
+    let (files, bytes) = (parts.map(|it| it.files), parts.map(|it| it.bytes));
+    let freed = Freed { files: files.iter().sum(), bytes: bytes.iter().sum() };
     output::data(format!(
         "Deleted {}, {}.",
         text::count(freed.files, "file"),

@@ -9,7 +9,7 @@ use super::app::{self, App};
 use super::output::{self, Progress};
 use super::run_flags::{CheckFlags, TaskFlags, TaskNames};
 use crate::engine::{Options, Summary};
-use crate::error::{Kind, Result};
+use crate::error::{Error, Kind, Result};
 use crate::targets::{self, Selection, Target};
 use crate::{services, text};
 
@@ -36,11 +36,22 @@ pub enum Run {
         #[command(flatten)]
         tasks: Tasks,
     },
+    /// Check and review HEAD, on any branch, so that `wade verify` accepts it
+    Gate {
+        /// Print the result as one JSON object
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        flags: TaskFlags,
+    },
     /// Run the checks on the current checkout, uncommitted changes included
     Check {
         /// The checks to run, with those that they need [default: all]
         #[arg(value_name = "NAME")]
         names: Vec<String>,
+        /// Check HEAD alone, in a clean checkout, so that a pass counts everywhere
+        #[arg(long)]
+        clean: bool,
         /// Print the result as one JSON object
         #[arg(long)]
         json: bool,
@@ -66,7 +77,8 @@ pub struct Tasks {
 /// What to run.
 pub enum Work {
     Tasks(Target, Selection),
-    Checks(Vec<String>),
+    Checks { names: Vec<String>, is_clean: bool },
+    Gate,
 }
 
 impl Work {
@@ -74,7 +86,10 @@ impl Work {
         let progress = if options.dry_run { Progress::Quiet } else { Progress::full() };
         app.perform(options, progress, async |run| match self {
             Self::Tasks(target, selection) => targets::run_tasks(run, *target, selection).await,
-            Self::Checks(names) => targets::check::run_checks(run, names).await,
+            Self::Checks { names, is_clean } => {
+                targets::check::run_checks(run, names, *is_clean).await
+            }
+            Self::Gate => targets::gate::run_gate(run).await,
         })
         .await
     }
@@ -86,7 +101,7 @@ impl Work {
                 // Scripts get their one object for every exit but a refusal.
                 Err(error) if as_json && error.kind != Kind::Usage => match self {
                     Self::Tasks(_, selection) => Summary::stopped(&selection.ids, error),
-                    Self::Checks(_) => Summary::stopped(&[], error),
+                    _ => Summary::stopped(&[], error),
                 },
                 summary => summary?,
             };
@@ -112,8 +127,15 @@ impl Run {
             Self::Review(tasks) => (Target::Review, tasks),
             Self::Address { wait, tasks } => (Target::Address { waits_for_bots: wait }, tasks),
             Self::Merge { tasks, .. } => (Target::Merge { from_menu: false }, tasks),
-            Self::Check { names, json, flags } => {
-                return Work::Checks(names).report(flags.options()?, json);
+            Self::Gate { json, flags } => {
+                let options = flags.options()?;
+                if options.trigger_bots.is_some() {
+                    return Err(Error::usage("`gate` has no pull request on which to ask a bot"));
+                }
+                return Work::Gate.report(options, json);
+            }
+            Self::Check { names, clean, json, flags } => {
+                return Work::Checks { names, is_clean: clean }.report(flags.options()?, json);
             }
         };
         let selection = Selection { ids: names.ids, label: names.label };

@@ -23,6 +23,7 @@ const WADE_CLI_ONLY: &[&str] = &["github_projects"];
 pub struct Loaded {
     pub config: Config,
     pub path: Option<PathBuf>,
+    pub text: String,
     pub warnings: Vec<String>,
 }
 
@@ -58,7 +59,7 @@ pub fn parse(text: &str, path: PathBuf, built_in: &[&str]) -> Result<Loaded> {
         return Err(Error::usage(first).detail(rest.join("\n")));
     }
     let config = config.expect("a config that did not load has an error");
-    Ok(Loaded { config, path: Some(path), warnings })
+    Ok(Loaded { config, path: Some(path), text: text.to_owned(), warnings })
 }
 
 /// Like [`parse`], but it also refuses what loading puts up with.

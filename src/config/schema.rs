@@ -192,7 +192,7 @@ pub struct CustomTool {
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Check {
-    /// The command, run through `sh` at the root of the worktree.
+    /// The command, run at the root of a checkout. It stops at the first part that fails.
     pub run: String,
     /// Globs for the files that decide the result. By default, the whole tree.
     pub inputs: Vec<String>,
@@ -202,8 +202,12 @@ pub struct Check {
     pub pass_env: Vec<String>,
     /// A command whose output is part of the key, such as `rustc -V`.
     pub fingerprint: Option<String>,
-    /// Checks that must pass first.
+    /// Checks that must pass first, and whose files this one sees.
     pub needs: Vec<String>,
+    /// Globs for what it builds, which is stored and restored for the checks that need it.
+    pub outputs: Vec<String>,
+    /// How often a failure is tried again. By default never, or once if the check has been flaky.
+    pub retries: Option<u32>,
     /// Seconds that the check may take. By default, an hour.
     pub timeout: Option<NonZeroU64>,
 }
@@ -213,6 +217,10 @@ pub struct Check {
 pub struct RunConfig {
     /// How many agents work at once.
     pub jobs: NonZeroUsize,
+    /// How many checks run at once, and so how many clean checkouts there are. By default, `jobs`.
+    pub check_jobs: Option<NonZeroUsize>,
+    /// Build directories that a clean checkout keeps from commit to commit, besides cargo's.
+    pub keep: Vec<PathBuf>,
     /// How often a task goes back to its agent before it fails.
     pub fix_rounds: u32,
     /// No agent starts once a run has spent this many US dollars.
@@ -221,7 +229,13 @@ pub struct RunConfig {
 
 impl Default for RunConfig {
     fn default() -> Self {
-        Self { jobs: const { NonZeroUsize::new(4).unwrap() }, fix_rounds: 2, budget_usd: None }
+        Self {
+            jobs: const { NonZeroUsize::new(4).unwrap() },
+            check_jobs: None,
+            keep: Vec::new(),
+            fix_rounds: 2,
+            budget_usd: None,
+        }
     }
 }
 
@@ -285,8 +299,14 @@ pub struct Cache {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Hooks {
-    /// The setup script, from the main checkout. It runs in each new worktree.
+    /// The setup script. It runs in each new worktree, and before the checks of each tree.
     pub post_worktree_create: Option<PathBuf>,
+    /// Globs for the files that the setup depends on, besides manifests. By default, the whole tree.
+    pub setup_inputs: Vec<String>,
+    /// Globs for secret variables that a confined setup sees, and no agent.
+    pub setup_env: Vec<String>,
+    /// A script that runs before the setup repeats, and before a checkout is removed.
+    pub teardown: Option<PathBuf>,
     /// Seconds that the setup script may take. By default, 30 minutes.
     pub setup_timeout: Option<NonZeroU64>,
     /// Untracked files, such as `.env`, to copy into each worktree. They are never committed.

@@ -8,6 +8,7 @@ use crate::files::is_inside;
 use crate::text;
 
 /// Rounds are nodes of the graph, so their number is bounded.
+const MAX_RETRIES: u32 = 10;
 const MAX_FIX_ROUNDS: u32 = 100;
 
 pub(super) enum Severity {
@@ -111,6 +112,15 @@ fn project(config: &Config, problems: &mut Problems) {
             format!("`{}` must be a relative path inside the project", path.display()),
         );
     }
+    for path in &config.run.keep {
+        problems.unless(
+            is_inside(path) && path.file_name().is_some() && !path.to_string_lossy().contains('*'),
+            &["run", "keep"],
+            format!("`{}` must be a directory inside the project, with no glob", path.display()),
+        );
+    }
+    problems.globs(&["hooks", "setup_inputs"], &config.hooks.setup_inputs);
+    problems.globs(&["hooks", "setup_env"], &config.hooks.setup_env);
     let knowledge = config.knowledge.file();
     problems.unless(
         is_inside(&knowledge)
@@ -199,6 +209,22 @@ fn checks(config: &Config, problems: &mut Problems) {
             problems.add(Severity::Error, &["checks", name, "needs"], message);
         }
         problems.globs(&["checks", name, "inputs"], &check.inputs);
+        problems.globs(&["checks", name, "outputs"], &check.outputs);
+        for pattern in &check.outputs {
+            let is_git_s = pattern.split('/').any(|part| part == ".git");
+            problems.unless(
+                is_inside(pattern.as_ref())
+                    && !is_git_s
+                    && !pattern.trim_matches(['.', '/']).is_empty(),
+                &["checks", name, "outputs"],
+                format!("`{pattern}` must name files inside the project, such as `dist`"),
+            );
+        }
+        problems.unless(
+            check.retries.is_none_or(|retries| retries <= MAX_RETRIES),
+            &["checks", name, "retries"],
+            format!("`retries` can be {MAX_RETRIES} at most"),
+        );
         problems.globs(&["checks", name, "env"], &check.env);
         problems.globs(&["checks", name, "pass_env"], &check.pass_env);
     }

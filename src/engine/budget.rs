@@ -11,6 +11,8 @@ pub struct Budget {
     spent_usd: Cell<f64>,
     /// Tools that are out of quota or logged out, and the error for each further task.
     unusable: RefCell<HashMap<String, Error>>,
+    /// Why no agent at all would get anywhere.
+    stopped: RefCell<Option<Error>>,
 }
 
 impl Budget {
@@ -36,7 +38,13 @@ impl Budget {
         self.unusable.borrow_mut().insert(tool.to_owned(), why.clone());
     }
 
+    /// Starts no agent while there is a reason `why` not.
+    pub fn stop(&self, why: Option<Error>) {
+        self.stopped.replace(why);
+    }
+
     pub fn admit(&self, tool: &str) -> Result<()> {
+        self.stopped.borrow().clone().map_or(Ok(()), Err)?;
         if let Some(error) = self.unusable.borrow().get(tool) {
             return Err(error.clone());
         }

@@ -48,8 +48,8 @@ impl Look {
         &self.run.project.repo
     }
 
-    pub fn config(&self) -> &Config {
-        &self.run.project.config
+    pub fn config(&self) -> &'static Config {
+        self.run.project.config.get()
     }
 
     pub fn cancel(&self) -> &CancellationToken {

@@ -2,6 +2,7 @@
 //! run, take the claims, act, keep the receipt, report.
 
 use futures_util::FutureExt;
+use tokio::sync::OwnedMutexGuard;
 use wade_cache::{Manifest, Receipt};
 use wade_graph::{Priority, Slot};
 
@@ -26,6 +27,7 @@ pub struct Evaluation {
     why: Option<String>,
     /// Held to the node's end, so that the run hears of a failure before the next agent starts.
     slots: Vec<Slot>,
+    turn: Option<OwnedMutexGuard<()>>,
 }
 
 /// The step's output, or `None` where a dry run cannot know it.
@@ -36,8 +38,15 @@ pub async fn evaluate<S: Step>(
     priority: Priority,
     report: &mut NodeReport,
 ) -> Result<Option<S::Out>> {
-    let mut node =
-        Evaluation { act, priority, manifest: None, tree: None, why: None, slots: Vec::new() };
+    let mut node = Evaluation {
+        act,
+        priority,
+        manifest: None,
+        tree: None,
+        why: None,
+        slots: Vec::new(),
+        turn: None,
+    };
     let done = node.conclude(step, input).await.unwrap_or_else(Done::error);
     let result = match done.next {
         Next::Out(out) => Ok(Some(out)),
@@ -66,6 +75,7 @@ impl Evaluation {
             let Next::Again(changed) = done.next else { break done };
             input = changed;
             self.slots.clear();
+            self.turn = None;
         };
         if done.manifest.is_some() {
             self.manifest = done.manifest.take();
@@ -103,7 +113,8 @@ impl Evaluation {
         input: &S::In,
         todo: Todo<S>,
     ) -> Result<Done<S>> {
-        let Todo { manifest, work, prior, claims, tool, detail, assumed, files } = todo;
+        let Todo { manifest, alternative, work, prior, claims, tool, detail, assumed, files } =
+            todo;
         self.manifest = Some(manifest.clone());
         self.tree = files.as_ref().map(|(tree, _)| *tree);
         let rests_on_receipt = matches!(prior, Prior::Receipt(_));
@@ -113,12 +124,19 @@ impl Evaluation {
             Prior::Present(done) => return Ok(*done),
             Prior::Missing(None) => self.explain_miss(&manifest, files),
             Prior::Receipt(reuse) => {
-                if let Some(receipt) = self.act.project().receipt(&manifest)?
-                    && let Some(out) = reuse(&receipt)
-                {
-                    return Ok(Done::cached(out).saving([&receipt]));
+                self.turn = Some(self.act.run.turn_for(manifest.key()).await);
+                for key in alternative.iter().chain([&manifest]) {
+                    if let Some(receipt) = self.act.project().receipt(key)?
+                        && let Some(out) = reuse(&receipt)
+                    {
+                        return Ok(Done::cached(out).saving([&receipt]).keyed(receipt.manifest));
+                    }
                 }
-                self.explain_miss(&manifest, files)
+                let refused =
+                    alternative.as_ref().and_then(|it| self.act.project().refused_receipt(it));
+                refused
+                    .inspect(|why| self.act.warn(why))
+                    .or_else(|| self.explain_miss(&manifest, files))
             }
         };
         if self.act.run.options.dry_run {
@@ -128,7 +146,9 @@ impl Evaluation {
         let done = step.act(&mut self.act, input, work).await?;
         if done.status == NodeStatus::Failed && rests_on_receipt {
             // A pass from before `--redo` is no longer believed.
-            self.act.project().forget(&manifest).or_else(|error| self.spare(error))?;
+            for key in alternative.iter().chain([&manifest]) {
+                self.act.project().forget(key).or_else(|error| self.spare(error))?;
+            }
         }
         Ok(done)
     }

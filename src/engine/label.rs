@@ -19,6 +19,7 @@ pub enum NodeKind {
     Launch,
     Sync,
     Check,
+    Commit,
     Review,
     Fix,
     Gate,

@@ -30,6 +30,14 @@ impl Options {
         self.redo.contains(&kind)
     }
 
+    pub fn jobs(&self, config: &Config) -> NonZeroUsize {
+        self.jobs.unwrap_or(config.run.jobs)
+    }
+
+    pub fn check_jobs(&self, config: &Config) -> NonZeroUsize {
+        config.run.check_jobs.unwrap_or(self.jobs(config))
+    }
+
     /// The paths of `--writable`, made absolute.
     pub fn writable(&self) -> Result<Vec<PathBuf>> {
         self.writable.iter().map(|path| Ok(files::resolve(&files::current_dir()?, path))).collect()

@@ -1,11 +1,14 @@
 //! What all the nodes of one run share: the project, the pools, the budget and the observer.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::num::NonZeroUsize;
 use std::rc::Rc;
+use std::sync::{Arc, Weak};
 use std::time::Instant;
 
+use tokio::sync::{Mutex, OwnedMutexGuard};
+use wade_cache::Digest;
 use wade_graph::{CancellationToken, Pool, Priority, Slot, Ticket};
 
 use super::budget::Budget;
@@ -24,6 +27,8 @@ pub struct Run {
     interrupt: CancellationToken,
     pub(super) started: Instant,
     pools: Pools,
+    /// For each key whose receipt a node is making, the turn to do so.
+    turns: RefCell<HashMap<Digest, Weak<Mutex<()>>>>,
     observer: Observer,
     warned: RefCell<HashSet<String>>,
     /// The task whose failure made `--fail-fast` stop the run.
@@ -51,8 +56,8 @@ pub enum Claim {
     Setup,
     /// Writing a checkout, which gains nothing from more than the machine can do at once.
     Disk,
-    /// Reading or writing a workspace.
-    Workspace(wade_graph::Claim),
+    /// A part of a pool that some steps share among themselves.
+    Of(wade_graph::Claim),
 }
 
 /// A place in the queue for agents, taken before the worktree is made so that tasks keep their order.
@@ -66,7 +71,8 @@ impl Run {
         interrupt: &CancellationToken,
         observer: Observer,
     ) -> Rc<Self> {
-        let jobs = options.jobs.unwrap_or(project.config.run.jobs);
+        let (jobs, check_jobs) =
+            (options.jobs(&project.config), options.check_jobs(&project.config));
         let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
         Rc::new(Self {
             project: project.clone(),
@@ -78,10 +84,11 @@ impl Run {
             pools: Pools {
                 agents: Pool::new(jobs),
                 reviews: Pool::new(jobs),
-                checks: Pool::new(jobs),
+                checks: Pool::new(check_jobs),
                 setups: Pool::new(jobs),
                 disk: Pool::new(cores.saturating_add(cores.get())),
             },
+            turns: RefCell::default(),
             observer,
             warned: RefCell::default(),
             stopped_by: RefCell::default(),
@@ -104,6 +111,20 @@ impl Run {
         }
     }
 
+    /// Waits for any other node that is making the receipt for `key`, so that it is paid for once.
+    pub(super) async fn turn_for(&self, key: Digest) -> OwnedMutexGuard<()> {
+        let turn = {
+            let mut turns = self.turns.borrow_mut();
+            if turns.len() == turns.capacity() {
+                turns.retain(|_, turn| turn.strong_count() > 0);
+            }
+            let turn = turns.get(&key).and_then(Weak::upgrade).unwrap_or_default();
+            turns.insert(key, Arc::downgrade(&turn));
+            turn
+        };
+        turn.lock_owned().await
+    }
+
     pub(super) fn reserve(&self, priority: Priority) -> Reservation {
         Reservation(Rc::new(Some(self.pools.agents.one().ticket(priority)).into()))
     }
@@ -124,7 +145,7 @@ impl Run {
                 Claim::Check => wanted.push(self.pools.checks.one()),
                 Claim::Setup => wanted.push(self.pools.setups.one()),
                 Claim::Disk => wanted.push(self.pools.disk.one()),
-                Claim::Workspace(claim) => wanted.push(claim.clone()),
+                Claim::Of(claim) => wanted.push(claim.clone()),
             }
         }
         slots.extend(wade_graph::take(wanted, priority).await);

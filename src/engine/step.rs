@@ -63,6 +63,7 @@ pub enum Need<S: Step> {
 /// Work that a step could do, and what would make it unnecessary.
 pub struct Todo<S: Step> {
     pub(super) manifest: Manifest,
+    pub(super) alternative: Option<Manifest>,
     pub(super) work: S::Work,
     pub(super) prior: Prior<S>,
     pub(super) claims: Vec<Claim>,
@@ -72,7 +73,7 @@ pub struct Todo<S: Step> {
     pub(super) files: Option<(TreeId, Vec<String>)>,
 }
 
-type Reuse<Out> = Box<dyn FnOnce(&Receipt) -> Option<Out>>;
+type Reuse<Out> = Box<dyn Fn(&Receipt) -> Option<Out>>;
 
 pub(super) enum Prior<S: Step> {
     /// The result is not there, for this reason. Without one, the last manifest explains it.
@@ -86,6 +87,7 @@ impl<S: Step> Todo<S> {
     pub fn new(manifest: Manifest, work: S::Work) -> Self {
         Self {
             manifest,
+            alternative: None,
             work,
             prior: Prior::Missing(None),
             claims: Vec::new(),
@@ -107,8 +109,13 @@ impl<S: Step> Todo<S> {
     }
 
     /// A trusted receipt for the manifest stands for the work, if `reuse` accepts it.
-    pub fn unless_receipt(self, reuse: impl FnOnce(&Receipt) -> Option<S::Out> + 'static) -> Self {
+    pub fn unless_receipt(self, reuse: impl Fn(&Receipt) -> Option<S::Out> + 'static) -> Self {
         Self { prior: Prior::Receipt(Box::new(reuse)), ..self }
+    }
+
+    /// A receipt for this other manifest does as well, and is taken back as well by a failure.
+    pub fn also_under(self, alternative: Option<Manifest>) -> Self {
+        Self { alternative, ..self }
     }
 
     pub fn claiming(mut self, claim: Claim) -> Self {

@@ -1,7 +1,9 @@
 //! Reading and replacing files, with errors that name them.
 
+mod stamp;
 mod text_file;
 
+use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
@@ -11,6 +13,7 @@ use std::{env, io};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
+pub use stamp::Stamp;
 pub use text_file::{TextFile, line_at};
 use wade_cache::atomic::{self, Survives};
 
@@ -98,6 +101,28 @@ pub fn remove_tree(directory: &Path) -> Result<()> {
         fs::remove_dir_all(directory)
     });
     removed.could_not(format_args!("remove `{}`", directory.display()))
+}
+
+/// Deletes whatever is at `path`, if anything.
+pub fn remove_any(path: &Path) -> Result<()> {
+    if Stamp::at(path) == Some(Stamp::DIRECTORY) { remove_tree(path) } else { remove(path) }
+}
+
+/// Whether `root` holds these files and, but for `.git`, nothing else: not even an empty directory.
+pub fn holds_exactly(root: &Path, files: &HashSet<PathBuf>) -> bool {
+    let directories: HashSet<_> = files.iter().flat_map(|file| file.ancestors().skip(1)).collect();
+    let mut found = 0;
+    let walk = walkdir::WalkDir::new(root).min_depth(1).into_iter();
+    for entry in walk.filter_entry(|entry| entry.file_name() != ".git") {
+        let Ok(entry) = entry else { return false };
+        let path = entry.path().strip_prefix(root).expect("the walk starts there");
+        match entry.file_type().is_dir() {
+            true if directories.contains(path) => {}
+            false if files.contains(path) => found += 1,
+            _ => return false,
+        }
+    }
+    found == files.len()
 }
 
 /// `path` or, if something is there, `path.2`, `path.3` and so on.

@@ -24,6 +24,17 @@ pub enum Wait {
     Hook,
 }
 
+impl Wait {
+    /// How long it may stay silent.
+    pub fn limit(self) -> Duration {
+        let usual = match self {
+            Self::Remote => 300,
+            Self::Hook => 3600,
+        };
+        crate::wait::limit("WADE_GIT_TIMEOUT", Duration::from_secs(usual))
+    }
+}
+
 /// git in one directory, confined if that directory is no longer trusted.
 #[derive(Clone)]
 pub struct Git {
@@ -103,12 +114,7 @@ impl GitCommand<'_> {
 
     /// Ends the command once it has been silent for too long, or for `WADE_GIT_TIMEOUT` seconds.
     pub fn waiting_for(mut self, wait: Wait) -> Self {
-        let usual = match wait {
-            Wait::Remote => 300,
-            Wait::Hook => 3600,
-        };
-        let limit = crate::wait::limit("WADE_GIT_TIMEOUT", Duration::from_secs(usual));
-        self.launch = self.launch.patience(limit);
+        self.launch = self.launch.patience(wait.limit());
         self
     }
 

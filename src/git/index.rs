@@ -1,11 +1,10 @@
 //! Staging a checkout's files, and turning them into a tree.
 
-use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::cli::GitCommand;
-use super::{Checkout, Git, Repo, Status, TreeId};
+use super::{Checkout, Git, Repo, Status, TreeId, mirroring};
 use crate::error::{Context, Result};
 
 impl Checkout {
@@ -29,11 +28,8 @@ impl Checkout {
         let scratch =
             scratch.or_else(|_| tempfile::tempdir()).could_not("create a temporary index")?;
         let (index, copy) = (self.git_dir.join("index"), scratch.path().join("index"));
-        if let Ok(modified) = fs::metadata(&index).and_then(|metadata| metadata.modified()) {
-            // git trusts an entry only if it is older than the index, so the copy keeps its age.
-            let copied =
-                fs::copy(&index, &copy).and_then(|_| File::open(&copy)?.set_modified(modified));
-            copied.could_not("copy the index")?;
+        if index.exists() {
+            mirroring::copy_index(&index, &copy).could_not("copy the index")?;
         }
         // The copy is thrown away, and its checksum is most of what writing a large one costs.
         let on_copy = || git.query(["-c", "index.skipHash=true"]).env("GIT_INDEX_FILE", &copy);

@@ -11,6 +11,7 @@ use crate::{runtime, text};
 pub struct Remote {
     pub name: String,
     has_push_hook: bool,
+    skips_hook: bool,
 }
 
 /// One commit to put on one ref of the remote.
@@ -36,7 +37,16 @@ impl Remote {
             .flatten()
             .find_map(|wanted| remotes.iter().find(|(name, _)| *name == wanted));
         let has_push_hook = repo.main.root.join(settings.hooks_dir(repo)).join("pre-push").exists();
-        Ok(chosen.or(remotes.first()).map(|&(name, _)| Self { name: name.into(), has_push_hook }))
+        Ok(chosen.or(remotes.first()).map(|&(name, _)| Self {
+            name: name.into(),
+            has_push_hook,
+            skips_hook: false,
+        }))
+    }
+
+    /// The same, for a push that the pre-push hook has judged already.
+    pub fn without_hook(&self) -> Self {
+        Self { has_push_hook: false, skips_hook: true, ..self.clone() }
     }
 
     /// The start of its remote-tracking refs.
@@ -132,7 +142,8 @@ impl Remote {
 
     fn pushing<'a>(&self, git: &'a Git) -> cli::GitCommand<'a> {
         let wait = if self.has_push_hook { Wait::Hook } else { Wait::Remote };
-        git.command(["push", "--no-follow-tags"]).waiting_for(wait)
+        let hook = if self.skips_hook { "--no-verify" } else { "--verify" };
+        git.command(["push", "--no-follow-tags", hook]).waiting_for(wait)
     }
 }
 
@@ -148,7 +159,8 @@ impl Repo {
         let remotes = self.inner.remotes()?;
         let names: Vec<_> = remotes.iter().flatten().collect();
         let name = names.iter().find(|name| **name == "origin").or(names.first());
-        let remote = name.map(|&name| Remote { name: name.into(), has_push_hook: false });
+        let remote =
+            name.map(|&name| Remote { name: name.into(), has_push_hook: false, skips_hook: false });
         let main =
             configured.map_or_else(|| self.known_main(remote.as_ref()), |it| Ok(it.into()))?;
         let pushed = remote.map_or(Ok(None), |remote| remote.tip(self, &main))?;

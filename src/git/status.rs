@@ -126,4 +126,13 @@ impl Git {
         let records = output.split(|&byte| byte == 0).filter_map(|it| it.strip_prefix(b"! "));
         Ok(records.map(|path| Path::new(OsStr::from_bytes(path)).components().collect()).collect())
     }
+
+    /// Those of `directories` that git would ignore.
+    pub async fn would_ignore(&self, directories: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let names = directories.iter().flat_map(|it| [it.as_os_str().as_bytes(), b"/\0"].concat());
+        let query = self.query(["check-ignore", "-z", "--stdin"]).stdin(Vec::from_iter(names));
+        let output = query.output().await?.stdout;
+        let names = output.split(|&byte| byte == 0).filter(|name| !name.is_empty());
+        Ok(names.map(|name| Path::new(OsStr::from_bytes(name)).components().collect()).collect())
+    }
 }

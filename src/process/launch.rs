@@ -4,8 +4,9 @@ use std::any::Any;
 use std::cell::Cell;
 use std::ffi::OsStr;
 use std::ops::ControlFlow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 use std::{future, io};
 
@@ -50,6 +51,8 @@ pub struct Captured {
 pub struct Launch {
     pub command: Command,
     nature: Nature,
+    /// The mark of what it leaves running, for a child whose descendants may outlive it.
+    lasting_mark: Option<Marker>,
     /// What the thread that starts the child does first.
     restrictions: Vec<Box<dyn FnOnce() -> io::Result<()> + Send>>,
     /// What must last as long as the child.
@@ -71,6 +74,7 @@ impl Launch {
         Self {
             command,
             nature,
+            lasting_mark: None,
             restrictions: Vec::new(),
             kept: Vec::new(),
             stdin: None,
@@ -84,6 +88,28 @@ impl Launch {
         let mut launch = Self::new("/bin/sh", directory, nature);
         launch.command.args(["-c", script]);
         launch
+    }
+
+    /// A shell that stops at the first command that fails, even within a pipeline if it can.
+    pub fn strict_shell(script: &str, directory: &Path, nature: Nature) -> Self {
+        static BASH: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+            let usual = ["/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"].map(PathBuf::from);
+            usual
+                .into_iter()
+                .find(|path| path.exists())
+                .or_else(|| which::which_global("bash").ok())
+        });
+        let mut launch =
+            Self::new(BASH.as_deref().unwrap_or("/bin/sh".as_ref()), directory, nature);
+        // bash reads the user's startup file if its input seems to come from a network.
+        let options: &[_] = if BASH.is_some() { &["--norc", "-eo", "pipefail"] } else { &["-e"] };
+        launch.command.args(options).args(["-c", script]);
+        launch
+    }
+
+    pub fn marked(mut self, marker: Marker) -> Self {
+        self.lasting_mark = Some(marker);
+        self
     }
 
     pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
@@ -157,8 +183,9 @@ impl Launch {
         let program = self.command.as_std().get_program().display().to_string();
         let may_borrow_terminal = self.nature == Nature::Interactive && terminal::can_lend();
         let marker = (self.nature == Nature::Unattended).then(Marker::next);
-        let (mut child, _claim) =
-            self.spawn(may_borrow_terminal, marker).could_not(format_args!("start `{program}`"))?;
+        let (mut child, _claim) = self
+            .spawn(may_borrow_terminal, marker.or(self.lasting_mark))
+            .could_not(format_args!("start `{program}`"))?;
         let group =
             child.id().and_then(|id| Pid::from_raw(id as i32)).expect("a new child has an id");
         let mut pipes = Pipes::of(&mut child);

@@ -5,10 +5,12 @@
 //! so on Linux the mark is also the limit on file locks, which the kernel keeps and never applies.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use sysinfo::Process;
+use wade_cache::Digest;
 
 const VARIABLE: &str = "WADE_CHILD";
 
@@ -29,6 +31,12 @@ impl Marker {
     pub fn next() -> Self {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         Self { child: Some(COUNT.fetch_add(1, Ordering::Relaxed)), ..Self::of_run() }
+    }
+
+    /// Stands for what the setup of one checkout has left running, whichever wade started it.
+    pub fn of_checkout(root: &Path) -> Self {
+        let digest = format!("{:.7}", Digest::of(root.as_os_str().as_encoded_bytes()));
+        Self { run: 1 + u32::from_str_radix(&digest, 16).expect("a digest is hex"), child: None }
     }
 
     /// Reads what [`Marker::of_run`] displays as.

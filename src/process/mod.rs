@@ -8,11 +8,12 @@ mod marker;
 pub mod orphans;
 mod pipes;
 pub mod reaper;
-mod stop;
+pub mod stop;
 pub mod terminal;
 
 pub use exit::Exit;
 pub use launch::{Captured, Launch, Nature, TRACE};
 pub use log::Log;
+pub use marker::Marker;
 pub use pipes::Stream;
 pub use stop::runs_in;

@@ -5,16 +5,12 @@
 //! ends, wade is gone.
 
 use std::collections::HashSet;
-use std::ffi::OsStr;
-use std::fs::File;
-use std::io::{self, BufRead, PipeWriter, Read, Write};
-use std::os::unix::ffi::OsStrExt;
+use std::io::{self, PipeWriter, Read};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::thread::sleep;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, test_kill_process_group};
 
@@ -25,9 +21,6 @@ use super::stop;
 pub const SUBCOMMAND: &str = "reap-children";
 
 const GRACE: Duration = Duration::from_millis(500);
-
-/// The message that a path follows, up to a zero byte. Every other message is a group's id.
-const FILE: i32 = 0;
 
 static PIPE: OnceLock<PipeWriter> = OnceLock::new();
 
@@ -73,25 +66,14 @@ pub(super) fn forget(group: Pid) {
     }
 }
 
-/// Has the reaper touch `file`, which exists, at the moment that wade is gone.
-pub fn touch_at_death(file: &Path) -> io::Result<()> {
-    let message = [&FILE.to_ne_bytes(), file.as_os_str().as_bytes(), b"\0"].concat();
-    watch()?.0.write_all(&message)
-}
-
 /// The reaper's whole life. `run` is the marker of all its wade's children.
 pub fn serve(run: &str) {
     let (mut groups, mut message, mut stdin) = (HashSet::new(), [0; 4], io::stdin().lock());
-    let mut files = HashSet::new();
     while stdin.read_exact(&mut message).is_ok() {
         match i32::from_ne_bytes(message) {
-            FILE => files.insert((&mut stdin).split(0).flatten().next().unwrap_or_default()),
             started @ 1.. => groups.insert(started),
             ended => groups.remove(&ended.wrapping_neg()),
         };
-    }
-    for file in files {
-        File::open(OsStr::from_bytes(&file)).and_then(|it| it.set_modified(SystemTime::now())).ok();
     }
     let mut groups: Vec<Pid> = groups.into_iter().filter_map(Pid::from_raw).collect();
     if groups.is_empty() {

@@ -40,6 +40,11 @@ pub fn kill_marked(marker: Marker) {
     }
 }
 
+pub fn is_marked(marker: Marker) -> bool {
+    let system = processes(ProcessRefreshKind::nothing().with_environ(UpdateKind::Always));
+    system.processes().values().any(|process| process.status() != Zombie && marker.is_on(process))
+}
+
 /// Whether anyone's `program` is at work in or below `directory`.
 pub fn runs_in(program: &str, directory: &Path) -> bool {
     processes(ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always))

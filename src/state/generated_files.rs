@@ -1,6 +1,6 @@
 //! Untracked files that checks and setup scripts created, which are never committed or keyed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -74,24 +74,20 @@ impl GeneratedFiles {
     }
 
     /// The stamp of every file that was ever generated, to give to [`GeneratedFiles::update`] after a run.
-    pub fn stamps(&self) -> Vec<Option<Stamp>> {
-        self.paths().map(|path| self.stamp(path)).collect()
+    pub fn stamps(&self) -> HashMap<PathBuf, Option<Stamp>> {
+        self.paths().map(|path| (path.to_owned(), self.stamp(path))).collect()
     }
 
     /// Records the files that a run created, and the known ones that it wrote again.
     pub fn update(
         &mut self,
-        before: &[Option<Stamp>],
+        before: &HashMap<PathBuf, Option<Stamp>>,
         created: &[PathBuf],
         maker: Maker,
     ) -> Result<()> {
-        let rewritten = self
-            .paths()
-            .zip(before)
-            .filter(|(path, before)| self.stamp(path) != **before)
-            .map(|(path, _)| path);
+        let rewritten = before.iter().filter(|(path, then)| self.stamp(path) != **then);
         let touched: Vec<PathBuf> =
-            rewritten.map(Path::to_owned).chain(created.iter().cloned()).collect();
+            rewritten.map(|(path, _)| path).chain(created).cloned().collect();
         for path in &touched {
             let name = path.to_string_lossy().into_owned();
             match self.stamp(path) {

@@ -35,7 +35,7 @@ impl Lock {
         Ok(None)
     }
 
-    fn try_take(path: &Path) -> Result<Option<Self>> {
+    pub fn try_take(path: &Path) -> Result<Option<Self>> {
         files::make_parent(path)?;
         let action = format!("lock `{}`", path.display());
         let file = File::options().create(true).append(true).open(path).could_not(&action)?;

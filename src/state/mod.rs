@@ -29,6 +29,9 @@ use crate::files;
 use crate::git::Checkout;
 use crate::tasks::TaskId;
 
+/// Stands for a task in `wade run gate`, which has none, and keeps its rejections.
+pub const GATE_LANE: &str = "gate";
+
 pub struct State {
     root: PathBuf,
     /// Keeps this process's tasks apart, so that only one at a time waits for the file lock.
@@ -64,6 +67,7 @@ impl State {
         let entries = files::entries(&self.root.join("tasks"));
         let mut ids: Vec<TaskId> =
             entries.iter().filter_map(|path| files::name(path).parse().ok()).collect();
+        ids.retain(|id| id.as_str() != GATE_LANE);
         ids.sort_by_key(|id| (id.as_str().len(), id.clone()));
         ids
     }

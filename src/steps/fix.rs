@@ -5,7 +5,7 @@ use wade_cache::{Digest, Manifest};
 
 use super::agent::Agent;
 use super::agent::work::{self, Assignment};
-use super::gate::Remedy;
+use super::gate::{self, Remedy};
 use super::values::{Evidence, Head};
 use crate::agents::Role;
 use crate::engine::{Act, Claim, Done, Label, Look, Need, NodeKind, Step, Todo};
@@ -15,8 +15,12 @@ use crate::manifest_kind::ManifestKind;
 use crate::state::Trouble;
 use crate::text;
 
-/// One round. Its output is `None` if the task has had all its rounds.
-pub struct Fix;
+/// One round. Its output is `None` if the task has had all its rounds. If the fixer changes
+/// nothing, the same head gets another try of its checks, which may have been flaky.
+pub struct Fix {
+    /// The base fails every check that the task fails.
+    pub is_base_red: bool,
+}
 
 impl Step for Fix {
     type In = Evidence;
@@ -28,33 +32,61 @@ impl Step for Fix {
     }
 
     async fn inspect(&self, look: &Look, evidence: &Evidence) -> Result<Need<Self>> {
-        let (head, troubles, journal) = (&evidence.head, evidence.troubles(), look.journal());
+        let (head, mut troubles, journal) = (&evidence.head, evidence.troubles(), look.journal());
         let fixes = journal.fixes(look.repo(), head.base.commit, head.commit)?;
         if fixes.len() >= look.config().run.fix_rounds as usize {
             return Ok(Done::skipped(None).into());
         }
-        let assignment = assignment(look, head, troubles.clone())?;
+        if self.is_base_red {
+            let base = &head.base.name;
+            troubles[0].evidence += &format!(
+                "\n`{base}` fails in the same way without this branch's change. Mend that only if \
+                 the task is to.\n"
+            );
+        }
+        let assignment = assignment(look, head, troubles)?;
         let tree = head.tree()?;
         let changed_nothing = |work: Work| look.repo().tree_of(work.to).is_ok_and(|it| it == tree);
         let mut alike = fixes.into_iter().filter(|fix| fix.manifest == assignment.manifest);
         if alike.any(|fix| Work::of(fix).is_some_and(changed_nothing)) {
-            let after = "an earlier fix round changed nothing";
-            return Err(Remedy::MoreRounds.error(look, head, &troubles, after));
+            return Err(self.give_up(look, evidence));
         }
-        Ok(todo(assignment, |it| it).into())
+        let todo = todo(assignment, |it| it);
+        if self.is_base_red {
+            return Ok(todo.claiming(Claim::Of(head.batch.mending.all())).into());
+        }
+        Ok(todo.into())
     }
 
     async fn act(&self, act: &mut Act, input: &Evidence, work: Assignment) -> Result<Done<Self>> {
         let mut head = input.head.clone();
-        if !head.workspace().was_rewritten() {
-            head.require_clean().await?;
-        }
+        head.require_clean().await?;
         work::perform(act, &mut head, work).await?;
-        if head.tree()? == input.head.tree()? {
-            let after = "the fix round changed nothing";
-            return Err(Remedy::MoreRounds.error(act, &head, &input.troubles(), after));
+        if head.tree()? == input.head.tree()?
+            && (self.is_base_red || input.failed_checks().is_empty())
+        {
+            return Err(self.give_up(act, &Evidence { head, ..input.clone() }));
         }
         Ok(Done::ran(Some(head)))
+    }
+}
+
+impl Fix {
+    /// The error after a fixer that changed nothing. On a red base, no other task gets an agent.
+    fn give_up(&self, look: &Look, evidence: &Evidence) -> Error {
+        let (head, after) = (&evidence.head, "a fix round changed nothing");
+        let error = Remedy::MoreRounds.error(look, head, &evidence.troubles(), after);
+        if !self.is_base_red {
+            return error;
+        }
+        let (base, checks) = (&head.base.name, text::list(evidence.failed_checks()));
+        let why = gate::why_nothing_changed(look, head).unwrap_or_default();
+        let red =
+            format!("the base `{base}` fails {checks} by itself, and a fixer changed nothing{why}");
+        let mend = format!("mend `{base}`, or what its checks need, and run this again");
+        look.run.budget.stop(Some(Error::blocked(red).hint(&mend)));
+        let message = format!("{}; the base `{base}` fails in the same way", error.message);
+        Error { message, next: None, ..error }.hint(mend)
     }
 }
 

@@ -5,7 +5,8 @@ use wade_cache::Receipt;
 
 use super::values::{Evidence, Head, Verdict};
 use crate::engine::{Act, Done, Label, Look, Need, NodeKind, Reported, Step, TaskReport, Todo};
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
+use crate::journal::Work;
 use crate::state::Trouble;
 use crate::{policy, text};
 
@@ -63,6 +64,10 @@ impl Step for Gate {
             let error = self.0.error(look, head, &troubles, &after);
             return Ok(Done::error(error).keyed(manifest).into());
         }
+        if evidence.policy.is_some_and(|then| then != policy::parts(config).key()) {
+            let changed = Error::failed("the main branch's config changed while it was checked");
+            return Err(changed.cause(Cause::BaseMoved));
+        }
         let rests_on = policy::Gate {
             task: head.id().clone(),
             receipts: evidence.receipts(),
@@ -88,7 +93,7 @@ impl Step for Gate {
             look.warn(format!("{why}, so the gate stays shut until `wade run implement` syncs it"));
             return Ok(Done::skipped(None).because(why).keyed(manifest).into());
         }
-        Ok(todo.unless_receipt(move |gate| (gate.output == output).then_some(gated)).into())
+        Ok(todo.unless_receipt(move |gate| (gate.output == output).then(|| gated.clone())).into())
     }
 
     async fn act(
@@ -141,6 +146,10 @@ impl Remedy {
     /// The error for troubles that this run will not mend, `after` what it tried.
     pub fn error(self, look: &Look, head: &Head, troubles: &[Trouble], after: &str) -> Error {
         let headlines = text::join(troubles.iter().map(|trouble| &trouble.headline), "; ");
+        let after = match why_nothing_changed(look, head) {
+            Some(why) => format!("a fix round changed nothing{why}"),
+            None => after.to_owned(),
+        };
         let (record, again) = (look.record(), format!("wade run implement {}", head.id()));
         let advice = format!("commit a fix in `{}`", record.worktree.display());
         let error = match self {
@@ -155,6 +164,18 @@ impl Remedy {
         };
         error.detail(text::join(troubles.iter().map(|it| text::ending(&it.evidence)), "\n"))
     }
+}
+
+/// If the last fixer left the head's tree as it was, its reason, as the end of a sentence.
+pub fn why_nothing_changed(look: &Look, head: &Head) -> Option<String> {
+    let (repo, journal) = (look.repo(), look.journal());
+    let work = Work::of(journal.fixes(repo, head.base.commit, head.commit).ok()?.pop()?)?;
+    let is_at_head = |commit| repo.tree_of(commit).ok() == head.tree().ok();
+    if !is_at_head(work.from) || !is_at_head(work.to) {
+        return None;
+    }
+    let said = text::start_of(&text::join(work.reply.summary.split_whitespace(), " "), 400);
+    Some(if said.is_empty() { said } else { format!(": \"{said}\"") })
 }
 
 fn every_point(troubles: &[Trouble]) -> Error {

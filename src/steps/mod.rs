@@ -16,6 +16,7 @@ pub mod launch;
 pub mod merge;
 pub mod pr;
 pub mod push;
+pub mod reformat;
 pub mod review;
 pub mod session;
 pub mod setup;

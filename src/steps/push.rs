@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use wade_cache::Manifest;
 
 use super::gate::Gated;
-use super::shared::{marks, merging};
+use super::shared::{marks, merging, pre_push};
 use super::values::{Batch, Head};
 use crate::engine::{Act, Done, Label, Look, Need, NodeKind, Reported, Step, TaskReport, Todo};
 use crate::error::{Error, Result};
@@ -72,7 +72,7 @@ impl Step for Push {
             save(act, head, there).await?;
         }
         let push = git::Push { commit: head.commit, branch: head.branch.clone(), replacing };
-        // From the main checkout, so that the hooks that run are not the branch's.
+        let remote = pre_push::judge(act, head, &remote, &push).await?;
         let git = act.git();
         let pushing =
             self.0.pushes.submit(push, async |pushes| push_all(&remote, &git, pushes).await);
@@ -120,15 +120,7 @@ fn note_pushed(act: &Act, head: &Head) -> Result<()> {
 }
 
 async fn push_all(remote: &Remote, git: &Git, pushes: &[git::Push]) -> Vec<Result<()>> {
-    let mut results =
-        remote.push_all(git, pushes).await.unwrap_or_else(|error| vec![Err(error); pushes.len()]);
-    // A pre-push hook that objects to one branch stops them all, so then each goes alone.
-    if pushes.len() > 1 && results.iter().all(Result::is_err) {
-        for (push, result) in pushes.iter().zip(&mut results) {
-            *result = remote.push(git, push).await;
-        }
-    }
-    results
+    remote.push_all(git, pushes).await.unwrap_or_else(|error| vec![Err(error); pushes.len()])
 }
 
 /// Lets the push replace wade's own earlier commit, which is kept under `refs/wade/wip/`.

@@ -9,6 +9,7 @@ use super::agent::allowance::Allowance;
 use super::agent::delegate::{self, Delegate};
 use super::agent::prompt::{self, Prompt};
 use super::agent::{Agent, headless, work};
+use super::check::Candidate;
 use super::gate;
 use super::values::{Evidence, Head, Verdict};
 use crate::agents::{self, Decision, Finding, Reply, Role};
@@ -20,6 +21,7 @@ use crate::journal::Work;
 use crate::manifest_kind::ManifestKind;
 use crate::process::Exit;
 use crate::state::{Trouble, Waiver};
+use crate::workspace::Purpose;
 use crate::{policy, text};
 
 /// Its name among the verdicts.
@@ -72,7 +74,7 @@ impl Step for Review {
         }
         let (approved, profile) = (approved(&evidence, &manifest), reviewer.profile.clone());
         let todo = Todo::new(manifest.clone(), (reviewer, manifest))
-            .unless_receipt(|_| Some(approved))
+            .unless_receipt(move |_| Some(approved.clone()))
             .assuming(evidence.with(STEP, Verdict::Planned));
         if self.is_interactive {
             return Ok(todo.into());
@@ -87,7 +89,13 @@ impl Step for Review {
         let (mut reply, verdict) = if self.is_interactive {
             (Reply::default(), self.interactively(act, head, &reviewer, &prompt).await?)
         } else {
-            headless(act, head, &reviewer, prompt).await?
+            let (look, candidate) = (Look::clone(act), Candidate::of(head)?);
+            let wanted = candidate.wanted(&look, Purpose::Read);
+            let lease = candidate.checkouts.lease(&wanted, &mut act.log).await?;
+            let mut workspace = lease.workspace.clone();
+            workspace.variables.clone_from(&head.workspace().variables);
+            headless(act, &Head { workspace: Some(workspace), ..head.clone() }, &reviewer, prompt)
+                .await?
         };
         reply.answer = Some(json!(verdict));
         let work = Work { reply, description: None, ..work::of(head)? };

@@ -4,6 +4,7 @@ mod address;
 pub mod batch;
 pub mod check;
 mod conflicts;
+pub mod gate;
 mod implement;
 mod lane;
 pub mod matrix;

@@ -80,6 +80,10 @@ pub async fn prepare(
     } else {
         Some(project.mark_run(&run.cancel).await)
     };
+    if !options.safe {
+        // As last fetched. If that is broken, the fetch may bring a mended one.
+        project.adopt_policy().ok();
+    }
     let settings = project.repo.settings().await.map_err(Error::into_usage)?;
     let services = if request.needs_task {
         Services::connect(project, &settings, &run.cancel).await?
@@ -110,6 +114,7 @@ pub async fn prepare(
         Branches::observe(project, settings, bases.collect(), &stop_fetching)
     );
     let ((dependencies, tasks), mut branches) = (chosen?, branches?);
+    follow_main(run, &branches)?;
     allow_open_files(tasks.len());
 
     let outside = Vec::from_iter(IndexSet::<_>::from_iter(dependencies.outside.concat()));
@@ -200,6 +205,16 @@ impl Prepared {
         }
         Ok(summary)
     }
+}
+
+/// Goes by the main branch as it has just been fetched, which may also have been mended.
+pub fn follow_main(run: &Run, branches: &Branches) -> Result<()> {
+    run.budget.stop(None);
+    run.project.learn_main_branch(branches.main());
+    if !run.options.dry_run {
+        run.project.store_main_branch();
+    }
+    if run.options.safe { Ok(()) } else { run.project.adopt_policy() }
 }
 
 /// The end of a headline, which says what the config leaves out.

@@ -1,71 +1,128 @@
 //! The wiring that targets share: from a head through the checks, the review and the gate, to a
 //! pull request.
 
-use std::collections::HashMap;
+use indexmap::IndexMap;
+use wade_graph::Outcome;
 
 use super::lane::Lane;
-use crate::engine::{Halt, Output, Plan};
+use crate::engine::{Halt, Output, Plan, Step};
+use crate::error::Kind;
 use crate::forge::bots;
-use crate::steps::check::{Check, Subject};
+use crate::policy;
+use crate::steps::check::{Candidate, Checked, CleanCheck, Definition, Stake};
 use crate::steps::fix::Fix;
 use crate::steps::gate::{Gate, Gated, Remedy};
 use crate::steps::history::{Fold, Scan};
 use crate::steps::pr::Pr;
 use crate::steps::push::{Push, Pushed};
+use crate::steps::reformat::CommitRewrite;
 use crate::steps::review::Review;
 use crate::steps::setup::Setup;
 use crate::steps::trigger::{Request, Trigger};
 use crate::steps::values::{Evidence, Head, Verdict};
 
-/// A node for each of `names`, which come after those that they need.
-pub fn checks(
+/// A node for each of `definitions`, which come after those that they need.
+pub fn checks<Subject: Clone + 'static, S: Step<In = (Subject, Vec<Checked>), Out = Checked>>(
     plan: &Plan,
-    names: &[&str],
+    definitions: &[Definition],
     subject: Output<Subject>,
-    is_attended: bool,
-) -> Vec<Output<Verdict>> {
-    let mut added: HashMap<&str, Output<Verdict>> = HashMap::new();
-    for &name in names {
-        let needs = plan.run.project.config.checks[name].needs.iter();
-        let needs: Vec<_> = needs.map(|need| added[need.as_str()].clone()).collect();
-        let check = Check { name: name.to_owned(), is_attended };
-        added.insert(name, plan.step(check, (subject.clone(), needs)));
+    step: impl Fn(Definition) -> S,
+) -> Vec<Output<Checked>> {
+    let mut added: IndexMap<&str, Output<Checked>> = IndexMap::new();
+    for &definition in definitions {
+        let needs = definition.check().needs.iter().map(|need| added[need.as_str()].clone());
+        let node = plan.step(step(definition), (subject.clone(), Vec::from_iter(needs)));
+        added.insert(definition.name, node);
     }
-    names.iter().map(|name| added[name].clone()).collect()
+    added.into_values().collect()
 }
 
-/// Every check of the config on `head`.
-pub fn check_head(plan: &Plan, head: Output<Head>, is_attended: bool) -> Output<Evidence> {
-    let names = plan.run.project.config.check_order().expect("the config has no cycle");
-    let subject = plan.map(head.clone(), |head| Ok(Subject::Commit(head.into())));
-    let verdicts = checks(plan, &names, subject, is_attended);
-    let steps: Vec<_> = names.iter().map(|name| format!("check:{name}")).collect();
-    let checked = plan.map((head, verdicts), |(head, verdicts)| {
-        Ok(Evidence::new(head, steps.into_iter().zip(verdicts).collect()))
+/// Every check of the config on `head`, each in a clean checkout.
+pub fn check_head(plan: &Plan, head: Output<Head>) -> Output<Evidence> {
+    let config = plan.run.project.config.get();
+    let definitions = Definition::with_needs(config, |_| true);
+    let candidate = plan.map(head.clone(), |head| Ok(Candidate::of(&head)?));
+    let step = |definition| CleanCheck { definition, prefix: "", stake: Stake::Gate };
+    let checked = checks(plan, &definitions, candidate, step);
+    let evidence = plan.map((head, checked), move |(head, checked)| {
+        let mut evidence = Evidence::new(head, Vec::new());
+        evidence.policy = Some(policy::parts(config).key());
+        for (Definition { name, .. }, checked) in definitions.into_iter().zip(checked) {
+            evidence.verdicts.push((format!("check:{name}"), checked.verdict));
+            if checked.is_flaky {
+                evidence.flaky.push(name.to_owned());
+            }
+        }
+        Ok(evidence)
     });
-    plan.if_needed().step(Scan, checked)
+    plan.if_needed().step(Scan, evidence)
+}
+
+/// Like [`check_head`], where what a check rewrites is committed and checked again, once for each.
+fn check_and_commit(plan: &Plan, head: Output<Head>, mut done: Vec<String>) -> Output<Evidence> {
+    let checked = check_head(plan, head);
+    let or_halt = Outcome(checked.clone());
+    plan.grow(or_halt, move |plan, result| {
+        let Ok(evidence) = result else { return checked };
+        let rewrite = evidence.verdicts.iter().find_map(|(step, verdict)| match verdict {
+            Verdict::Rewrote(_, tree) if !done.contains(step) => Some((step.clone(), *tree)),
+            _ => None,
+        });
+        let Some((step, tree)) = rewrite else { return checked };
+        let check = step.trim_start_matches("check:").to_owned();
+        done.push(step);
+        let head = plan.step(CommitRewrite { check, tree }, plan.value(evidence.head));
+        check_and_commit(&plan.retry(), head, done)
+    })
+}
+
+pub fn review(plan: &Plan, review: Review, checked: Output<Evidence>) -> Output<Evidence> {
+    plan.step(review, checked)
 }
 
 /// The checks and the review, and a fix round for each time that they find trouble.
-pub fn prove(lane: &Plan, mut head: Output<Head>, review: Review, round: u32) -> Output<Evidence> {
-    let config = &lane.run.project.config;
-    if config.hooks.post_worktree_create.is_some() {
-        head = lane.round(round).step(Setup::BeforeChecks, head);
-    }
+pub fn prove(lane: &Plan, head: Output<Head>, reviewer: Review, round: u32) -> Output<Evidence> {
     let plan = if round == 0 { lane.clone() } else { lane.round(round) };
-    let judged = plan.step(review.clone(), check_head(&plan, head, false));
-    if round == config.run.fix_rounds {
+    let judged = review(&plan, reviewer.clone(), check_and_commit(&plan, head, Vec::new()));
+    if round == lane.run.project.config.run.fix_rounds {
         return judged;
     }
     lane.grow(judged.clone(), move |lane, evidence| {
         if evidence.troubles().is_empty() {
             return judged;
         }
-        let fixed = lane.round(round + 1).step(Fix, judged.clone());
-        lane.grow(fixed, move |lane, fixed| match fixed {
-            Some(head) => prove(lane, lane.value(head), review, round + 1),
-            None => judged,
+        let next = lane.round(round + 1);
+        let is_base_red = is_base_red(&next, &evidence);
+        let ready = next.step(Setup::BeforeFixer, next.value(evidence.head));
+        lane.grow((is_base_red, ready), move |lane, (is_base_red, _)| {
+            let fixed = lane
+                .round(round + 1)
+                .step(Fix { is_base_red }, lane.value(judged.result().expect("it has ended well")));
+            lane.grow(fixed, move |lane, fixed| match fixed {
+                Some(head) => prove(lane, lane.value(head), reviewer, round + 1),
+                None => judged,
+            })
         })
+    })
+}
+
+/// Whether the task has no trouble but checks that its base fails too.
+fn is_base_red(plan: &Plan, evidence: &Evidence) -> Output<bool> {
+    let (head, failed) = (evidence.head.clone(), evidence.failed_checks());
+    let troubled = evidence.verdicts.iter().filter(|(_, verdict)| verdict.trouble().is_some());
+    if failed.len() < troubled.count() {
+        return plan.value(false);
+    }
+    let definitions =
+        Definition::with_needs(plan.run.project.config.get(), |it| failed.contains(&it));
+    let base = plan.map((), move |()| Ok(Candidate::of(&head)?.at(head.base.commit)));
+    let step = |definition| CleanCheck { definition, prefix: "base:", stake: Stake::Evidence };
+    let checked = checks(plan, &definitions, base, step).into_iter().zip(&definitions);
+    let same = checked.filter(|(_, it)| failed.contains(&it.name)).map(|(checked, _)| checked);
+    plan.map(Outcome(Vec::from_iter(same)), |result| match result {
+        Ok(all) => Ok(all.iter().all(|it| matches!(it.verdict, Verdict::Failed(_)))),
+        Err(Halt::Failed(error)) if error.kind == Kind::Failed => Ok(false),
+        Err(halt) => Err(halt),
     })
 }
 

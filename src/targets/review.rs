@@ -18,7 +18,7 @@ pub fn wire(lane: &Lane) -> Output<Evidence> {
     let head = plan.step(Setup::ForAgent, head);
     // With no implementer in the run, the profile flags are the reviewer's.
     let review = Review { flags: run.options.profile.clone(), ..Review::usual(run) };
-    let evidence = plan.step(review, proof::check_head(plan, head, false));
+    let evidence = proof::review(plan, review, proof::check_head(plan, head));
     lane.end(proof::gate(plan, evidence.clone(), Remedy::Implementing));
     evidence
 }

@@ -263,14 +263,17 @@ fn sync_and_check(plan: &Plan, listed: Listed, session: SessionKind) -> Output<E
     plan.grow(synced, move |plan, CaughtUp { head, error, .. }| {
         let head = plan.step(CarryDocs(session), plan.value((unmet.head.commit, head)));
         let checked = match error {
-            None => proof::check_head(plan, head, true),
+            None => proof::check_head(plan, head),
             Some(Error { message, hint, .. }) => plan.map(head, |head| {
                 let trouble = Trouble { headline: message, evidence: hint.unwrap_or_default() };
                 Ok(Evidence::new(head, vec![("sync".into(), Verdict::Failed(trouble))]))
             }),
         };
         plan.map(checked, |checked| {
-            Ok::<_, Halt>(Evidence::new(checked.head, [unmet.verdicts, checked.verdicts].concat()))
+            Ok::<_, Halt>(Evidence {
+                verdicts: [unmet.verdicts, checked.verdicts].concat(),
+                ..checked
+            })
         })
     })
 }

@@ -9,12 +9,13 @@ use std::sync::LazyLock;
 
 use tokio::sync::{OnceCell, Semaphore};
 use wade_cache::Digest;
-use wade_graph::{CancellationToken, Pool};
+use wade_graph::CancellationToken;
 
+use super::isolation::Isolation;
 use super::limits::Limits;
 use crate::error::{Error, Result};
 use crate::files;
-use crate::git::{Checkout, CommitId, Entry, Git, Settings, Status, TreeId};
+use crate::git::{Checkout, CommitId, Git, Settings, Status, TreeId};
 use crate::project::Project;
 use crate::sandbox::{Boundary, Confinement};
 use crate::state::GeneratedFiles;
@@ -28,8 +29,6 @@ const SESSION_FILES: [&str; 5] = ["PLAN.md", SUMMARY_FILE, ".commit-msg", ".wade
 static SCANS: LazyLock<Semaphore> = LazyLock::new(|| {
     Semaphore::new(2 * std::thread::available_parallelism().map_or(1, usize::from))
 });
-
-type Files = Rc<Vec<(PathBuf, Entry)>>;
 
 /// When what runs in a workspace is confined.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,8 +51,8 @@ pub struct Workspace {
     pub variables: Vec<(&'static str, String)>,
     /// It was made in this run.
     pub is_fresh: bool,
-    /// For steps that must not overlap.
-    pub lock: Pool,
+    /// Set for a clean checkout.
+    pub isolation: Option<Rc<Isolation>>,
     cancel: CancellationToken,
     limits: Rc<Limits>,
     /// Without git's settings, nothing is kept from a child but wade's secrets.
@@ -66,10 +65,6 @@ pub struct Workspace {
 struct Seen {
     is_untrusted: Cell<bool>,
     is_clean: Cell<bool>,
-    /// What it showed when the last check ended.
-    checked: RefCell<Option<(Status, TreeId)>>,
-    is_rewritten: Cell<bool>,
-    files: RefCell<Option<(TreeId, Files)>>,
     fingerprints: RefCell<HashMap<String, Rc<OnceCell<Digest>>>>,
 }
 
@@ -95,7 +90,7 @@ impl Workspace {
             own_files: Vec::new(),
             variables: Vec::new(),
             is_fresh: false,
-            lock: Pool::lock(),
+            isolation: None,
             cancel: cancel.clone(),
             limits: limits.clone(),
             sandbox: None,
@@ -129,24 +124,22 @@ impl Workspace {
         self.seen.is_clean.set(is_clean);
     }
 
-    /// Whether a check has changed tracked files, so that it no longer shows its commit.
-    pub fn was_rewritten(&self) -> bool {
-        self.seen.is_rewritten.get()
+    pub fn cancel(&self) -> &CancellationToken {
+        &self.cancel
     }
 
-    pub fn set_rewritten(&self, is_rewritten: bool) {
-        self.seen.is_rewritten.set(is_rewritten);
-    }
-
-    /// Its status and tree as [`Workspace::look`] last saw them.
-    pub fn as_seen(&self) -> Option<(Status, TreeId)> {
-        self.seen.checked.borrow().clone()
-    }
-
-    pub async fn look(&self, status: Status) -> Result<TreeId> {
-        let tree = self.tree(&status).await?;
-        self.seen.checked.replace(Some((status, tree)));
-        Ok(tree)
+    /// [`Workspace::confinement`], in which a clean checkout also cannot read any other.
+    pub fn hiding_others(&self) -> Result<Confinement> {
+        let (confinement, project) = (self.confinement()?, &self.project);
+        let Some(isolation) = &self.isolation else { return Ok(confinement) };
+        let (sandbox, main) = (&project.config.sandbox, &project.repo.main.root);
+        let asked = sandbox.readable.iter().chain(&sandbox.writable);
+        let mut shown =
+            vec![project.repo.common.clone(), self.checkout.root.clone(), files::program()?];
+        if !self.limits.options.safe {
+            shown.extend(asked.map(|path| files::resolve(main, path)));
+        }
+        Ok(confinement.hiding(isolation.checkouts.clone()).showing(shown))
     }
 
     /// The limits on checks, scripts and git.
@@ -164,11 +157,15 @@ impl Workspace {
         self.limits.in_checkout(settings, confined, &self.checkout, self.branch.as_deref())
     }
 
-    /// The limits on the setup script. It is the main branch's, but what it installs and builds may not be.
+    /// The limits on the setup script. Only that of the main branch, or of a person's own work, has none.
     pub fn setup_confinement(&self) -> Result<Confinement> {
         match &self.sandbox {
-            _ if self.is_untrusted() => self.confinement(),
-            Some((Sandbox::Always, settings)) => self.limits.learning(settings),
+            _ if self.is_untrusted() => self.hiding_others(),
+            Some((sandbox, settings))
+                if *sandbox == Sandbox::Always || self.isolation.is_some() =>
+            {
+                self.limits.learning(settings)
+            }
             _ => Ok(Confinement::default()),
         }
     }
@@ -261,15 +258,6 @@ impl Workspace {
         let mut staged_own = status.changed.clone();
         staged_own.retain(|path| self.owns(path));
         self.checkout.working_tree(&self.project.repo, &self.git()?, status, &staged_own).await
-    }
-
-    /// Every file of `tree`, listed once for all the checks that ask.
-    pub fn files(&self, tree: TreeId) -> Result<Files> {
-        let mut last = self.seen.files.borrow_mut();
-        match &*last {
-            Some((listed, files)) if *listed == tree => Ok(files.clone()),
-            _ => Ok(last.insert((tree, Rc::new(self.project.repo.files(tree)?))).1.clone()),
-        }
     }
 
     /// Where the output of one fingerprint command is kept for all the checks that ask.

@@ -26,7 +26,7 @@ const CONFINED_GIT: [(&str, &str); 4] = [
 
 pub struct Limits {
     pub project: Rc<Project>,
-    options: Options,
+    pub options: Options,
     /// What all confined children share, with the directory that it needs.
     common: OnceCell<(Confinement, TempDir)>,
     registries: OnceCell<Arc<Registries>>,

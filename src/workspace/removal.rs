@@ -6,9 +6,13 @@ use std::path::{Path, PathBuf};
 use wade_graph::CancellationToken;
 
 use super::checkout::Workspace;
+use super::script;
 use crate::error::{Context, Error, Result};
+use crate::git::CommitId;
 use crate::git::{Checkout, Status, submodules, worktrees};
 use crate::project::Project;
+use crate::state::{Record, logs};
+use crate::tasks::TaskId;
 use crate::{files, text, wait};
 
 /// What the files of a worktree hold that exists nowhere else, in words.
@@ -43,6 +47,20 @@ pub async fn loose_work(workspace: &Workspace, status: &Status) -> Result<Vec<St
         .filter(|(_, paths)| !paths.is_empty())
         .map(|(kind, paths)| format!("{kind} {}", text::paths(paths)))
         .collect())
+}
+
+/// Undoes the setup of a task's worktree that is about to go, and says what went wrong.
+pub async fn tear_down(
+    workspace: &Workspace,
+    id: &TaskId,
+    tip: CommitId,
+) -> Result<Option<String>> {
+    let project = &workspace.project;
+    if Record::load(&project.state, id)?.is_none_or(|record| record.setup.is_none()) {
+        return Ok(None);
+    }
+    let mut log = logs::open(project.state.task_file(id, "logs"), "teardown");
+    Ok(script::tear_down(workspace, project.repo.tree_of(tip)?, &mut log).await)
 }
 
 /// Removes the worktree, ignored files and all, and wade's notes on it.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::checkout::{Workspace, own_files};
 use crate::error::Result;
+use crate::globs::Inputs;
 use crate::state::{Record, SetupRuns};
 use crate::tasks::TaskId;
 use crate::{files, text, wait};
@@ -43,8 +44,13 @@ pub async fn ignored_files(workspace: &Workspace, id: &TaskId) -> Result<Option<
     {
         own.extend(own_files(project, base, &record.unwrap_or_default().session_files)?);
     }
+    let (config, mut outputs) = (&project.config, Vec::new());
+    own.extend(config.run.keep.iter().filter_map(|path| project.repo.in_main(path)));
+    for check in config.checks.values().filter(|check| !check.outputs.is_empty()) {
+        outputs.push(Inputs::new(&check.outputs)?);
+    }
     let mut ignored = workspace.git()?.ignored().await?;
-    ignored.retain(|path| !generated.holds(path));
+    ignored.retain(|path| !generated.holds(path) && !outputs.iter().any(|it| it.covers(path)));
     let setup = SetupRuns::load(&project.state, &workspace.checkout);
     let aside = files::unused_name(&project.state.task_file(id, "set-aside").join("ignored"));
     wait::blocking(move || {

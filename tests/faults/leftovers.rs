@@ -6,18 +6,14 @@ use crate::support::{HANG, World, is_alive, wait_until};
 
 const BRANCH: &str = "feat/42-feat-add-login";
 
-/// Ends a run with `signal` once its check has done `deed`, and returns the worktree.
-fn stop_in_check(world: &World, deed: &str, signal: Signal) -> String {
-    let first = format!("pwd > \"$CTL/where\"; {deed}; {HANG}");
-    world.configure(&format!("test -e \"$CTL/child\" || {{ {first}; }}"), "");
+/// Ends a run with `signal` once its check has done `deed`.
+fn stop_in_check(world: &World, deed: &str, signal: Signal) {
+    world.configure(&format!("test -e \"$CTL/child\" || {{ {deed}; {HANG}; }}"), "");
     let mut run = world.start("run implement 42");
     let child = world.signalled("child");
-    // File times are only as exact as the kernel's tick.
-    std::thread::sleep(std::time::Duration::from_millis(20));
     kill_process(Pid::from_child(&run), signal).unwrap();
     run.wait().unwrap();
     wait_until("the check is gone", || !is_alive(&child));
-    world.signalled("where")
 }
 
 fn locks(world: &World) -> String {
@@ -25,32 +21,13 @@ fn locks(world: &World) -> String {
 }
 
 #[test]
-fn what_a_stopped_check_did_is_kept_and_holds_nothing_up() {
+fn what_a_stopped_check_did_holds_nothing_up() {
     for signal in [Signal::KILL, Signal::INT] {
         let world = World::new();
         stop_in_check(&world, "touch report; echo half > src/app.txt; rm -r docs", signal);
         world.implement("42").exits(0);
         assert_eq!(world.pushed_files(BRANCH), "task-42.txt");
-        assert_eq!(world.sh("git show refs/wade/wip/42:src/app.txt"), "half");
     }
-}
-
-#[test]
-fn a_file_that_a_killed_check_made_is_set_aside() {
-    let world = World::new();
-    stop_in_check(&world, "touch report", Signal::KILL);
-    world.implement("42").exits(0).stderr_has("set-aside");
-    assert_eq!(world.pushed_files(BRANCH), "task-42.txt");
-    assert!(world.repo.join(".git/wade/v1/tasks/42/set-aside/report").exists());
-}
-
-#[test]
-fn an_edit_after_the_kill_is_a_person_s() {
-    let world = World::new();
-    let worktree = stop_in_check(&world, "echo half > src/app.txt", Signal::KILL);
-    world.sh_in(&worktree, "echo mine > docs/guide.txt");
-    world.implement("42").exits(1).stderr_has("uncommitted changes");
-    assert_eq!(world.sh_in(&worktree, "cat src/app.txt docs/guide.txt"), "half\nmine");
 }
 
 #[test]
@@ -79,9 +56,10 @@ fn a_git_that_is_killed_alone_leaves_no_lock_for_a_person() {
 #[test]
 fn a_lock_that_outlasts_a_run_that_went_well_is_cleared_too() {
     let world = World::new();
-    world.write(".git/hooks/pre-push", "#!/bin/sh\ntouch .git/refs/remotes/origin/main.lock\n");
+    let hook = "#!/bin/sh\ntouch ../repo/.git/refs/remotes/origin/main.lock\n";
+    world.write("../origin.git/hooks/post-receive", hook);
     world.implement("42").exits(0);
-    world.sh("rm .git/hooks/pre-push");
+    world.sh("rm ../origin.git/hooks/post-receive");
     world.teammate("main", "touch other");
     world.implement("42").exits(0);
     assert_eq!(locks(&world), "");

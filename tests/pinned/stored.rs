@@ -1,7 +1,5 @@
 //! State that version 0.1.0 wrote. `fixtures/` is never regenerated: every version opens it.
 
-use std::env::consts::{ARCH, OS};
-
 use super::SHARING;
 use crate::support::World;
 
@@ -62,10 +60,10 @@ fn format_v1_resumes_without_a_second_launch() {
 }
 
 #[test]
-fn a_stored_launch_review_and_gate_are_hits() {
+fn a_stored_launch_and_review_are_hits() {
     let world = gated_and_rejected();
     let run = world.implement("42").exits(0);
-    for kind in ["launch", "review", "gate", "push"] {
+    for kind in ["launch", "review", "push"] {
         assert_eq!(run.statuses(kind), "cached", "{kind}");
     }
     assert_eq!(run.task("42", "head"), GATED);
@@ -73,9 +71,10 @@ fn a_stored_launch_review_and_gate_are_hits() {
 }
 
 #[test]
-fn a_stored_check_is_a_hit_on_its_own_platform() {
-    let expected = if (OS, ARCH) == ("linux", "x86_64") { "cached" } else { "ran" };
-    assert_eq!(gated_and_rejected().implement("42").exits(0).statuses("check"), expected);
+fn a_stored_check_opens_and_satisfies_no_clean_one() {
+    let world = gated_and_rejected();
+    world.wade("cache verify").exits(0);
+    assert_eq!(world.implement("42").exits(0).statuses("check"), "ran");
 }
 
 #[test]

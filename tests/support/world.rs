@@ -63,6 +63,9 @@ impl World {
         for (name, path) in [("PATH", &world.bin), ("HOME", &world.home), ("CTL", &world.ctl)] {
             world.set_env(name, path.to_str().unwrap());
         }
+        // What wade leaves in the shared one would slow every later sandbox down.
+        fs::create_dir(world.root.join("tmp")).unwrap();
+        world.set_env("TMPDIR", world.root.join("tmp").to_str().unwrap());
         world.set_env("GIT_CONFIG_NOSYSTEM", "1");
         world.set_env("LANG", "C.UTF-8");
         world.write("../home/.gitconfig", "[user]\nname = Test\nemail = test@example.com\n");

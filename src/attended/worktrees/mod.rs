@@ -17,7 +17,7 @@ use crate::git::{Checkout, CommitId, worktrees};
 use crate::project::Project;
 use crate::state::Record;
 use crate::tasks::{TaskId, naming};
-use crate::workspace::{Limits, Sandbox, Workspace};
+use crate::workspace::{Limits, Sandbox, Workspace, is_clean_checkout};
 use crate::{files, text};
 
 pub struct Worktree {
@@ -48,17 +48,17 @@ pub async fn all(project: &Project) -> Result<Vec<Worktree>> {
             .map(|record| (record.worktree.clone(), (id, record)))
     });
     let mut records: HashMap<_, _> = records.collect();
-    let listed = worktrees::list(&project.repo.git()).await?.into_iter().map(
-        |worktrees::Listed { root, branch }| {
-            let (recorded, record) = records.remove(&root).unzip();
-            let by_name = branch.as_ref().and_then(|branch| {
-                number_in(branch).filter(|id| {
-                    root != project.repo.main.root && naming::is_branch_of(branch, prefix, id)
-                })
-            });
-            Worktree { task: recorded.or(by_name), root, branch, record }
-        },
-    );
+    let mut listed = worktrees::list(&project.repo.git()).await?;
+    listed.retain(|it| !is_clean_checkout(project, &it.root));
+    let listed = listed.into_iter().map(|worktrees::Listed { root, branch }| {
+        let (recorded, record) = records.remove(&root).unzip();
+        let by_name = branch.as_ref().and_then(|branch| {
+            number_in(branch).filter(|id| {
+                root != project.repo.main.root && naming::is_branch_of(branch, prefix, id)
+            })
+        });
+        Worktree { task: recorded.or(by_name), root, branch, record }
+    });
     Ok(listed.collect())
 }
 
@@ -111,6 +111,9 @@ impl Worktree {
         let mut workspace = Workspace::new(limits, checkout, &CancellationToken::new())
             .sandboxed(Sandbox::OnceUntrusted, &branches.settings);
         workspace.branch.clone_from(&self.branch);
+        if let (Some(id), Some(record)) = (&self.task, &self.record) {
+            workspace.variables = record.variables(id, record.base.as_deref());
+        }
         workspace.own_files.clone_from(&project.config.hooks.copy_to_worktree);
         let is_noted = self.record.as_ref().is_some_and(|record| record.untrusted);
         if is_noted

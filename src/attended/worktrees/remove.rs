@@ -64,7 +64,15 @@ impl Worktree {
         let mut note = None;
         if let Some(workspace) = &workspace {
             if !worktrees::is_locked(&workspace.checkout) {
-                note = rescue::ignored_files(workspace, id).await?;
+                let failure = match head {
+                    Some(head) => removal::tear_down(workspace, id, head).await?,
+                    None => None,
+                };
+                let rescued = rescue::ignored_files(workspace, id).await?;
+                note = failure
+                    .into_iter()
+                    .chain(rescued)
+                    .reduce(|one, other| format!("{one}; {other}"));
             }
             removal::remove_worktree(project, &workspace.checkout, cancel).await?;
         } else {

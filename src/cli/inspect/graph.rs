@@ -67,7 +67,7 @@ impl Graph {
             GraphTarget::Address => tasks(Target::Address { waits_for_bots: false })?,
             GraphTarget::Merge => tasks(Target::Merge { from_menu: false })?,
             GraphTarget::Check if self.label.is_empty() && !self.flags.are_for_tasks() => {
-                Work::Checks(self.ids)
+                Work::Checks { names: self.ids, is_clean: false }
             }
             GraphTarget::Check => {
                 return Err(Error::usage("`check` takes no flag that is about tasks or agents")

@@ -1,225 +1,216 @@
-//! One check in one workspace: its key, and what counts as passing.
+//! A check's command: running it once, and what came of that.
 
-use std::collections::HashSet;
-use std::env::consts;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::time::Duration;
 
-use wade_cache::{Digest, Manifest};
+use indexmap::IndexMap;
+use wade_cache::{Digest, Receipt};
 
-use crate::config::Check;
-use crate::engine::Look;
+use crate::config::{Check, Config};
+use crate::engine::{Look, Reported};
 use crate::error::{Error, Result};
-use crate::git::{Entry, Status, TreeId};
-use crate::globs::Inputs;
-use crate::manifest_kind::ManifestKind;
 use crate::process::{Exit, Launch, Log, Nature};
-use crate::sandbox::Witness;
-use crate::sandbox::environment::CheckEnvironment;
-use crate::state::{Maker, Trouble};
+use crate::sandbox::environment::{self, CheckEnvironment};
+use crate::sandbox::{Confinement, Witness};
+use crate::state::{Trouble, logs};
+use crate::steps::values::Verdict;
+use crate::text;
 use crate::workspace::Workspace;
-use crate::{files, text};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
 const FINGERPRINT_TIMEOUT: Duration = Duration::from_secs(300);
 /// How much of a failed check's output goes back to the agent.
 const EVIDENCE: usize = 16 << 10;
 
-pub struct CheckCommand<'a> {
-    place: &'a Workspace,
-    look: &'a Look,
-    name: &'a str,
-    check: &'a Check,
-    environment: CheckEnvironment,
+/// A check as one version of the config has it.
+#[derive(Clone, Copy)]
+pub struct Definition {
+    pub name: &'static str,
+    pub config: &'static Config,
 }
 
-/// A check that ran to its end.
+/// How a check ended, for the gate and for the checks that need it.
+#[derive(Clone)]
 pub struct Checked {
-    /// `None` if it passed.
-    pub trouble: Option<Trouble>,
-    /// What the workspace shows now.
-    pub tree: TreeId,
-    pub output: String,
-    /// Whether a pass is true of the tree that it began with.
-    pub is_reusable: bool,
+    pub verdict: Verdict,
+    /// It passed only when it was tried again.
+    pub is_flaky: bool,
+    /// All the checks that it needs, each after its own needs, and then itself.
+    pub(super) lineage: Vec<Pass>,
 }
 
-impl<'a> CheckCommand<'a> {
-    pub fn new(look: &'a Look, place: &'a Workspace, name: &'a str) -> Result<Self> {
-        let check = &place.project.config.checks[name];
-        Ok(Self {
-            place,
-            look,
-            name,
-            check,
-            environment: CheckEnvironment::new(check, &place.confinement()?.secrets)?,
-        })
+#[derive(Clone)]
+pub(super) struct Pass {
+    pub check: Definition,
+    pub key: Digest,
+    /// Its key in this checkout alone, for a check that ran in place.
+    pub local_key: Option<Digest>,
+    /// The bundle of its `outputs`.
+    pub outputs: Option<Digest>,
+}
+
+/// One run of a check's command.
+pub(super) struct Outcome {
+    pub exit: Exit,
+    pub output: String,
+    /// `None` if it exited well.
+    pub trouble: Option<Trouble>,
+}
+
+impl Reported for Checked {}
+
+impl Checked {
+    pub(super) fn new(verdict: Verdict) -> Self {
+        Self { verdict, is_flaky: false, lineage: Vec::new() }
     }
 
-    pub async fn manifest(&self, tree: TreeId) -> Result<Manifest> {
-        let (project, visible) = (&self.place.project, &self.environment.visible);
-        let variables = self
-            .environment
-            .keyed
-            .iter()
-            .map(|name| (format!("env:{name}"), Digest::of(visible[name].as_encoded_bytes())));
-        let mut manifest = ManifestKind::Check
-            .manifest()
-            .with("run", &self.check.run)
-            .with("platform", format!("{}-{}", consts::OS, consts::ARCH))
-            .with_all(variables);
-        manifest = match self.inputs_digest(tree)? {
-            Some(digest) => manifest.with("inputs", digest),
-            None => manifest.with("tree", tree),
+    pub(super) fn passed(earlier: &[Pass], pass: Pass, is_flaky: bool) -> Self {
+        let verdict = Verdict::Passed(pass.key);
+        Self { verdict, is_flaky, lineage: [earlier, &[pass]].concat() }
+    }
+
+    /// The pass that `receipt` records.
+    pub(super) fn stored(earlier: &[Pass], pass: Pass, receipt: &Receipt) -> Self {
+        let outputs = receipt.output["outputs"].as_str().and_then(|it| it.parse().ok());
+        Self::passed(earlier, Pass { outputs, ..pass }, receipt.output["flaky"] == true)
+    }
+
+    /// Every check that `needs` stand on, each once and after its own needs.
+    pub(super) fn all_before(needs: &[Self]) -> Vec<Pass> {
+        let passes = needs.iter().flat_map(|need| &need.lineage);
+        let by_name: IndexMap<_, _> = passes.map(|pass| (pass.check.name, pass.clone())).collect();
+        by_name.into_values().collect()
+    }
+}
+
+impl Definition {
+    /// The `wanted` checks of `config` and those that they need, each after its needs.
+    pub fn with_needs(config: &'static Config, wanted: impl Fn(&str) -> bool) -> Vec<Self> {
+        let mut names = config.check_order().expect("the config has no cycle");
+        let mut needed = Vec::new();
+        for name in names.iter().rev() {
+            if wanted(name) || needed.contains(name) {
+                needed.extend(config.checks[*name].needs.iter().map(String::as_str).chain([*name]));
+            }
+        }
+        names.retain(|name| needed.contains(name));
+        names.into_iter().map(|name| Self { name, config }).collect()
+    }
+
+    pub fn check(self) -> &'static Check {
+        &self.config.checks[self.name]
+    }
+
+    pub(super) fn environment(self) -> Result<CheckEnvironment> {
+        CheckEnvironment::new(self.check(), &environment::secrets(self.config))
+    }
+
+    pub(super) async fn run(self, workspace: &Workspace, log: &mut Log) -> Result<Outcome> {
+        let (name, check, environment) = (self.name, self.check(), self.environment()?);
+        let timeout = check.timeout.map_or(DEFAULT_TIMEOUT, |it| Duration::from_secs(it.get()));
+        let start = || {
+            let launch = Launch::strict_shell(&check.run, workspace.root(), Nature::Unattended);
+            furnished(launch.timeout(timeout), workspace, &environment.visible)
         };
-        if let Some(command) = &self.check.fingerprint {
-            manifest = manifest.with("fingerprint", self.fingerprint(command).await?);
-        }
-        let unwatched = project.state.unwatched(&self.place.checkout, &self.place.git()?).await?;
-        let copied = project.config.hooks.copy_to_worktree.iter().map(|path| ("copied", path));
-        for (kind, path) in copied.chain(unwatched.iter().map(|path| ("unwatched", path))) {
-            if let Ok(Some(bytes)) = files::read(&self.place.checkout.root.join(path)) {
-                manifest = manifest.with(
-                    format!("{kind}:{}", path.display()),
-                    project.keyring()?.private_digest(&bytes),
-                );
-            }
-        }
-        Ok(manifest)
-    }
-
-    /// The digest of the files that `inputs` names, or `None` where the whole tree counts.
-    fn inputs_digest(&self, tree: TreeId) -> Result<Option<Digest>> {
-        if self.check.inputs.is_empty() {
-            return Ok(None);
-        }
-        let (inputs, files) = (Inputs::new(&self.check.inputs)?, self.place.files(tree)?);
-        let selected = inputs.select(&files, |(path, _)| path).map_err(|unused| {
-            let (name, unused) = (self.name, text::list(unused));
-            self.look.run.warn(format!(
-                "check `{name}`: no file matches the input {unused}, so the whole tree counts"
-            ));
-        });
-        Ok(selected.ok().map(|selected| {
-            Entry::digest(selected.into_iter().map(|at| (files[at].0.as_path(), Some(files[at].1))))
-        }))
-    }
-
-    async fn fingerprint(&self, command: &str) -> Result<Digest> {
-        // The same command may print something else under other declared variables.
-        let asked = format!("{command} {:?} {:?}", self.check.env, self.check.pass_env);
-        self.place.fingerprint(asked).get_or_try_init(|| self.ask(command)).await.copied()
-    }
-
-    async fn ask(&self, command: &str) -> Result<Digest> {
-        let output = self.confined(command, FINGERPRINT_TIMEOUT)?.0.capture(16 << 20).await?;
-        match output.exit {
-            Exit::Code(0) => {}
-            Exit::Cancelled => return Err(Error::interrupted()),
-            exit => {
-                let error = Error::failed(format!(
-                    "the fingerprint of check `{}` {exit}: {command}",
-                    self.name
-                ));
-                return Err(
-                    error.detail(text::last_lines(&String::from_utf8_lossy(&output.stderr), 10))
-                );
-            }
-        }
-        // `java -version` and others print to stderr.
-        Ok(Digest::of_parts([output.stdout, output.stderr]))
-    }
-
-    fn confined(&self, script: &str, timeout: Duration) -> Result<(Launch, Witness)> {
-        let mut launch = self.launch(script, timeout);
-        let own = self.check.env.iter().chain(&self.check.pass_env);
-        let witness = self.place.confinement()?.passing(own).apply(&mut launch, false)?;
-        Ok((launch, witness))
-    }
-
-    fn launch(&self, script: &str, timeout: Duration) -> Launch {
-        let (place, root) = (self.place, &self.place.checkout.root);
-        let mut launch = Launch::shell(script, root, Nature::Unattended)
-            .timeout(timeout)
-            .cancelled_by(self.look.cancel());
-        launch
-            .command
-            .env_clear()
-            .envs(&self.environment.visible)
-            .env("PWD", root)
-            .envs(place.variables.clone());
-        launch
-    }
-
-    /// Runs the check on a workspace that has the status `before` and shows `tree`.
-    pub async fn run(&self, before: &Status, tree: TreeId, log: &mut Log) -> Result<Checked> {
-        let (place, name) = (self.place, self.name);
-        let timeout = self
-            .check
-            .timeout
-            .map_or(DEFAULT_TIMEOUT, |seconds| Duration::from_secs(seconds.get()));
-        let mut generated = place.generated_files()?;
-        let stamps = generated.stamps();
-        log.line(format!("$ {}", self.check.run));
+        log.line(format!("$ {}", check.run));
         log.take_tail();
-        let (launch, witness) = self.confined(&self.check.run, timeout)?;
+        let mut launch = start();
+        let witness = self.confine(&mut launch, workspace.hiding_others()?)?;
         let exit = launch.log(log).await?;
         let output = log.take_tail();
-
-        let mut status = place.status().await?;
-        let created = status.take_created_since(before);
-        if let Err(error) = generated.update(&stamps, &created, Maker::Check) {
-            self.look.run.warn(error.message);
+        match exit {
+            Exit::Code(0) => return Ok(Outcome { exit, output, trouble: None }),
+            Exit::Cancelled => return Err(Error::interrupted()),
+            _ => {}
         }
-        status.untracked.retain(|path| !generated.holds(path));
-        if !created.is_empty() {
-            let created = text::paths(&created);
-            self.look.run.warn(format!(
-                "check `{name}` left {created}, which wade will not commit or key; list such \
-                 files in .gitignore"
-            ));
+        let cause = witness.cause(&output, start).await?;
+        if let Some(refusal) = cause.or_else(|| environment.refusal(name, &output)) {
+            return Err(refusal.error(&format!("check `{name}`"), &output));
         }
-        if exit == Exit::Cancelled {
-            return Err(Error::interrupted());
-        }
-        let after = place.look(status).await?;
-        let untracked: HashSet<_> = before.untracked.iter().collect();
-        let changed =
-            place.project.repo.changes(tree, after)?.into_iter().map(|change| change.path);
-        let (loose, tracked): (Vec<_>, Vec<_>) = changed.partition(|path| untracked.contains(path));
-
-        let trouble = match (exit, tracked.is_empty()) {
-            (Exit::Code(0), true) => None,
-            (Exit::Code(0), false) => Some(
-                self.trouble(format!("changed tracked files: {}", text::paths(&tracked)), &output),
-            ),
-            _ => {
-                let cause =
-                    witness.cause(&output, || self.launch(&self.check.run, timeout)).await?;
-                if let Some(refusal) = cause.or_else(|| self.environment.refusal(name, &output)) {
-                    return Err(refusal.error(&format!("check `{name}`"), &output));
-                }
-                Some(self.trouble(exit.to_string(), &output))
-            }
-        };
-        if trouble.is_none() && !loose.iter().all(|path| generated.knows(path)) {
-            let loose = text::paths(&loose);
-            self.look
-                .run
-                .warn(format!("{loose} changed while check `{name}` ran, so its pass is not kept"));
-        }
-        let is_reusable = loose.is_empty() && before.dirty_submodules.is_empty();
-        Ok(Checked { trouble, tree: after, output, is_reusable })
-    }
-
-    fn trouble(&self, what: String, output: &str) -> Trouble {
-        let mut headline = format!("check `{}` {what}", self.name);
-        let withheld = self.environment.withheld_in(output);
+        let mut what = exit.to_string();
+        let withheld = environment.withheld_in(&output);
         if !withheld.is_empty() {
-            headline += &format!(
-                " (it cannot see {}; declare what it needs in its `env` or `pass_env`)",
-                text::list(withheld)
+            let withheld = text::list(withheld);
+            what += &format!(
+                " (it cannot see {withheld}; declare what it needs in its `env` or `pass_env`)"
             );
         }
+        if let Some(name) = workspace.isolation.as_ref().and_then(|it| it.dropped_environment()) {
+            what += &format!(" (it runs without your `{name}`, which leads to another checkout)");
+        }
+        Ok(Outcome { exit, trouble: Some(self.trouble(&what, &output)), output })
+    }
+
+    pub(super) fn trouble(self, what: &str, output: &str) -> Trouble {
+        let headline = format!("check `{}` {what}", self.name);
         Trouble { headline, evidence: text::end_of(output, EVIDENCE).to_owned() }
     }
+
+    /// The digest of what the check's `fingerprint` prints in `workspace`, if it has one.
+    pub(super) async fn fingerprint(self, workspace: &Workspace) -> Result<Option<Digest>> {
+        let Check { fingerprint: Some(command), env, pass_env, .. } = self.check() else {
+            return Ok(None);
+        };
+        // The same command may print something else under other declared variables.
+        let asked = workspace.fingerprint(format!("{command} {env:?} {pass_env:?}"));
+        asked.get_or_try_init(|| self.ask(command, workspace)).await.map(|digest| Some(*digest))
+    }
+
+    async fn ask(self, command: &str, workspace: &Workspace) -> Result<Digest> {
+        let launch = Launch::shell(command, workspace.root(), Nature::Unattended);
+        let visible = self.environment()?.visible;
+        let mut launch = furnished(launch.timeout(FINGERPRINT_TIMEOUT), workspace, &visible);
+        self.confine(&mut launch, workspace.confinement()?)?;
+        let output = launch.capture(16 << 20).await?;
+        match output.exit {
+            // `java -version` and others print to stderr.
+            Exit::Code(0) => Ok(Digest::of_parts([output.stdout, output.stderr])),
+            Exit::Cancelled => Err(Error::interrupted()),
+            exit => {
+                let said = text::last_lines(&String::from_utf8_lossy(&output.stderr), 10);
+                let failed = format!("the fingerprint of check `{}` {exit}: {command}", self.name);
+                Err(Error::failed(failed).detail(said))
+            }
+        }
+    }
+
+    fn confine(self, launch: &mut Launch, confinement: Confinement) -> Result<Witness> {
+        let check = self.check();
+        confinement.passing(check.env.iter().chain(&check.pass_env)).apply(launch, false)
+    }
+
+    /// A failure as the end of `wade run check`, where `flags` would repeat it.
+    pub(super) fn error(self, look: &Look, trouble: Trouble, flags: &str) -> Error {
+        let again = format!("wade run check{flags} {}", text::shell_word(self.name));
+        let error = Error::failed(trouble.headline).detail(trouble.evidence).next(again);
+        match logs::list(&look.logs_dir()).into_iter().rfind(|log| log.node == look.label.step()) {
+            Some(log) => error.hint(format!("all its output is in `{}`", log.path.display())),
+            None => error,
+        }
+    }
+}
+
+fn furnished(
+    launch: Launch,
+    workspace: &Workspace,
+    visible: &BTreeMap<String, OsString>,
+) -> Launch {
+    let mut variables = visible.clone();
+    if let Some(isolation) = &workspace.isolation {
+        isolation.narrow(&mut variables);
+    }
+    let mut launch = launch.cancelled_by(workspace.cancel());
+    launch.command.env_clear().envs(variables).env("PWD", workspace.root());
+    launch.command.envs(workspace.variables.clone());
+    launch
+}
+
+/// What a passed check printed, as the blobs of its receipt.
+pub(super) fn blobs(look: &Look, output: &str) -> BTreeMap<String, Digest> {
+    if output.is_empty() {
+        return BTreeMap::new();
+    }
+    let blob = look.project().store.put_blob(output.as_bytes()).ok();
+    blob.map(|digest| ("output".to_owned(), digest)).into_iter().collect()
 }

@@ -1,6 +1,13 @@
-//! `check`: one configured check.
+//! `check`: one configured check, in a clean checkout or in place.
 
+mod clean;
 mod command;
-mod step;
+mod flakes;
+mod in_place;
+mod key;
+mod links;
+mod outputs;
 
-pub use step::{Check, Subject};
+pub use clean::{Candidate, CleanCheck, Stake};
+pub use command::{Checked, Definition};
+pub use in_place::{CheckInPlace, Place};

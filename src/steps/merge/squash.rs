@@ -11,6 +11,7 @@ use crate::forge::{Ci, Forge, Prospect, Pull, PullState, Squash};
 use crate::git::{Push, worktrees};
 use crate::steps::push::{self, Pushed};
 use crate::steps::shared::marks;
+use crate::steps::shared::pre_push;
 use crate::steps::values::Head;
 use crate::{text, wait};
 
@@ -115,7 +116,7 @@ async fn last_look(
 }
 
 /// The head contains the base, so its tree on top of the base is exactly what was gated.
-pub async fn push(act: &Act, head: &Head) -> Result<()> {
+pub async fn push(act: &mut Act, head: &Head) -> Result<()> {
     let (base, branches, git) = (&head.base, &head.batch.branches, act.git());
     marks::refuse_closed(head).await?;
     let Squash { subject, body } = message::of(act, head, None)?;
@@ -124,7 +125,8 @@ pub async fn push(act: &Act, head: &Head) -> Result<()> {
     let commit = git.commit_tree(head.tree()?, &[base.commit], &message, signs).await?;
     if let Some(remote) = &branches.remote {
         let replacing = remote.tip(act.repo(), &base.name)?.map(|_| base.commit);
-        return remote.push(&git, &Push { commit, branch: base.name.clone(), replacing }).await;
+        let push = Push { commit, branch: base.name.clone(), replacing };
+        return pre_push::judge(act, head, remote, &push).await?.push(&git, &push).await;
     }
     let listed = worktrees::list(&git).await?;
     if let Some(user) = listed.into_iter().find(|it| it.branch.as_ref() == Some(&base.name)) {

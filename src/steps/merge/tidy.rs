@@ -86,6 +86,10 @@ async fn remove_worktree(act: &Act, head: &Head, landed: CommitId) -> Result<()>
         act.warn(format!("the worktree stays, since it has {}", kept.join(" and ")));
         return Ok(());
     }
+    removal::tear_down(workspace, head.id(), tip)
+        .await?
+        .iter()
+        .for_each(|failure| act.warn(failure));
     if let Some(note) = rescue::ignored_files(workspace, head.id()).await? {
         act.warn(note);
     }

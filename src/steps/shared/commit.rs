@@ -81,11 +81,6 @@ fn original_of<'a>(act: &'a Act, path: &Path) -> Option<&'a PathBuf> {
 }
 
 /// Commits every change but wade's own files. If a hook refuses, the result is what it said.
-pub async fn all(act: &mut Act, head: &mut Head, message: &str) -> Result<Option<String>> {
-    let status = head.workspace().status().await?;
-    commit(act, head, message, status).await
-}
-
 async fn commit(
     act: &mut Act,
     head: &mut Head,
@@ -108,7 +103,6 @@ async fn commit(
         own.extend(status.changed.iter().filter(|path| workspace.owns(path)).cloned());
         if status.is_clean() && own.is_empty() && !workspace.checkout.is_merging() {
             workspace.set_clean(true);
-            workspace.set_rewritten(false);
             signing::follow_signed(act, head, since).await?;
             return Ok(None);
         }

@@ -6,6 +6,7 @@ pub mod draft;
 pub mod marks;
 pub mod merging;
 pub mod neighbours;
+pub mod pre_push;
 pub mod pull_text;
 pub mod repair;
 pub mod signing;

@@ -92,7 +92,10 @@ pub fn review_status(look: &Look, evidence: &Evidence) -> Result<String> {
             .filter(steers_agents)
             .filter_map(Path::to_str),
     );
+    let flaky = names(&mut evidence.flaky.iter().map(String::as_str));
     let notes = [
+        (!flaky.is_empty())
+            .then(|| format!("⚠️ Passed only on a second try, and so flaky: {flaky}.")),
         (!steering.is_empty()).then(|| {
             format!(
                 "⚠️ This changes instructions or settings for agents, which the reviewer did not \

@@ -2,16 +2,13 @@
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::SystemTime;
-
-use wade_graph::CancellationToken;
 
 use super::commit;
 use crate::engine::Act;
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::git::locks;
-use crate::process::reaper;
 use crate::state::History;
 use crate::steps::values::Head;
 use crate::text;
@@ -21,17 +18,10 @@ type Changed = (i64, i64);
 
 pub async fn after_kill(act: &Act, head: &Head, is_attended: bool) -> Result<()> {
     clear_locks(act, head).await?;
-    match act.history().working {
-        Some(node) if !is_attended => {
-            take_back(act, head, &node, changed(&act.project().state.task_lock(head.id()))).await
-        }
-        _ => Ok(()),
+    if act.history().working.is_some_and(|node| node.starts_with("setup")) && !is_attended {
+        set_aside_half_a_setup(act, head).await?;
     }
-}
-
-/// For a node that has ended with an error, which is the one to report.
-pub async fn after_error(act: &Act, head: &Head) {
-    take_back(act, head, &act.label.to_string(), Some((i64::MAX, 0))).await.ok();
+    Ok(())
 }
 
 /// Removes the locks that a killed git left in the worktree, whoever started it.
@@ -40,48 +30,21 @@ pub async fn clear_locks(act: &Act, head: &Head) -> Result<()> {
     locks::clear_checkout(act.repo(), checkout, Some(&head.branch), SystemTime::UNIX_EPOCH).await
 }
 
-/// Has the moment of wade's death noted, which tells a check's edits from a person's later ones.
-pub fn watch_for_death(act: &Act, head: &Head) -> Result<()> {
-    reaper::touch_at_death(&act.project().state.task_lock(head.id())).could_not("watch the check")
-}
-
-/// Takes back what a check or setup did before it was cut short at `ended`. Nobody saw it make
-/// those changes, so they are kept.
-async fn take_back(act: &Act, head: &Head, node: &str, ended: Option<Changed>) -> Result<()> {
-    let is_check = node.starts_with("check");
-    if !is_check && !node.starts_with("setup") {
-        return Ok(());
-    }
+/// Moves away what a setup made before it was cut short, which would otherwise count as work.
+async fn set_aside_half_a_setup(act: &Act, head: &Head) -> Result<()> {
     let workspace = head.workspace();
-    let (status, root) = (workspace.status().await?, workspace.root());
-    let began = changed(&History::file(&act.project().state, head.id()));
-    // A deletion shows in the time of its directory.
-    let when = |path: &PathBuf| root.join(path).ancestors().find_map(changed);
-    let is_its_edit = |path| is_check && (began..ended).contains(&when(path));
-    // Any other edit shows that a person has been at work since.
-    if !status.changed.iter().all(is_its_edit) || workspace.checkout.is_merging() {
+    let (mut status, root) = (workspace.status().await?, workspace.root());
+    // An edit shows that a person has been at work since.
+    if !status.changed.is_empty() || workspace.checkout.is_merging() {
         return Ok(());
     }
-    // Children take a moment to die. After a power cut nobody knows when they did.
-    let gone = match ended {
-        Some((at, _)) if ended >= began => at.saturating_add(2),
-        _ => i64::MAX,
-    };
-    let mut left = status.untracked.clone();
-    left.retain(|path| root.join(path).is_file() && (began..Some((gone, 0))).contains(&when(path)));
-    if !status.changed.is_empty() {
-        head.snapshot(&format!("after {node} stopped")).await?;
-        // The run may be ending for Ctrl-C, which must not stop this too.
-        workspace.git()?.cancelled_by(&CancellationToken::new()).restore(&status.changed).await?;
-        let (edits, id) = (text::paths(&status.changed), head.id());
-        act.warn(format!(
-            "`{node}` was cut short, so its edits to {edits} went to `refs/wade/wip/{id}`"
-        ));
-    }
-    if !left.is_empty() {
-        left.iter().try_for_each(|path| commit::set_aside(act, head, path))?;
-        let (left, aside) = (text::paths(&left), commit::aside(act, head));
-        act.warn(format!("`{node}` was cut short, so {left} went to `{}`", aside.display()));
+    let began = changed(&History::file(&act.project().state, head.id()));
+    let is_its = |path: &Path| path.is_file() && changed(path) >= began;
+    status.untracked.retain(|path| is_its(&root.join(path)));
+    if !status.untracked.is_empty() {
+        status.untracked.iter().try_for_each(|path| commit::set_aside(act, head, path))?;
+        let (left, aside) = (text::paths(&status.untracked), commit::aside(act, head));
+        act.warn(format!("`setup` was cut short, so {left} went to `{}`", aside.display()));
     }
     Ok(())
 }

@@ -21,7 +21,8 @@ impl Stage {
             return Ok(Self::Merged);
         }
         let Some(head) = head else { return Ok(Self::Unfinished) };
-        let is_gated = project.has_passed(head)?;
+        // A child with no commit yet stands on its parent's gated one.
+        let is_gated = record.base_commit != Some(head) && project.has_passed(head)?;
         // The gate comes before the push, which may be under way or have failed.
         let is_stuck = project.state.is_running(id)
             || project

@@ -4,6 +4,8 @@ use std::cell::RefCell;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use wade_graph::Pool;
+
 use crate::batcher::Batcher;
 use crate::branches::Branches;
 use crate::engine::{PullReport, Reported, Run, TaskReport};
@@ -13,7 +15,7 @@ use crate::git::Push;
 use crate::markdown::blocks;
 use crate::services::Services;
 use crate::tasks::Task;
-use crate::workspace::Limits;
+use crate::workspace::{Checkouts, Limits};
 
 const PUSHES_AT_ONCE: usize = 100;
 
@@ -22,6 +24,9 @@ pub struct Batch {
     pub branches: Branches,
     pub services: Services,
     pub limits: Rc<Limits>,
+    pub checkouts: Rc<Checkouts>,
+    /// Lets one fixer at a time try a failure that the base has too.
+    pub mending: Pool,
     /// Where the project's own git hooks are. A setup script may move them.
     pub hooks_dir: RefCell<PathBuf>,
     pub pushes: Batcher<Push, ()>,
@@ -31,12 +36,15 @@ pub struct Batch {
 
 impl Batch {
     pub fn new(run: &Rc<Run>, branches: Branches, services: Services) -> Rc<Self> {
+        let limits = Limits::of_run(&run.project, &run.options);
         Rc::new(Self {
             run: run.clone(),
+            checkouts: Checkouts::new(&limits, &branches.settings),
+            mending: Pool::lock(),
             hooks_dir: branches.settings.hooks_dir(&run.project.repo).into(),
             branches,
             services,
-            limits: Limits::of_run(&run.project, &run.options),
+            limits,
             pushes: Batcher::new(PUSHES_AT_ONCE),
             preflight: Default::default(),
         })

@@ -7,6 +7,7 @@ use wade_cache::Digest;
 use super::head::Head;
 use crate::agents::Finding;
 use crate::engine::{Reported, TaskReport};
+use crate::git::TreeId;
 use crate::state::{Trouble, Waiver};
 
 #[derive(Clone, Debug)]
@@ -14,6 +15,8 @@ pub enum Verdict {
     /// With the key of its receipt.
     Passed(Digest),
     Failed(Trouble),
+    /// A check changed tracked files, to this tree.
+    Rewrote(Trouble, TreeId),
     /// It did not run, since something before it had not passed.
     Skipped,
     /// In a dry run: it would run.
@@ -24,7 +27,14 @@ impl Reported for Verdict {}
 
 impl Verdict {
     pub fn stops_others(&self) -> bool {
-        matches!(self, Self::Failed(_) | Self::Skipped)
+        !matches!(self, Self::Passed(_) | Self::Planned)
+    }
+
+    pub fn trouble(&self) -> Option<&Trouble> {
+        match self {
+            Self::Failed(trouble) | Self::Rewrote(trouble, _) => Some(trouble),
+            _ => None,
+        }
     }
 }
 
@@ -33,6 +43,10 @@ pub struct Evidence {
     pub head: Head,
     /// By step, such as `check:test`.
     pub verdicts: Vec<(String, Verdict)>,
+    /// The digest of the policy under which the checks ran.
+    pub policy: Option<Digest>,
+    /// The checks that passed only when they were tried again.
+    pub flaky: Vec<String>,
     /// The tool that approved the change.
     pub reviewer: Option<String>,
     pub waiver: Option<Waiver>,
@@ -42,7 +56,15 @@ pub struct Evidence {
 
 impl Evidence {
     pub fn new(head: Head, verdicts: Vec<(String, Verdict)>) -> Self {
-        Self { head, verdicts, reviewer: None, waiver: None, findings: Vec::new() }
+        Self {
+            head,
+            verdicts,
+            policy: None,
+            flaky: Vec::new(),
+            reviewer: None,
+            waiver: None,
+            findings: Vec::new(),
+        }
     }
 
     pub fn with(&self, step: &str, verdict: Verdict) -> Self {
@@ -56,11 +78,20 @@ impl Evidence {
     }
 
     pub fn troubles(&self) -> Vec<Trouble> {
-        let trouble = |(_, verdict): &(String, Verdict)| match verdict {
-            Verdict::Failed(trouble) => Some(trouble.clone()),
-            _ => None,
-        };
-        self.verdicts.iter().filter_map(trouble).collect()
+        // A setup that fails does so for every check.
+        let mut troubles: Vec<Trouble> = Vec::new();
+        for trouble in self.verdicts.iter().filter_map(|(_, verdict)| verdict.trouble()) {
+            if troubles.iter().all(|known| known.headline != trouble.headline) {
+                troubles.push(trouble.clone());
+            }
+        }
+        troubles
+    }
+
+    /// The names of the checks that have failed.
+    pub fn failed_checks(&self) -> Vec<&str> {
+        let failed = self.verdicts.iter().filter(|(_, verdict)| verdict.trouble().is_some());
+        failed.filter_map(|(step, _)| step.strip_prefix("check:")).collect()
     }
 
     /// The keys of the receipts that passed, by step.

@@ -45,6 +45,22 @@ pub struct Base {
     pub would_move: bool,
 }
 
+impl Base {
+    /// One that is no task's branch.
+    pub fn plain(name: String, commit: CommitId) -> Self {
+        Self {
+            name,
+            commit,
+            root: None,
+            parent: None,
+            squashed: Vec::new(),
+            withdrawn: Default::default(),
+            is_required: false,
+            would_move: false,
+        }
+    }
+}
+
 pub fn no_open_pull(id: &TaskId) -> Error {
     Error::failed(format!("task {id} has no open pull request"))
         .next(format!("wade run implement {id}"))

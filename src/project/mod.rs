@@ -1,15 +1,19 @@
 //! The repository that wade was started in, with its config, state and keys.
 
-use std::cell::{OnceCell, RefCell};
+mod current;
+mod policy;
+
+use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use wade_cache::{Digest, Keyring, Manifest, Receipt, SecretKey, Store};
+use wade_cache::{Bundles, Digest, Keyring, Manifest, Receipt, SecretKey, Store};
 use wade_graph::CancellationToken;
 
-use crate::config::{self, Config};
+use self::current::CurrentConfig;
+use crate::config;
 use crate::error::{Context, Error, Result};
 use crate::git::{CommitId, Repo};
 use crate::manifest_kind::ManifestKind;
@@ -17,16 +21,20 @@ use crate::sandbox::environment;
 use crate::state::{Mirror, RunMarker, State, is_withdrawal, withdrawal};
 use crate::{agents, files, secrets};
 
+/// How much of checks' `outputs` is kept.
+pub const OUTPUT_BYTES: u64 = 2 << 30;
+
 pub struct Project {
     pub repo: Repo,
-    pub config: Config,
+    pub config: CurrentConfig,
     /// `None` where there is no config file.
     pub config_path: Option<PathBuf>,
+    config_text: String,
     /// What was odd about the config.
     pub warnings: Vec<String>,
     pub state: State,
     pub store: Store,
-    keyring: OnceCell<Keyring>,
+    keyring: Cell<Option<&'static Keyring>>,
     used: RefCell<HashSet<Digest>>,
 }
 
@@ -38,24 +46,28 @@ impl Project {
     #[cfg(test)]
     pub fn with_new_key(start: &Path) -> Rc<Self> {
         let project = Self::at(start).unwrap();
-        project.keyring.get_or_init(|| Keyring::new(SecretKey::generate().unwrap(), []));
+        project
+            .keyring
+            .set(Some(Box::leak(Keyring::new(SecretKey::generate().unwrap(), []).into())));
         project
     }
 
     fn at(start: &Path) -> Result<Rc<Self>> {
         let repo = Repo::discover(start)?;
         let state = State::new(&repo.common);
-        let loaded = config::load(&policy_dir(&repo, start)?, &agents::built_in_names())?;
+        let start = policy_dir(&repo, start)?;
+        let loaded = config::load(&start, &agents::built_in_names())?;
         let copied = loaded.config.hooks.copy_to_worktree.iter();
         secrets::remember_files(copied.map(|path| repo.main.root.join(path)));
         Ok(Rc::new(Self {
             store: Store::new(state.root()),
             state,
             repo,
-            config: loaded.config,
+            config: CurrentConfig::new(loaded.config, start),
+            config_text: loaded.text,
             config_path: loaded.path,
             warnings: loaded.warnings,
-            keyring: OnceCell::new(),
+            keyring: Cell::new(None),
             used: RefCell::default(),
         }))
     }
@@ -66,8 +78,9 @@ impl Project {
             return Ok(keyring);
         }
         let trusted = self.config.cache.trusted_keys.iter().filter_map(|key| key.parse().ok());
-        let keyring = Keyring::new(signing_key()?, trusted);
-        Ok(self.keyring.get_or_init(|| keyring))
+        let keyring = &*Box::leak(Keyring::new(signing_key()?, trusted).into());
+        self.keyring.set(Some(keyring));
+        Ok(keyring)
     }
 
     /// The shared trees of the keys that count here.
@@ -150,6 +163,23 @@ impl Project {
             marker.may_commit_in_main();
         }
         marker
+    }
+
+    pub fn outputs(&self) -> Bundles {
+        Bundles::new(self.state.root().join("outputs"))
+    }
+
+    /// The directory that holds its clean checkouts. It is never inside the main checkout, where a
+    /// search for packages or for a workspace would find that one's.
+    pub fn clean_dir(&self) -> PathBuf {
+        let mut parent = self.worktrees_dir();
+        if parent.starts_with(&self.repo.main.root) {
+            parent = files::directory("XDG_STATE_HOME", "~/.local/state").join("wade");
+        }
+        parent.join(format!(
+            ".clean-{:.8}",
+            Digest::of(self.repo.common.as_os_str().as_encoded_bytes())
+        ))
     }
 
     /// The directory that holds this repository's task worktrees.
