@@ -17,7 +17,7 @@ inputs:
 
 outputs:
   status:
-    description: "`done`, `failed`, or `paused` for a budget, quota or rate limit, which does not fail the step"
+    description: "`done`, `failed`, or `paused` for a budget, a quota, a rate limit or a task that waits, which does not fail the step"
     value: ${{ steps.wade.outputs.status }}
   exit-code:
     description: wade's exit status
@@ -94,4 +94,4 @@ runs:
         esac
         printf 'status=%s\nexit-code=%s\n' "$status" "$code" >> "$GITHUB_OUTPUT"
         if [ "$status" != paused ]; then exit "$code"; fi
-        echo "::notice title=wade is paused::A budget, quota or rate limit stopped it. Run the job again to continue."
+        echo "::notice title=wade is paused::A task waits, or a budget, quota or rate limit stopped it. Run the job again to continue."

@@ -2,6 +2,10 @@
 
 use std::fmt::{self, Display};
 use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -17,7 +21,21 @@ pub enum Kind {
     Blocked,
     /// A budget, quota or rate limit: the same command will work later.
     Paused,
+    /// Nothing is wrong, and the next move is somebody else's.
+    Waiting(Awaited),
     Interrupted,
+}
+
+/// What a task waits for. Where several apply, the first counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Awaited {
+    Answer,
+    Draft,
+    Ci,
+    Threads,
+    Approval,
 }
 
 #[derive(Clone, Debug)]
@@ -29,6 +47,8 @@ pub struct Error {
     pub hint: Option<String>,
     pub next: Option<String>,
     pub cause: Option<Cause>,
+    /// When the passing of time alone may have changed things.
+    pub retry_at: Option<Timestamp>,
     /// The error underneath, whose words the message already holds.
     pub source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
@@ -48,6 +68,14 @@ pub enum Cause {
     Unconfirmed,
     /// A task that this one depends on has stopped.
     Parent,
+    /// A tool is not logged in.
+    Login,
+    /// The remote cannot be reached.
+    Offline,
+    /// An agent has said that it will not do the task.
+    Declined,
+    /// An agent was paid, and it came to nothing. Another try would be paid again.
+    Agent,
 }
 
 impl Kind {
@@ -55,7 +83,7 @@ impl Kind {
         match self {
             Self::Failed | Self::Blocked => 1,
             Self::Usage | Self::Refused => 2,
-            Self::Paused => 75,
+            Self::Paused | Self::Waiting(_) => 75,
             Self::Interrupted => 130,
         }
     }
@@ -70,6 +98,7 @@ impl Error {
             hint: None,
             next: None,
             cause: None,
+            retry_at: None,
             source: None,
         }
     }
@@ -92,6 +121,10 @@ impl Error {
 
     pub fn paused(message: impl Into<String>) -> Self {
         Self::new(Kind::Paused, message)
+    }
+
+    pub fn waiting(awaited: Awaited, message: impl Into<String>) -> Self {
+        Self::new(Kind::Waiting(awaited), message)
     }
 
     pub fn interrupted() -> Self {
@@ -119,6 +152,22 @@ impl Error {
         self
     }
 
+    pub fn retry_at(mut self, time: Timestamp) -> Self {
+        self.retry_at = Some(time);
+        self
+    }
+
+    pub fn retry_in(self, wait: Duration) -> Self {
+        self.retry_at(Timestamp::now().saturating_add(wait).unwrap_or(Timestamp::MAX))
+    }
+
+    pub fn awaited(&self) -> Option<Awaited> {
+        match self.kind {
+            Kind::Waiting(awaited) => Some(awaited),
+            _ => None,
+        }
+    }
+
     pub fn with_source(mut self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
         self.source = Some(Arc::new(source));
         self
@@ -136,6 +185,11 @@ impl Error {
     /// Whether another try of the same work may succeed.
     pub fn may_pass(&self) -> bool {
         self.is(Cause::BaseMoved) || self.is(Cause::Transient)
+    }
+
+    /// Whether it says nothing of the task, and waiting may well mend it.
+    pub fn is_outage(&self) -> bool {
+        self.may_pass() || self.is(Cause::Offline)
     }
 
     /// The same failure in one of wade-cli's commands, where only a wrong command line is exit 2.

@@ -28,6 +28,9 @@ pub struct Work {
     /// The pull request's text, where the agent wrote one to a file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// What people had said that this work took in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub heard: Vec<Digest>,
     /// The published commits beneath it, by which another machine sees that they were withdrawn.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub upon: Vec<Footing>,
@@ -57,8 +60,8 @@ impl Fold {
     }
 }
 
-/// Entries are `launch`, `fix`, `sync` and `address` work, `review` rejections, folds, and
-/// `reset` marks.
+/// Entries are `launch`, `fix`, `sync` and `address` work, questions, `review` rejections, folds,
+/// and marks: a `reset`, a `failure`, and what was `notified`.
 #[derive(Clone, Default)]
 pub struct Journal {
     entries: Vec<Receipt>,
@@ -89,6 +92,11 @@ fn is_rewrite_of(work: &Work, repo: &Repo, base: CommitId, tip: CommitId) -> Res
     let new = repo.commits_beyond(&[tip], &[base, work.from])?;
     Ok(present.iter().any(|change| paths.contains(&change.path))
         || new.iter().any(|commit| old.iter().any(|it| it.is_like(commit))))
+}
+
+fn is_a_writer_s(entry: &Receipt) -> bool {
+    use ManifestKind::{Address, Fix, Launch, Question, Sync};
+    matches!(ManifestKind::of(&entry.manifest), Some(Launch | Fix | Address | Sync | Question))
 }
 
 fn file(project: &Project, id: &TaskId) -> wade_cache::Journal {
@@ -279,6 +287,53 @@ impl Journal {
     /// What followed the latest launch, and would have to be paid again without the journal.
     pub fn after_launch(&self) -> &[Receipt] {
         self.since(&[ManifestKind::Launch])
+    }
+
+    pub fn has(&self, manifest: &Manifest) -> bool {
+        self.entries.iter().any(|entry| entry.manifest == *manifest)
+    }
+
+    /// The latest entry of an agent that may write.
+    pub fn last_work(&self) -> Option<&Receipt> {
+        self.entries.iter().rfind(|entry| is_a_writer_s(entry))
+    }
+
+    /// The question after which no agent has finished.
+    pub fn question(&self) -> Option<&Receipt> {
+        self.last_work().filter(|entry| ManifestKind::Question.is_kind_of(&entry.manifest))
+    }
+
+    /// The failure after which no agent has finished.
+    pub fn failure(&self) -> Option<&Receipt> {
+        let mut since_work = self.entries.iter().rev().take_while(|entry| !is_a_writer_s(entry));
+        since_work.find(|entry| ManifestKind::Failure.is_kind_of(&entry.manifest))
+    }
+
+    /// What people have said that some agent has been told.
+    pub fn heard(&self) -> Vec<Digest> {
+        self.entries.iter().filter_map(Work::of).flat_map(|work| work.heard).collect()
+    }
+
+    /// The same, of agents that then finished their work.
+    pub fn heard_at_work(&self) -> Vec<Digest> {
+        let finished =
+            self.entries.iter().filter(|it| !ManifestKind::Question.is_kind_of(&it.manifest));
+        finished.filter_map(Work::of).flat_map(|work| work.heard).collect()
+    }
+
+    /// The rounds on checks, comments and conflicts, from the one that last heard a person.
+    pub fn rounds_since_a_person_spoke(&self) -> usize {
+        let mut rounds = 0;
+        for entry in self.after_launch().iter().rev() {
+            let kind = ManifestKind::of(&entry.manifest);
+            rounds += usize::from(matches!(kind, Some(ManifestKind::Address | ManifestKind::Sync)));
+            if kind != Some(ManifestKind::Question)
+                && Work::of(entry).is_some_and(|it| !it.heard.is_empty())
+            {
+                break;
+            }
+        }
+        rounds
     }
 
     /// The rejection of exactly this review.

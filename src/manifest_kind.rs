@@ -51,6 +51,14 @@ pub enum ManifestKind {
     Conflicts,
     /// How a task's last run ended.
     Ending,
+    /// An agent's work up to a question, or up to declining the task.
+    Question,
+    /// An agent's failure, which `ship` does not pay to repeat.
+    Failure,
+    /// That the notify hook has heard of an event.
+    Notified,
+    /// What `ship` has paid agents in the last day.
+    Spending,
     /// What a session must have done before `done`.
     Session,
     /// That a session has seen to the documentation.
@@ -76,8 +84,8 @@ impl ManifestKind {
 
     /// Whether a receipt for `manifest` means something on another machine.
     pub fn is_shared(manifest: &Manifest) -> bool {
-        use ManifestKind::{Check, Ending, Gate, Gated, Review};
-        matches!(Self::of(manifest), Some(Check | Review | Gate | Gated | Ending))
+        use ManifestKind::{Check, Ending, Gate, Gated, Review, Spending};
+        matches!(Self::of(manifest), Some(Check | Review | Gate | Gated | Ending | Spending))
             && manifest.get(LOCAL_FIELD).is_none()
     }
 }

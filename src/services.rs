@@ -67,18 +67,18 @@ pub async fn forge(
     settings: &Settings,
     cancel: &CancellationToken,
 ) -> Result<Option<Rc<dyn Forge>>> {
-    let Some(location) = location(repo, config, settings)? else { return Ok(None) };
+    let Some(location) = location(repo, config, settings).await? else { return Ok(None) };
     Ok(Some(Rc::new(Github::connect(location, cancel).await?)))
 }
 
 /// Whether there is a forge, which takes no token to tell.
-pub fn has_forge(repo: &Repo, config: &Config, settings: &Settings) -> Result<bool> {
-    Ok(location(repo, config, settings)?.is_some())
+pub async fn has_forge(repo: &Repo, config: &Config, settings: &Settings) -> Result<bool> {
+    Ok(location(repo, config, settings).await?.is_some())
 }
 
-fn location(repo: &Repo, config: &Config, settings: &Settings) -> Result<Option<Location>> {
+async fn location(repo: &Repo, config: &Config, settings: &Settings) -> Result<Option<Location>> {
     let url = Remote::choose(settings, repo)?.and_then(|remote| settings.remote_url(&remote.name));
-    Location::find(url.as_deref(), config.provider.name == Some(ProviderName::Github))
+    Location::find(url.as_deref(), config.provider.name == Some(ProviderName::Github)).await
 }
 
 fn markdown(project: &Project) -> Markdown {

@@ -14,8 +14,10 @@ use crate::{text, wait};
 
 /// GitHub gives up on a request after ten seconds, so one that takes this long is lost.
 const TIMEOUT: Duration = Duration::from_secs(15);
-/// A longer wait for a rate limit pauses the run.
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// The usual window of a rate limit.
+const WINDOW: Duration = Duration::from_secs(60);
+/// A longer wait for a rate limit pauses the run. A reset time is rounded, and clocks differ.
+const LONGEST_WAIT: Duration = Duration::from_secs(65);
 const TRIES: u32 = 3;
 const LIMITED_TRIES: u32 = 4;
 
@@ -77,7 +79,7 @@ impl Reply {
             (Some(reset), None | Some(0)) => {
                 Duration::from_secs(reset).saturating_sub(now) + Duration::from_millis(100)
             }
-            _ => LONGEST_WAIT,
+            _ => WINDOW,
         }
     }
 }
@@ -104,7 +106,7 @@ impl Service {
 
     /// Delays every request, for a limit that does not say how long it lasts.
     pub fn hold_off(&self) {
-        self.hold_for(LONGEST_WAIT);
+        self.hold_for(WINDOW);
     }
 
     fn hold_for(&self, wait: Duration) {
@@ -121,7 +123,8 @@ impl Service {
                 "{}'s rate limit is reached for {minutes}",
                 self.name
             ))
-            .hint("run the same command again then"));
+            .hint("run the same command again then")
+            .retry_in(wait));
         }
         if wait.is_zero() {
             return Ok(());
@@ -152,7 +155,7 @@ impl Service {
                 // A request that was limited had no effect, so even a write may be sent again.
                 Ok(reply) if is_limited(&reply) => {
                     limits += 1;
-                    let wait = if limits < LIMITED_TRIES { reply.wait() } else { LONGEST_WAIT * 2 };
+                    let wait = if limits < LIMITED_TRIES { reply.wait() } else { WINDOW * 2 };
                     self.hold_for(wait);
                     continue;
                 }

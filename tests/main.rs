@@ -27,6 +27,7 @@ mod run;
 mod sandbox;
 mod setup;
 mod sharing;
+mod ship;
 mod skills;
 mod tools;
 mod words;

@@ -16,7 +16,7 @@ pub struct Request {
 }
 
 pub trait Service: Send + 'static {
-    /// The status and body of the reply.
+    /// The status and body of the reply. A string is sent as plain text.
     fn answer(&mut self, request: &Request) -> (u16, Value);
 }
 
@@ -74,6 +74,10 @@ impl<S: Service> Server<S> {
         self.shared.lock().unwrap().faults.push((words.into(), fault));
     }
 
+    pub fn recover(&self) {
+        self.shared.lock().unwrap().faults.clear();
+    }
+
     pub fn has_faults_left(&self) -> bool {
         !self.shared.lock().unwrap().faults.is_empty()
     }
@@ -124,7 +128,7 @@ fn serve<S: Service>(mut stream: &TcpStream, shared: &Mutex<Shared<S>>) -> Optio
             return stream.read_to_end(&mut Vec::new()).ok().map(drop);
         }
     };
-    let body = body.to_string();
+    let body = body.as_str().map_or_else(|| body.to_string(), str::to_owned);
     let head = format!("HTTP/1.1 {status} -\r\nconnection: close\r\nretry-after: {wait}");
     stream
         .write_all(format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes())

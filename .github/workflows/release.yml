@@ -11,8 +11,8 @@ jobs:
   build:
     strategy:
       matrix:
-        # The oldest Ubuntu on offer, since a binary needs the glibc that it was built with or a later one.
-        os: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest, macos-15-intel]
+        # The oldest Ubuntu that stays on offer, since a binary needs the glibc that it was built with or a later one.
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-latest, macos-15-intel]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:

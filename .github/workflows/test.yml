@@ -2,6 +2,7 @@ name: Test
 
 on:
   pull_request:
+  merge_group:
   push:
     branches: [main]
 

@@ -1,20 +1,27 @@
 //! The built program beside its peers and beside git: `cargo bench --bench speed [-- GROUP...]`.
 
 mod commands;
+#[path = "../../tests/github/fake.rs"]
+#[allow(dead_code, reason = "the benchmark uses only part of the test harness")]
+mod fake;
 mod pairs;
 mod peers;
 mod projects;
 mod pull_request;
 mod sandbox;
+#[path = "../../tests/server.rs"]
+#[allow(dead_code, reason = "the benchmark uses only part of the test harness")]
+mod server;
 #[path = "../../tests/support/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the benchmark uses only part of the test harness")]
 mod support;
 mod timing;
+mod watch;
 
 /// The sizes of the generated repositories, in files.
 const SIZES: [usize; 2] = [300, 20_000];
 
-const GROUPS: [(&str, fn()); 9] = [
+const GROUPS: [(&str, fn()); 10] = [
     ("guard", pairs::guard),
     ("checks", || SIZES.into_iter().for_each(pairs::cached_checks)),
     ("list", pairs::list_worktrees),
@@ -24,6 +31,7 @@ const GROUPS: [(&str, fn()); 9] = [
     ("rerun", || [100, 1000].into_iter().for_each(pairs::rerun)),
     ("sandbox", sandbox::costs),
     ("commands", commands::small_and_large),
+    ("watch", watch::idle),
 ];
 
 fn main() {

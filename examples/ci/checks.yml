@@ -4,6 +4,8 @@ name: Checks
 
 on:
   pull_request:
+  # A merge queue waits for ever for a required check that it does not start.
+  merge_group:
   push:
     branches: [main]
 
@@ -18,7 +20,7 @@ jobs:
   # This runs the pull request's code, so it gets no signing key and cannot push. It uses the shared
   # receipts, and warns that it could not add its own.
   check:
-    if: github.event_name == 'pull_request'
+    if: github.event_name != 'push'
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v7
@@ -28,7 +30,8 @@ jobs:
         with:
           args: run check --clean
 
-  # Make this a required status check. It runs nothing from the checkout.
+  # Make this a required status check. It runs nothing from the checkout. In a merge queue it is
+  # skipped, which counts as a pass.
   verify:
     if: github.event_name == 'pull_request'
     runs-on: ubuntu-latest

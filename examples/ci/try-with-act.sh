@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Runs batch.yml twice under act, with a local remote and a scripted agent, and fails if the second
-# run starts an agent. It needs act and wade on PATH, and neither Docker nor a network.
+# Runs batch.yml twice under act, with a local remote and a scripted agent, and then ship.yml for each
+# of its events. It fails if any run but the first starts an agent, or a task does not land.
+# It needs act and wade on PATH, and neither Docker nor a network.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 scratch=$(mktemp -d)
@@ -33,13 +34,15 @@ if [ "\$WADE_ROLE" = review ]; then echo '{"verdict": "approve"}'; else echo wor
 END
 
 cd project
-cp "$here/batch.yml" .github/workflows/
-printf '# Tasks\n\n## #42 feat: a\n\nA.\n\n## #43 feat: b\n\nDepends on #42\n\n## #44 feat: c\n\nC.\n' > ISSUES.md
+cp "$here"/{batch,ship,ship-wake}.yml .github/workflows/
+task() { printf '\n## #%s\n\n<!-- wade\nlabels: wade\n-->\n\n%s\n' "$@"; }
+task '42 feat: a' A. '43 feat: b' 'Depends on #42' '44 feat: c' C. > ISSUES.md
 cat > wade.toml <<END
 ai.default_tool = "scripted"
 tools.scripted.command = ["sh", "$scratch/agent.sh"]
 sandbox.writable = ["$scratch/calls"]
 checks.test.run = "echo check >> '$scratch/calls/log'"
+ship.approvals = 0
 cache = { remote = "origin", trusted_keys = ["$(isolated wade cache key)"] }
 END
 # Out of the home that the jobs share, so that only the secret gives them the key.
@@ -49,13 +52,17 @@ isolated sh -ec 'git init -q --bare -b main ../origin.git; git init -q -b main; 
     git -c user.name=Test -c user.email=test@example.com commit -qm "chore: start"
     git push -q ../origin.git main'
 
-batch() {
-    isolated ACT_DISABLE_VERSION_CHECK=1 act workflow_dispatch --input tasks="42 43 44" -P ubuntu-latest=-self-hosted \
+# run WORKFLOW EVENT [FLAG...]
+run() {
+    isolated ACT_DISABLE_VERSION_CHECK=1 act -W ".github/workflows/$1" "${@:2}" -P ubuntu-latest=-self-hosted \
         --action-offline-mode --no-cache-server --no-skip-checkout --container-daemon-socket - \
         --artifact-server-addr 127.0.0.1 --cache-server-addr 127.0.0.1 \
         --local-repository "OWNER/wade@main=$scratch/action" \
         --local-repository "actions/checkout@v7=$scratch/checkout" \
         -s GITHUB_TOKEN=dummy -s WADE_SIGNING_KEY="$key" | tee ../output
+}
+batch() {
+    run batch.yml workflow_dispatch --input tasks="42 43 44"
     [ "$(grep -c '| 4[234] | feat: . | done |' ../output)" -ge 3 ]
 }
 batch
@@ -64,3 +71,9 @@ batch
 second=$(($(wc -l < ../calls/log) - first))
 echo "Agents and checks started: $((first)) in the first run, $second in the second."
 [ "$first" -eq 9 ] && [ "$second" -eq 0 ]
+
+run ship-wake.yml pull_request_review
+for event in schedule issue_comment workflow_run check_suite; do run ship.yml "$event"; done
+[ "$(git -C ../origin.git ls-tree --name-only main | grep -c '^4[234].txt$')" -eq 3 ]
+[ "$(grep -vc check ../calls/log)" -eq 6 ]
+echo "ship landed all three, and started no agent."

@@ -11,7 +11,7 @@ use super::invocation::{Invocation, Mode, WorktreeFile};
 use super::needs::Needs;
 use super::reply::Reading;
 use super::settings::Watched;
-use super::{Failure, Hooks, Presence, Tool, Verdict, fit};
+use super::{Failure, Hooks, Presence, Tool, fit};
 use crate::config::{Effort, Permission, Profile};
 use crate::error::Result;
 use crate::files;
@@ -114,7 +114,7 @@ impl Tool for AntigravityCli {
         call.option("--prompt-interactive", call.opening());
         call.option("--model", profile.model.as_ref());
         call.option("--conversation", call.resume);
-        call.option("--json-schema", call.wants_verdict().then(|| Verdict::schema().to_string()));
+        call.option("--json-schema", call.schema().map(|schema| schema.to_string()));
         match (call.mode, profile.permission) {
             (Mode::Reading | Mode::Planning, _) => call.args(["--mode", "plan"]),
             (_, Permission::Default) => {}

@@ -12,7 +12,7 @@ use super::needs::Needs;
 use super::reply::Reading;
 use super::settings::{self, Watched};
 use super::version::{Version, Versions};
-use super::{Failure, Hooks, Login, Presence, Tool, Usage, Verdict, fit};
+use super::{Failure, Hooks, Login, Presence, Tool, Usage, fit};
 use crate::config::{Effort, Permission, Profile};
 use crate::error::Result;
 use crate::files;
@@ -156,7 +156,7 @@ impl Tool for Claude {
             let session = call.new_session();
             call.args(["--session-id", &session]);
         }
-        call.option("--json-schema", call.wants_verdict().then(|| Verdict::schema().to_string()));
+        call.option("--json-schema", call.schema().map(|schema| schema.to_string()));
         if call.is_isolated() {
             call.args(["--setting-sources", "user", "--strict-mcp-config"]);
         }

@@ -154,6 +154,9 @@ impl Tool for Codex {
             schema["properties"]["findings"]["items"]["required"] =
                 json!(["message", "path", "line"]);
             call.option("--output-schema", Some(call.file("schema.json", schema.to_string())?));
+        } else if call.mode == Mode::Working {
+            let schema = super::report::schema().to_string();
+            call.option("--output-schema", Some(call.file("schema.json", schema)?));
         }
         if call.is_attended() {
             call.args(call.resume);

@@ -21,6 +21,14 @@ const MAX_LINE: usize = 8 << 20;
 /// How much of the end of stderr is searched for the cause of a failure.
 const MAX_STDERR: usize = 4 << 10;
 
+/// What is known of a launch before it ends.
+pub enum Sign<'a> {
+    /// The id of its conversation, whose end wade may not see.
+    Session(&'a str),
+    /// A call that the agent makes.
+    Action(&'a str),
+}
+
 /// A launch that has ended, well or not.
 pub struct Outcome {
     pub exit: Exit,
@@ -35,15 +43,13 @@ pub struct Outcome {
 }
 
 /// Runs `tool` and reads its output. A conversation that the tool no longer knows starts afresh.
-///
-/// `on_session` hears the conversation's id as soon as it is known, since wade may not see its end.
 pub async fn run(
     tool: &dyn Tool,
     request: &Request<'_>,
     timeout: Duration,
     cancel: &CancellationToken,
     log: &mut Log,
-    on_session: &mut dyn FnMut(&str),
+    hear: &mut dyn FnMut(Sign<'_>),
 ) -> Result<Outcome> {
     let mode = if request.product == Product::Changes { Mode::Working } else { Mode::Reading };
     if mode == Mode::Working {
@@ -54,7 +60,7 @@ pub async fn run(
     let (mut resume, mut may_retry) = (true, tool.races_at_start());
     let mut outcome = loop {
         let call = Invocation::new(tool, request, mode, resume)?;
-        let outcome = once(tool, call, timeout, cancel, log, on_session).await?;
+        let outcome = once(tool, call, timeout, cancel, log, hear).await?;
         if outcome.acted || !matches!(outcome.exit, Exit::Code(_)) {
             break outcome;
         }
@@ -86,7 +92,7 @@ async fn once(
     timeout: Duration,
     cancel: &CancellationToken,
     log: &mut Log,
-    on_session: &mut dyn FnMut(&str),
+    hear: &mut dyn FnMut(Sign<'_>),
 ) -> Result<Outcome> {
     if let Some(error) = call.place_files().await.pop() {
         let tool = &call.request.profile.tool;
@@ -96,7 +102,7 @@ async fn once(
         )));
     }
     let (launch, witness) = call.launch(tool, Nature::Unattended)?;
-    call.session.as_deref().map(&mut *on_session);
+    call.session.iter().for_each(|session| hear(Sign::Session(session)));
 
     let plain = tool.abilities(Presence::Headless).interface == Interface::Plain;
     let free_text = call.request.product == Product::Text;
@@ -118,7 +124,12 @@ async fn once(
                 Err(_) => reading.log.line(line),
             },
         }
-        reading.reply.session.as_deref().filter(|_| !known).map(&mut *on_session);
+        if let (Some(session), false) = (&reading.reply.session, known) {
+            hear(Sign::Session(session));
+        }
+        if let Some(action) = reading.action.take() {
+            hear(Sign::Action(&action));
+        }
     };
     let follow = |stream, bytes: &[u8]| {
         if stream == Stream::Err || plain {
@@ -146,6 +157,7 @@ async fn once(
             ControlFlow::Continue(())
         }
     };
+    let launch = launch.patience(call.request.silence.unwrap_or(Duration::MAX));
     let exit = launch.timeout(timeout).cancelled_by(cancel).stream(follow).await;
     let exit = exit.map_err(|error| Parent::detect().explain(error))?;
     read(&line, &mut reading);
@@ -154,7 +166,7 @@ async fn once(
     }
 
     let mut reply = call.conclude(tool, &mut reading);
-    if matches!(exit, Exit::TimedOut(_)) {
+    if matches!(exit, Exit::TimedOut(_) | Exit::Silent(_)) {
         // That is only how it took being ended.
         reply.failure.take_if(|failure| matches!(failure, Failure::Other(_)));
     }
@@ -163,6 +175,9 @@ async fn once(
     }
     if !plain && call.wants_verdict() && reply.answer.is_none() {
         reply.answer = answer::verdict_in(&reply.summary, &call.prompt);
+    }
+    if !plain && call.mode == Mode::Working {
+        reply.read_report();
     }
     let output = reading.log.tail();
     let mut refused = witness.refusals(&output);

@@ -9,12 +9,12 @@ use uuid::Uuid;
 
 use super::abilities::{Abilities, Ignores, Presence, Resuming};
 use super::placed::Placed;
-use super::{Hooks, Product, Request};
+use super::{Hooks, Product, Request, Verdict, report};
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::git::Git;
 
-const RESUMED: &str = "You were stopped before you had finished. Carry on from there. Your \
+const RESUMED: &str = "You stopped before you had finished. Carry on from there. Your \
     instructions follow again.\n\n";
 
 const GUARD_MARK: &str = "guard-ran";
@@ -112,6 +112,14 @@ impl<'a> Invocation<'a> {
 
     pub fn wants_verdict(&self) -> bool {
         self.mode == Mode::Reading && self.request.product == Product::Verdict
+    }
+
+    /// The schema of the answer, for a tool that checks it.
+    pub fn schema(&self) -> Option<serde_json::Value> {
+        if self.wants_verdict() {
+            return Some(Verdict::schema());
+        }
+        (self.mode == Mode::Working).then(report::lenient_schema)
     }
 
     /// Whether the repository's instruction files and agent settings are to be left out.

@@ -16,7 +16,9 @@ const TEMPLATES: &[(&str, &str)] = &[
     ("resolve", include_str!("prompts/resolve.md")),
     ("address", include_str!("prompts/address.md")),
     ("review", REVIEW),
-    ("task", TASK),
+    // Comments are no part of a review's key.
+    ("task", concat!(include_str!("prompts/task.md"), include_str!("prompts/comments.md"))),
+    ("ending", include_str!("prompts/ending.md")),
     ("workspace", include_str!("prompts/workspace.md")),
 ];
 

@@ -35,6 +35,8 @@ pub struct Reading<'a> {
     pub acted: bool,
     /// The model has called a tool that the guard has to see.
     pub needed_guard: bool,
+    /// Its latest call, until that has been passed on.
+    pub action: Option<String>,
     /// The calls that the tool itself did not allow.
     pub denials: Vec<String>,
     /// Why the turn will have ended, unless the model is heard from again.
@@ -54,6 +56,7 @@ impl<'a> Reading<'a> {
             finished: false,
             acted: false,
             needed_guard: false,
+            action: None,
             denials: Vec::new(),
             cut_off: None,
             hopeless: false,
@@ -85,6 +88,7 @@ impl<'a> Reading<'a> {
         self.log.line(format!("> {name} {}", text::start_of(&subject(input), 2000)));
         self.acted = true;
         self.cut_off = None;
+        self.action = Some(format!("{name} {}", text::start_of(&subject(input), 200)));
         self.needed_guard |= CHANGING.iter().any(|word| name.to_lowercase().contains(word));
     }
 

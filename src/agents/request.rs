@@ -1,6 +1,7 @@
 //! What a launch is asked to do, whichever tool does it.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::{Hooks, Usage};
 use crate::config::Profile;
@@ -91,6 +92,8 @@ pub struct Request<'a> {
     pub denied: Vec<String>,
     /// The most that it may spend, for a tool that takes a cap.
     pub budget_usd: Option<f64>,
+    /// How long it may print nothing.
+    pub silence: Option<Duration>,
     /// Leave out the repository's instruction files and agent settings.
     pub safe: bool,
 }
@@ -119,6 +122,7 @@ impl<'a> Request<'a> {
             allowed: Vec::new(),
             denied: Vec::new(),
             budget_usd: None,
+            silence: None,
             safe: false,
         }
     }

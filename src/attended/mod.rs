@@ -2,6 +2,7 @@
 
 pub mod deps;
 pub mod here;
+pub mod overview;
 pub mod plan_session;
 pub mod planning;
 pub mod pulls;

@@ -134,7 +134,7 @@ impl Readiness {
         }
         let project = Project::open()?;
         let settings = project.repo.settings().await?;
-        if !services::has_forge(&project.repo, &project.config, &settings)? {
+        if !services::has_forge(&project.repo, &project.config, &settings).await? {
             return Ok(ready);
         }
         let probe = async {

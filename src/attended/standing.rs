@@ -3,22 +3,22 @@
 use std::path::PathBuf;
 
 use serde::Serialize;
-use wade_graph::CancellationToken;
 
 use crate::engine::Cost;
-use crate::error::Result;
+use crate::error::{Awaited, Result};
+use crate::forge::Size;
 use crate::git::CommitId;
 use crate::project::Project;
-use crate::services;
 use crate::state::{Record, Span, Spend, TaskStatus};
-use crate::tasks::{Task, TaskId};
+use crate::tasks::TaskId;
 
 #[derive(Serialize)]
 pub struct Standing {
     pub id: TaskId,
     pub title: String,
-    /// A task status, or `new`, `started`, `attended`, `running`, `interrupted`, `reviewed`, `merged` or `changed`.
+    /// A task status, or `new`, `started`, `attended`, `running`, `interrupted`, `reviewed`, `merged`, `closed` or `changed`.
     pub status: String,
+    pub waits_for: Option<Awaited>,
     /// The node that is running, or was when the run was killed.
     pub node: Option<String>,
     pub reason: Option<String>,
@@ -27,36 +27,48 @@ pub struct Standing {
     pub head: Option<CommitId>,
     pub worktree: Option<PathBuf>,
     pub pull_url: Option<String>,
+    /// As the forge has it now.
+    pub pr: Option<PullStanding>,
+    /// The other clone that is at work on it.
+    pub claimed_by: Option<String>,
     pub timeline: Vec<Span>,
     /// Over all runs.
     pub cost: Cost,
     pub spent: Vec<Spend>,
 }
 
-/// The standing of each of `ids` or, with none, of every task that has run here.
-pub async fn of(
-    project: &Project,
-    ids: Vec<TaskId>,
-    cancel: &CancellationToken,
-) -> Result<Vec<Standing>> {
-    let known = project.state.task_ids();
-    let unseen: Vec<_> = ids.iter().filter(|id| !known.contains(id)).cloned().collect();
-    let new: Vec<Task> = if unseen.is_empty() {
-        Vec::new()
-    } else {
-        services::provider(project, cancel).await?.read(&unseen).await?
-    };
-    let standing = |id: TaskId| {
-        let mut standing = standing(project, id)?;
-        if let Some(task) = new.iter().find(|task| task.id == standing.id) {
-            standing.title.clone_from(&task.title);
-        }
-        Ok(standing)
-    };
-    if ids.is_empty() { known } else { ids }.into_iter().map(standing).collect()
+#[derive(Serialize)]
+pub struct PullStanding {
+    pub number: u64,
+    /// The rest is known only of one that is open.
+    pub is_open: bool,
+    /// `passed`, `running`, `failed`, `stalled` or `none`.
+    pub ci: &'static str,
+    pub approvals: usize,
+    pub changes_requested: usize,
+    pub open_threads: usize,
+    pub size: Option<Size>,
 }
 
-fn standing(project: &Project, id: TaskId) -> Result<Standing> {
+impl Standing {
+    /// Lower for what needs a person sooner.
+    pub fn urgency(&self) -> u8 {
+        let lacks_review = self.pr.as_ref().is_some_and(|pull| pull.is_open && pull.approvals == 0);
+        match (self.status.as_str(), self.waits_for) {
+            (_, Some(Awaited::Answer)) => 0,
+            ("failed", _) => 1,
+            (_, Some(Awaited::Ci)) => 4,
+            (_, Some(_)) => 2,
+            ("done", _) if lacks_review => 2,
+            ("blocked" | "paused" | "interrupted", _) => 3,
+            ("merged" | "closed", _) => 5,
+            _ => 4,
+        }
+    }
+}
+
+/// What this clone knows of a task, and has pulled from others.
+pub fn of(project: &Project, id: TaskId) -> Result<Standing> {
     let history = project.history(&id)?;
     let (record, damage) = match Record::load(&project.state, &id) {
         Ok(record) => (record, None),
@@ -65,7 +77,8 @@ fn standing(project: &Project, id: TaskId) -> Result<Standing> {
     let head = record.as_ref().map_or(Ok(None), |record| project.repo.branch(&record.branch))?;
     let again = Some(format!("wade run implement {id}"));
     let pull_url = history.ending.as_ref().and_then(|last| last.pull_url.clone());
-    let (status, reason, next) = match history.ending {
+    let waits_for = history.ending.as_ref().and_then(|last| last.waits_for);
+    let (status, reason, next): (String, _, _) = match history.ending {
         _ if let Some(error) = damage => ("failed".into(), Some(error.message), error.next),
         _ if project.state.is_running(&id) => ("running".into(), None, None),
         _ if project.state.has_session(&id) => ("attended".into(), None, None),
@@ -85,7 +98,9 @@ fn standing(project: &Project, id: TaskId) -> Result<Standing> {
         Some(last) if head.is_some() && head != last.head => {
             ("changed".into(), Some("the branch has moved since its last run".into()), again)
         }
-        Some(last) if last.target == "merge" => ("merged".into(), None, None),
+        Some(last) if ["merge", "ship"].contains(&last.target.as_str()) => {
+            ("merged".into(), None, None)
+        }
         Some(last) if last.target == "review" => ("reviewed".into(), None, again),
         Some(last) => (last.status.to_string(), None, None),
     };
@@ -95,7 +110,10 @@ fn standing(project: &Project, id: TaskId) -> Result<Standing> {
     Ok(Standing {
         id,
         title: history.title,
+        waits_for: waits_for.filter(|_| status == "waiting"),
         status,
+        pr: None,
+        claimed_by: None,
         node: history.working,
         reason,
         next,

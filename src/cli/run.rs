@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::app::{self, App};
 use super::output::{self, Progress};
-use super::run_flags::{CheckFlags, TaskFlags, TaskNames};
+use super::run_flags::{CheckFlags, Steering, TaskFlags, TaskNames};
 use crate::engine::{Options, Summary};
 use crate::error::{Error, Kind, Result};
 use crate::targets::{self, Selection, Target};
@@ -16,15 +16,32 @@ use crate::{services, text};
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Run {
+    /// Take each task as far as it can go now: implement it, mend CI, answer feedback, and merge it
+    Ship {
+        /// Go on until the tasks have landed or failed or, with a label, until stopped
+        #[arg(long, conflicts_with_all = ["dry_run", "redo", "matrix"])]
+        watch: bool,
+        #[command(flatten)]
+        steering: Steering,
+        #[command(flatten)]
+        tasks: Tasks,
+    },
     /// Take each task, unattended, to a checked, reviewed and pushed branch, and its pull request
-    Implement(Tasks),
+    Implement {
+        #[command(flatten)]
+        steering: Steering,
+        #[command(flatten)]
+        tasks: Tasks,
+    },
     /// Check and review each task's branch as it stands, and push nothing
     Review(Tasks),
-    /// Have the agent deal with each pull request's open threads, then gate, push and answer them
+    /// Have the agent deal with each pull request's comments and failed CI, then gate, push and answer
     Address {
         /// Wait for the review bots first
         #[arg(long)]
         wait: bool,
+        #[command(flatten)]
+        steering: Steering,
         #[command(flatten)]
         tasks: Tasks,
     },
@@ -82,7 +99,8 @@ pub enum Work {
 }
 
 impl Work {
-    pub async fn perform(&self, app: &App<'_>, options: Options) -> Result<Summary> {
+    pub async fn perform(&self, app: &App<'_>, mut options: Options) -> Result<Summary> {
+        options.is_shipping = matches!(self, Self::Tasks(Target::Ship, _));
         let progress = if options.dry_run { Progress::Quiet } else { Progress::full() };
         app.perform(options, progress, async |run| match self {
             Self::Tasks(target, selection) => targets::run_tasks(run, *target, selection).await,
@@ -122,10 +140,18 @@ impl Work {
 impl Run {
     pub fn run(self) -> Result<ExitCode> {
         let overrides = matches!(self, Self::Merge { overrides: true, .. });
+        let watch = matches!(self, Self::Ship { watch: true, .. });
+        let Steering { hint, take_over } = match &self {
+            Self::Ship { steering, .. }
+            | Self::Implement { steering, .. }
+            | Self::Address { steering, .. } => steering.clone(),
+            _ => Steering::default(),
+        };
         let (target, Tasks { names, matrix, json, flags }) = match self {
-            Self::Implement(tasks) => (Target::Implement, tasks),
+            Self::Ship { tasks, .. } => (Target::Ship, tasks),
+            Self::Implement { tasks, .. } => (Target::Implement, tasks),
             Self::Review(tasks) => (Target::Review, tasks),
-            Self::Address { wait, tasks } => (Target::Address { waits_for_bots: wait }, tasks),
+            Self::Address { wait, tasks, .. } => (Target::Address { waits_for_bots: wait }, tasks),
             Self::Merge { tasks, .. } => (Target::Merge { from_menu: false }, tasks),
             Self::Gate { json, flags } => {
                 let options = flags.options()?;
@@ -142,7 +168,8 @@ impl Run {
         if matrix {
             return app::open(async |app| print_matrix(app, &selection).await);
         }
-        Work::Tasks(target, selection).report(Options { overrides, ..flags.options()? }, json)
+        Work::Tasks(target, selection)
+            .report(Options { overrides, hint, take_over, watch, ..flags.options()? }, json)
     }
 }
 

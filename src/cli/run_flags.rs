@@ -61,6 +61,16 @@ pub struct TaskFlags {
     profile: ProfileFlags,
 }
 
+#[derive(Args, Clone, Default)]
+pub struct Steering {
+    /// Words for each task's next agent. A task that failed or is finished goes to a fixer with them
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = words)]
+    pub hint: Option<String>,
+    /// Take a task that another clone has claimed, or that someone else's pull request closes
+    #[arg(long)]
+    pub take_over: bool,
+}
+
 #[derive(Args)]
 pub struct CheckFlags {
     #[command(flatten)]
@@ -81,6 +91,10 @@ pub struct BotFlags {
     /// Ask no review bot
     #[arg(long, overrides_with = "trigger_bots")]
     no_trigger_bots: bool,
+}
+
+fn words(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("expected some words") } else { Ok(text.to_owned()) }
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {

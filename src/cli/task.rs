@@ -15,6 +15,7 @@ use crate::cli::output::{self, Table};
 use crate::error::{Context, Error, Result};
 use crate::plans::PlanFile;
 use crate::project::Project;
+use crate::state::TaskStatus;
 use crate::tasks::{self, Closing, Edit, Filter, NewTask, Provider, TaskId};
 use crate::{services, text};
 
@@ -74,7 +75,7 @@ pub struct Create {
 
 #[derive(Args, Default)]
 pub struct List {
-    /// `open` leaves out tasks that are in progress
+    /// `open` leaves out tasks that are in progress, unless their last run stopped short
     #[arg(short, long, default_value = "open", ignore_case = true)]
     state: State,
     /// Show what each task depends on and blocks
@@ -193,8 +194,15 @@ impl List {
         let unread = all.iter().flat_map(tasks::Task::warnings);
         provider.warnings().into_iter().chain(unread).for_each(|warning| output::warn(&warning));
         let links = if self.deps { tasks::relations::links(&all) } else { Default::default() };
-        let shown =
-            all.iter().filter(|task| self.state != State::Open || !task.is_marked_in_progress());
+        let has_stopped = |id: &TaskId| {
+            let history = app.project.history(id).unwrap_or_default();
+            let has_ended_badly =
+                history.ending.is_some_and(|last| last.status != TaskStatus::Done);
+            (has_ended_badly || history.working.is_some()) && !app.project.state.is_running(id)
+        };
+        let shown = all.iter().filter(|task| {
+            self.state != State::Open || !task.is_marked_in_progress() || has_stopped(&task.id)
+        });
         if self.json {
             let entry = |task: &tasks::Task| {
                 let mut entry = summary(task);

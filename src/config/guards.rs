@@ -17,6 +17,7 @@ const GUARDS: &[&str] = &[
     "run.budget_usd",
     "sandbox",
     "secrets",
+    "ship",
 ];
 
 /// Whether the unknown `key` is a guard, or the table of one, that is mistyped or wrongly indented.

@@ -25,6 +25,7 @@ pub struct Config {
     /// Commands that must pass before a review, by name.
     pub checks: IndexMap<String, Check>,
     pub run: RunConfig,
+    pub ship: Ship,
     pub permissions: Permissions,
     pub sandbox: Sandbox,
     pub secrets: Secrets,
@@ -239,6 +240,29 @@ impl Default for RunConfig {
     }
 }
 
+/// When `wade run ship` merges, and how far it goes by itself.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Ship {
+    /// How many people who may push must approve a change. With 0 it merges on green alone.
+    pub approvals: u32,
+    /// Agent rounds for CI, comments and conflicts since a person last spoke.
+    pub rounds: u32,
+    /// Seconds between the looks of `--watch`.
+    pub poll: f64,
+    /// No agent starts once `ship` has spent this many US dollars in 24 hours.
+    pub daily_budget_usd: f64,
+    /// Seconds after which `--watch` stops an agent that has printed nothing. By default, 30
+    /// minutes for a built-in tool and no limit for a custom one.
+    pub silence: Option<NonZeroU64>,
+}
+
+impl Default for Ship {
+    fn default() -> Self {
+        Self { approvals: 1, rounds: 3, poll: 30.0, daily_budget_usd: 50.0, silence: None }
+    }
+}
+
 /// Patterns for shell commands. `deny` beats `ask`, which beats `allowed_commands`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -311,6 +335,9 @@ pub struct Hooks {
     pub setup_timeout: Option<NonZeroU64>,
     /// Untracked files, such as `.env`, to copy into each worktree. They are never committed.
     pub copy_to_worktree: Vec<PathBuf>,
+    /// A program, from the main checkout, that gets each question, failure, wait and landing as
+    /// one JSON object on stdin.
+    pub notify: Option<PathBuf>,
     pub pre_commit: PreCommit,
     pub commit_msg: CommitMsg,
     pub post_tool_use: PostToolUse,

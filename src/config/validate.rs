@@ -105,6 +105,16 @@ fn project(config: &Config, problems: &mut Problems) {
         &["run", "budget_usd"],
         "`run.budget_usd` cannot be negative",
     );
+    problems.unless(
+        config.ship.daily_budget_usd >= 0.0,
+        &["ship", "daily_budget_usd"],
+        "`ship.daily_budget_usd` cannot be negative",
+    );
+    problems.unless(
+        config.ship.poll > 0.0 && config.ship.poll <= 86_400.0,
+        &["ship", "poll"],
+        "`ship.poll` must be more than 0 seconds, and a day at most",
+    );
     for path in &config.hooks.copy_to_worktree {
         problems.unless(
             is_inside(path),

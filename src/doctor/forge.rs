@@ -41,7 +41,10 @@ async fn forge(config: &Config, repo: &Repo, cancel: &CancellationToken) -> Resu
     };
     let name = forge.repository();
     Ok(match forge.access().await? {
-        Access::Write => Diagnosis::ok("forge", name),
+        // The forge tells what the account may do. A token with fewer rights shows only in a write.
+        Access::Write => {
+            Diagnosis::ok("forge", format!("{name}, where the token's account may push"))
+        }
         Access::Propose => Diagnosis::warning(
             "forge",
             format!("the token can open pull requests in {name}, but not label or merge them"),

@@ -1,5 +1,6 @@
 //! What a step is given: a view of the run to inspect with, and the means to act.
 
+use std::cell::Cell;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -11,6 +12,7 @@ use wade_graph::CancellationToken;
 use super::event::Event;
 use super::label::Label;
 use super::lane::Lane;
+use super::report::TaskReport;
 use super::run::Run;
 use crate::agents::Usage;
 use crate::config::{Config, Profile};
@@ -37,6 +39,7 @@ pub struct Act {
     pub is_redo: bool,
     /// When it began to act, after any wait for a slot.
     began: Option<Instant>,
+    has_paid: Cell<bool>,
 }
 
 impl Look {
@@ -53,7 +56,7 @@ impl Look {
     }
 
     pub fn cancel(&self) -> &CancellationToken {
-        &self.run.cancel
+        self.lane.as_ref().map_or(&self.run.cancel, |lane| &lane.cancel)
     }
 
     /// git in the main checkout, whose hooks and config are the user's own.
@@ -75,6 +78,11 @@ impl Look {
 
     pub fn history(&self) -> History {
         self.lane().ledger.borrow().history.clone()
+    }
+
+    /// Reads the task's report, or adds to it.
+    pub fn report<T>(&self, with: impl FnOnce(&mut TaskReport) -> T) -> T {
+        with(&mut self.lane().report.borrow_mut())
     }
 
     pub fn logs_dir(&self) -> PathBuf {
@@ -103,6 +111,11 @@ impl Look {
         self.run.say(Event::Note(words));
     }
 
+    /// Says what the node's agent is doing.
+    pub fn does(&self, what: &str) {
+        self.run.say(Event::Action { row: self.row(), what });
+    }
+
     /// Says that the node waits for something outside the run.
     pub fn waits_for(&self, what: &str) {
         self.run.say(Event::Waiting { row: self.row(), what });
@@ -124,11 +137,16 @@ impl Act {
             look,
             is_redo,
             began: None,
+            has_paid: Cell::new(false),
         }
     }
 
     pub fn has_begun(&self) -> bool {
         self.began.is_some()
+    }
+
+    pub(super) fn has_paid(&self) -> bool {
+        self.has_paid.get()
     }
 
     pub fn took(&self) -> Duration {
@@ -154,13 +172,14 @@ impl Act {
 
     /// Books what one launch of an agent used, whether or not it succeeded.
     pub fn book(&self, tool: &str, usage: &Usage) {
+        self.has_paid.set(true);
         if let Some(lane) = &self.lane {
             lane.report.borrow_mut().cost.add(usage);
             let spend = Spend { node: self.label.step(), tool: tool.into(), usage: usage.clone() };
             lane.ledger.borrow_mut().history.spent.push(spend);
         }
         if let Some(usd) = usage.usd {
-            self.run.budget.spend(usd);
+            self.run.budget.spend(usd).unwrap_or_else(|error| self.warn(error.message));
             self.run.say(Event::Spent { row: self.row(), usd });
         }
     }

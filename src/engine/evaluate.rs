@@ -11,7 +11,7 @@ use super::event::Event;
 use super::report::{NodeReport, NodeStatus};
 use super::run::Claim;
 use super::step::{Done, Need, Next, Prior, Reported, Step, Todo};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Cause, Error, Kind, Result};
 use crate::git::TreeId;
 use crate::globs::Inputs;
 use crate::state::{NodeHistory, Span, TaskStatus};
@@ -50,6 +50,11 @@ pub async fn evaluate<S: Step>(
     let done = node.conclude(step, input).await.unwrap_or_else(Done::error);
     let result = match done.next {
         Next::Out(out) => Ok(Some(out)),
+        Next::Error(error)
+            if node.act.has_paid() && error.kind == Kind::Failed && error.cause.is_none() =>
+        {
+            Err(error.cause(Cause::Agent))
+        }
         Next::Error(error) => Err(error),
         Next::Undecided => Ok(None),
         Next::Again(_) => unreachable!("`conclude` goes on until the step has ended"),
@@ -195,10 +200,10 @@ impl Evaluation {
         let mut slots = taking.as_mut().now_or_never();
         if slots.is_none() {
             run.say(Event::Queued { row: self.act.row(), node: &self.act.label.to_string() });
-            slots = run.cancel.run_until_cancelled(taking).await;
+            slots = self.act.cancel().run_until_cancelled(taking).await;
         }
         self.slots = slots.unwrap_or_default();
-        if run.cancel.is_cancelled() {
+        if self.act.cancel().is_cancelled() {
             return Err(Error::interrupted());
         }
         if let Some(tool) = tool {
@@ -213,6 +218,8 @@ impl Evaluation {
             report.reason = Some(error.message.clone());
             if error.kind != Kind::Failed && !has_acted {
                 report.status = NodeStatus::Skipped;
+            } else if error.awaited().is_some() {
+                report.status = NodeStatus::Ran;
             }
         }
         report.key = self.manifest.as_ref().map(Manifest::key);
@@ -225,7 +232,7 @@ impl Evaluation {
         }
         self.remember(report);
         let run = &self.act.run;
-        if error.is_some_and(|error| !error.may_pass()) {
+        if error.is_some_and(|error| !error.may_pass() && error.awaited().is_none()) {
             run.note_failure(report.task.as_ref());
         }
         if !self.act.row().is_empty() {

@@ -26,6 +26,11 @@ pub enum Event<'a> {
         node: &'a str,
         detail: &'a str,
     },
+    /// What a node's agent is doing now.
+    Action {
+        row: &'a str,
+        what: &'a str,
+    },
     Spent {
         row: &'a str,
         usd: f64,

@@ -2,26 +2,35 @@
 
 use std::cell::RefCell;
 
+use wade_graph::CancellationToken;
+
 use super::event::Event;
 use super::label::NodeKind;
 use super::ledger::Ledger;
 use super::report::TaskReport;
 use super::run::Run;
 use crate::error::{Error, Kind, Result};
-use crate::state::{Ending, Record, TaskStatus};
+use crate::state::{Ending, Record};
 use crate::tasks::TaskId;
 
 pub struct Lane {
     pub id: TaskId,
     pub ledger: RefCell<Ledger>,
     pub report: RefCell<TaskReport>,
+    /// Cancelled with the run, or alone.
+    pub cancel: CancellationToken,
 }
 
 impl Lane {
     /// `record` holds for a task that has none stored.
-    pub fn new(report: TaskReport, record: Record) -> Self {
+    pub fn new(run: &Run, report: TaskReport, record: Record) -> Self {
         let id = report.id.clone();
-        Self { ledger: Ledger::new(&id, record).into(), report: report.into(), id }
+        Self {
+            ledger: Ledger::new(&id, record).into(),
+            report: report.into(),
+            id,
+            cancel: run.cancel.child_token(),
+        }
     }
 
     /// Takes the task's lock, and reads its state now that nobody else can change it.
@@ -46,22 +55,27 @@ impl Lane {
         Ok(())
     }
 
+    /// Lets go of a task that a later graph of the run takes further.
+    pub fn hand_over(&self, run: &Run) {
+        let mut ledger = self.ledger.borrow_mut();
+        ledger.history.working = None;
+        ledger.close(&run.project).unwrap_or_else(|error| run.warn(error.message));
+    }
+
     /// Records how the task ended in `target`, and lets go of it. `again` repeats the command.
     pub fn end(&self, run: &Run, target: &str, again: String, error: Option<Error>) {
         let (mut report, mut ledger) = (self.report.borrow_mut(), self.ledger.borrow_mut());
         report.branch = Some(ledger.record.branch.clone());
         report.worktree = Some(ledger.record.worktree.clone());
-        if let Some(error) = error {
-            run.note_failure(Some(&self.id));
-            let error = run.ending(error);
-            report.status = match error.kind {
-                Kind::Usage | Kind::Refused | Kind::Failed => TaskStatus::Failed,
-                Kind::Blocked => TaskStatus::Blocked,
-                Kind::Paused | Kind::Interrupted => TaskStatus::Paused,
-            };
-            report.reason = Some(error.to_string());
-            report.next = Some(error.next.clone().unwrap_or(again));
-            report.error = Some(error);
+        if let Some(mut error) = error {
+            if error.kind == Kind::Interrupted && !run.cancel.is_cancelled() {
+                error =
+                    Error::blocked("it was stopped, since its task was closed or lost its label");
+            }
+            if error.awaited().is_none() {
+                run.note_failure(Some(&self.id));
+            }
+            report.stop(run.ending(error), again);
         }
         ledger.history.working = None;
         if !report.timeline.is_empty() {
@@ -70,6 +84,7 @@ impl Lane {
         ledger.history.ending = Some(Ending {
             target: target.into(),
             status: report.status,
+            waits_for: report.waits_for,
             reason: report.error.as_ref().map(|error| error.message.clone()),
             next: report.next.clone(),
             head: report.head,

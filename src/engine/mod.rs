@@ -5,6 +5,7 @@
 
 mod budget;
 mod context;
+mod daily;
 mod evaluate;
 mod event;
 mod label;

@@ -22,6 +22,14 @@ pub struct Options {
     pub safe: bool,
     /// A merge lands despite open threads, and failed CI that the forge does not require.
     pub overrides: bool,
+    /// A person's words for each task's next agent.
+    pub hint: Option<String>,
+    /// Claims that other clones hold are taken from them.
+    pub take_over: bool,
+    /// What agents cost counts against the daily budget.
+    pub is_shipping: bool,
+    /// The run goes on by itself for as long as there is something to wait for.
+    pub watch: bool,
     pub profile: ProfileFlags,
 }
 
@@ -59,6 +67,9 @@ impl Options {
         }
         for path in &self.writable {
             words.extend(["--writable".into(), path.display().to_string()]);
+        }
+        if self.watch {
+            words.push("--watch".into());
         }
         if self.safe {
             words.retain(|word| word != "--sandbox");

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use wade_cache::Manifest;
-use wade_graph::{Graph, Inputs, NodeId, Outcome};
+use wade_graph::{CancellationToken, Graph, Inputs, NodeId, Outcome};
 
 use super::context::{Act, Look};
 use super::evaluate::evaluate;
@@ -63,7 +63,7 @@ impl Plan {
 
     /// The lane of one task, which starts with [`Plan::open`] and ends with [`Plan::end`].
     pub fn lane(&self, report: TaskReport, record: Record) -> Self {
-        let lane = Rc::new(Lane::new(report, record));
+        let lane = Rc::new(Lane::new(&self.run, report, record));
         self.lanes.borrow_mut().push(lane.clone());
         Self { lane: Some(lane), ..self.clone() }
     }
@@ -158,13 +158,29 @@ impl Plan {
     }
 
     /// Ends the lane as `last` ends. `again` is the command that would go on with its task.
-    pub fn end<I: Inputs<Halt>>(&self, last: I, target: &'static str, again: String) {
+    pub fn end<I: Inputs<Halt>>(
+        &self,
+        last: I,
+        target: &'static str,
+        again: String,
+    ) -> Output<TaskReport> {
         let (run, lane) = (self.run.clone(), self.own_lane().clone());
         self.map(Outcome(last), move |result| {
             let error = if let Err(Halt::Failed(error)) = result { Some(error) } else { None };
             lane.end(&run, target, again, error);
-            Ok(())
-        });
+            Ok(lane.report.borrow().clone())
+        })
+    }
+
+    /// Ends the lane now, and not its task, which a later graph of the run takes further.
+    pub fn hand_over(&self) -> TaskReport {
+        self.own_lane().hand_over(&self.run);
+        self.own_lane().report.borrow().clone()
+    }
+
+    /// The token that stops this lane's task, and no other.
+    pub fn stopper(&self) -> CancellationToken {
+        self.own_lane().cancel.clone()
     }
 
     fn own_lane(&self) -> &Rc<Lane> {

@@ -7,7 +7,7 @@ use wade_cache::{Digest, Receipt};
 
 use super::label::{Label, NodeKind};
 use crate::agents::{Finding, Usage};
-use crate::error::{Error, Kind};
+use crate::error::{Awaited, Error, Kind};
 use crate::git::CommitId;
 use crate::journal::Work;
 use crate::state::{Span, TaskStatus};
@@ -105,6 +105,7 @@ pub struct TaskReport {
     pub id: TaskId,
     pub title: String,
     pub status: TaskStatus,
+    pub waits_for: Option<Awaited>,
     pub reason: Option<String>,
     pub branch: Option<String>,
     pub base: Option<String>,
@@ -136,6 +137,7 @@ impl TaskReport {
             id: id.clone(),
             title: title.to_owned(),
             status: TaskStatus::Done,
+            waits_for: None,
             reason: None,
             branch: None,
             base: None,
@@ -151,6 +153,20 @@ impl TaskReport {
             result: "",
             error: None,
         }
+    }
+
+    /// Notes that `error` stopped the task. `again` is the command that repeats the run.
+    pub fn stop(&mut self, error: Error, again: String) {
+        self.status = match error.kind {
+            Kind::Usage | Kind::Refused | Kind::Failed => TaskStatus::Failed,
+            Kind::Blocked => TaskStatus::Blocked,
+            Kind::Paused | Kind::Interrupted => TaskStatus::Paused,
+            Kind::Waiting(_) => TaskStatus::Waiting,
+        };
+        self.waits_for = error.awaited();
+        self.reason = Some(error.to_string());
+        self.next = Some(error.next.clone().unwrap_or(again));
+        self.error = Some(error);
     }
 
     /// The error that stopped the task, with the command that takes it further.
@@ -181,7 +197,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub(super) fn new(tasks: Vec<TaskReport>, nodes: Vec<NodeReport>) -> Self {
+    pub fn new(tasks: Vec<TaskReport>, nodes: Vec<NodeReport>) -> Self {
         let (mut cost, mut saved) = (Cost::default(), Saved::default());
         for task in &tasks {
             cost.usd += task.cost.usd;
@@ -209,11 +225,22 @@ impl Summary {
         Self { errors: vec![error], ..Self::new(tasks, Vec::new()) }
     }
 
-    /// A pause outranks a failure, since the run is not over until it has been resumed.
+    /// A pause outranks a failure, since the run is not over until it has been resumed. A failure
+    /// outranks a wait.
     pub fn exit_code(&self) -> u8 {
         let of_tasks = self.tasks.iter().filter_map(|task| task.error.as_ref());
-        let code =
-            |error: &Error| if error.kind == Kind::Usage { 1 } else { error.kind.exit_code() };
-        self.errors.iter().chain(of_tasks).map(code).max().unwrap_or(0)
+        let rank = |kind: &Kind| match kind {
+            Kind::Blocked => 0,
+            Kind::Waiting(_) => 1,
+            Kind::Usage | Kind::Failed => 2,
+            Kind::Refused => 3,
+            Kind::Paused => 4,
+            Kind::Interrupted => 5,
+        };
+        match self.errors.iter().chain(of_tasks).map(|error| error.kind).max_by_key(rank) {
+            None => 0,
+            Some(Kind::Usage) => 1,
+            Some(kind) => kind.exit_code(),
+        }
     }
 }

@@ -12,6 +12,7 @@ use wade_cache::Digest;
 use wade_graph::{CancellationToken, Pool, Priority, Slot, Ticket};
 
 use super::budget::Budget;
+use super::daily::DailyBudget;
 use super::event::{Event, Observer};
 use super::options::Options;
 use crate::error::{Error, Kind};
@@ -74,9 +75,12 @@ impl Run {
         let (jobs, check_jobs) =
             (options.jobs(&project.config), options.check_jobs(&project.config));
         let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        let limit_usd = project.config.ship.daily_budget_usd;
+        let daily =
+            options.is_shipping.then(|| DailyBudget { project: project.clone(), limit_usd });
         Rc::new(Self {
             project: project.clone(),
-            budget: Budget::new(options.budget_usd.or(project.config.run.budget_usd)),
+            budget: Budget::new(options.budget_usd.or(project.config.run.budget_usd), daily),
             options,
             cancel: interrupt.child_token(),
             interrupt: interrupt.clone(),

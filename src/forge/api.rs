@@ -3,9 +3,13 @@
 use std::rc::Rc;
 
 use async_trait::async_trait;
+use futures_util::future::{try_join, try_join_all};
+use wade_cache::Digest;
 
 use super::comment::post_once;
-use super::{Author, Comment, Feedback, NewPull, Pull, PullState, Squash, Standing, Thread};
+use super::{
+    Author, Comment, FailedJob, Feedback, NewPull, Pull, PullState, Squash, Standing, Thread,
+};
 use crate::error::{Cause, Result};
 use crate::git::CommitId;
 use crate::tasks::Provider;
@@ -67,6 +71,19 @@ pub trait Forge {
     async fn recent_participants(&self) -> Result<Vec<Author>>;
 
     async fn standing(&self, number: u64) -> Result<Standing>;
+
+    /// The checks that [`Ci::failed`](super::Ci::failed) names, with what they have to say.
+    async fn failed_jobs(&self, number: u64) -> Result<Vec<FailedJob>>;
+
+    /// For each pull request, a value that changes with its state, head, checks, reviews and
+    /// threads. A watch asks at every poll, so a forge should have a cheaper way than this.
+    async fn pulses(&self, pulls: &[&Pull]) -> Result<Vec<Digest>> {
+        let pulse = async |pull: &&Pull| {
+            let all = try_join(self.standing(pull.number), self.feedback(pull.number)).await?;
+            Ok(Digest::of(format!("{all:?}")))
+        };
+        try_join_all(pulls.iter().map(pulse)).await
+    }
 
     /// Fails with [`Cause::NoDrafts`] where the repository cannot have the draft that is asked for.
     async fn send_pull(&self, branch: &str, new: &NewPull) -> Result<Pull>;

@@ -1,5 +1,8 @@
 //! The body of a pull request, in wade-cli's format. Text outside wade's blocks is never touched.
 
+use indexmap::IndexSet;
+use wade_cache::Digest;
+
 use super::inert;
 use crate::error::{Error, Result};
 use crate::markdown::{blocks, outline};
@@ -38,6 +41,8 @@ pub struct Parts<'a> {
     /// An agent's text. Without one, the summary that is there stays.
     pub summary: Option<&'a str>,
     pub review_status: &'a str,
+    /// The comments that agents have taken in.
+    pub heard: &'a [Digest],
     pub usage: &'a Usage,
 }
 
@@ -76,10 +81,34 @@ fn compose_with(body: &str, parts: &Parts<'_>, summary_size: usize) -> Result<St
     body = blocks::set(
         &body,
         "review-status",
-        &format!("## Review Status\n\n{}", parts.review_status),
+        &format!("## Review Status\n\n{}{}", parts.review_status, heard_line(&body, parts.heard)),
         &["impl-usage"],
     )?;
     with_usage(body, parts.usage)
+}
+
+const HEARD: &str = "<!-- wade:heard:";
+
+/// The comments that `body` says its agents have taken in.
+pub fn heard_in(body: &str) -> Vec<Digest> {
+    let listed = blocks::get(body, "review-status").and_then(|block| block.split_once(HEARD));
+    listed
+        .iter()
+        .flat_map(|(_, rest)| rest.split_whitespace())
+        .map_while(|it| it.parse().ok())
+        .collect()
+}
+
+/// The hidden line that says so of `heard` too, for a clone that has no journal of the task.
+fn heard_line(body: &str, heard: &[Digest]) -> String {
+    const MOST: usize = 50;
+    let all = Vec::from_iter(IndexSet::<Digest>::from_iter(
+        heard_in(body).into_iter().chain(heard.iter().copied()),
+    ));
+    match &all[all.len().saturating_sub(MOST)..] {
+        [] => String::new(),
+        last => format!("\n\n{HEARD} {} -->", text::join(last, " ")),
+    }
 }
 
 /// The body of a draft that holds a plan.
@@ -145,14 +174,17 @@ pub fn with_usage(mut body: String, usage: &Usage) -> Result<String> {
             "fix:threads" => ("review-usage", "Review"),
             _ => ("impl-usage", "Implementation"),
         };
-        let old =
-            blocks::get(&body, block).map_or(format!("## Token Usage ({title})"), str::to_owned);
+        // The tables are folded away, so that the summary and the evidence are what a reader sees.
+        let opening = format!("## Token Usage ({title})\n\n<details><summary>By session</summary>");
+        let old = blocks::get(&body, block).unwrap_or(&opening);
+        let end = if old.contains("<details>") { "\n\n</details>" } else { "" };
+        let old = old.trim_end().trim_end_matches("</details>").trim_end();
         let last = old
             .lines()
             .rev()
             .find_map(|line| line.strip_prefix("### Session ")?.trim().parse::<u32>().ok());
         let new = format!(
-            "{old}\n\n### Session {}\n\n{}\n\n{}",
+            "{old}\n\n### Session {}\n\n{}\n\n{}{end}",
             last.unwrap_or(0) + 1,
             usage_table(spend),
             session_marker(launch)
@@ -240,6 +272,7 @@ mod tests {
                 reference,
                 summary: Some(summary),
                 review_status: "ok",
+                heard: &[Digest::of("a comment")],
                 usage: &Usage { launches: (0..launches).map(spend).collect(), conversation: None },
             },
         )

@@ -59,6 +59,21 @@ impl Bot {
         }
     }
 
+    /// Whether it is one of the usual bots, whose findings are threads and all else is chatter.
+    pub fn is_usual(&self) -> bool {
+        DEFAULTS.iter().any(|(name, ..)| name.eq_ignore_ascii_case(&self.name))
+    }
+
+    /// Its newest comment, but for those that only acknowledge a trigger.
+    pub fn last_comment<'a>(&self, comments: &'a [Comment]) -> Option<&'a Comment> {
+        let is_receipt =
+            |it: &Comment| it.body.to_lowercase().contains("auto-generated reply by coderabbit");
+        comments
+            .iter()
+            .filter(|it| self.wrote(it) && !is_receipt(it))
+            .max_by_key(|it| it.updated_at)
+    }
+
     pub fn wrote(&self, comment: &Comment) -> bool {
         comment.author.as_ref().is_some_and(|author| self.is(author))
     }
@@ -78,6 +93,9 @@ pub enum Arrival {
         until: Timestamp,
     },
     Paused,
+    /// It has refused, for its own rate limit.
+    #[strum(to_string = "rate limited")]
+    Limited,
     Missing,
 }
 
@@ -104,7 +122,7 @@ impl Arrival {
             review.state != ReviewState::Pending
                 && is_current(review.commit, review.text.created_at)
         });
-        let last_comment = feedback.comments.iter().rfind(|comment| bot.wrote(comment));
+        let last_comment = bot.last_comment(&feedback.comments);
         let says = |words: &str| {
             last_comment.is_some_and(|comment| comment.body.to_lowercase().contains(words))
         };
@@ -115,9 +133,7 @@ impl Arrival {
         let is_working = says("review in progress by coderabbit.ai")
             || reviews().any(|review| review.state == ReviewState::Pending);
         // CodeRabbit edits one comment in place, and Codex approves with only a thumbs-up.
-        let commented = last_comment.is_some_and(|comment| {
-            comment.updated_at >= since && !says("auto-generated reply by coderabbit")
-        });
+        let commented = last_comment.is_some_and(|comment| comment.updated_at >= since);
         let approved = reactions.clone().any(|reaction| reaction.is_thumbs_up);
         let after = |seconds: u64| {
             since
@@ -126,6 +142,8 @@ impl Arrival {
         };
         let arrival = if says("review paused by coderabbit.ai") && !reviewed {
             Self::Paused
+        } else if says("rate limited by coderabbit.ai") && commented && !reviewed {
+            Self::Limited
         } else if !is_working && (reviewed || commented || approved) {
             Self::Arrived
         } else if is_working || reactions.next().is_some() {
@@ -193,5 +211,33 @@ mod tests {
         );
         feedback.reviews.push(review(author("chatgpt-codex-connector", AuthorKind::App), head));
         assert_eq!(Arrival::of(codex, &feedback, &config, at(5000)), Arrival::Arrived);
+    }
+
+    #[test]
+    fn coderabbit_is_read_by_the_comment_that_it_edits() {
+        let config = BotReview::default();
+        let arrival = |first: &str| {
+            let said = |body: &str, second| Comment {
+                body: format!("<!-- This is an auto-generated {body} -->"),
+                author: author("coderabbitai", AuthorKind::App),
+                updated_at: at(second),
+                ..Comment::default()
+            };
+            let feedback = Feedback {
+                state: PullState::Open,
+                head: "a".repeat(40).parse().unwrap(),
+                head_time: at(1000),
+                threads: vec![],
+                reviews: vec![],
+                comments: vec![said(first, 1010), said("reply by CodeRabbit", 1020)],
+                reactions: vec![],
+                requested_reviewers: 0,
+            };
+            Arrival::of(&all(&config)[0], &feedback, &config, at(1100))
+        };
+        let working = arrival("comment: review in progress by coderabbit.ai");
+        assert_eq!(working, Arrival::Acknowledged { until: at(1900) });
+        assert_eq!(arrival("comment: rate limited by coderabbit.ai"), Arrival::Limited);
+        assert_eq!(arrival("comment: summarize by coderabbit.ai"), Arrival::Arrived);
     }
 }

@@ -69,8 +69,8 @@ impl Feedback {
         self.threads.iter().filter(|thread| !thread.is_resolved)
     }
 
-    /// The reviews that ask for changes and that their authors have not withdrawn.
-    pub fn change_requests(&self) -> Vec<&Review> {
+    /// Each reviewer's last review that is more than a comment.
+    pub fn verdicts(&self) -> Vec<&Review> {
         let mut latest: Vec<&Review> = Vec::new();
         for review in &self.reviews {
             if !matches!(review.state, ReviewState::Pending | ReviewState::Commented) {
@@ -78,6 +78,12 @@ impl Feedback {
                 latest.push(review);
             }
         }
+        latest
+    }
+
+    /// The reviews that ask for changes and that their authors have not withdrawn.
+    pub fn change_requests(&self) -> Vec<&Review> {
+        let mut latest = self.verdicts();
         latest.retain(|review| review.state == ReviewState::ChangesRequested);
         latest
     }

@@ -3,17 +3,24 @@
 mod api;
 pub mod body;
 pub mod bots;
+mod ci;
+pub mod ci_files;
+pub mod ci_log;
 mod comment;
 mod feedback;
 pub mod github;
 mod inert;
 mod pull;
+mod remembered;
+pub mod ssh;
 mod standing;
 pub mod waiting;
 
 pub use api::{Access, Forge};
-pub use comment::{Author, AuthorKind, Comment, unique_marker};
+pub use ci::{Ci, FailedJob, Outlook};
 pub use feedback::{Feedback, Reaction, Review, ReviewState, Thread};
 pub use inert::inert;
 pub use pull::{NewPull, Pull, PullState, Squash};
-pub use standing::{Ci, Prospect, Standing};
+pub use standing::{Prospect, Size, Standing};
+
+pub use crate::comment::{Author, AuthorKind, Comment, unique_marker};

@@ -1,9 +1,13 @@
 //! Whether the forge will merge a pull request.
 
-use super::PullState;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Ci, PullState};
 use crate::git::CommitId;
 
 /// A pull request's prospects at one moment.
+#[derive(Debug)]
 pub struct Standing {
     pub state: PullState,
     pub head: CommitId,
@@ -12,23 +16,21 @@ pub struct Standing {
     pub uses_queue: bool,
     pub is_queued: bool,
     pub prospect: Prospect,
+    /// The forge's own rules ask for an approval that it lacks.
+    pub needs_approval: bool,
     pub ci: Ci,
+    /// When it last changed, which is no earlier than its head was pushed.
+    pub updated_at: Timestamp,
+    /// `None` where the forge does not tell.
+    pub size: Option<Size>,
 }
 
-/// The checks of the head, whether or not the forge requires them. Each counts by its latest run.
-#[derive(Debug, Default)]
-pub struct Ci {
-    pub passed: Vec<String>,
-    pub running: Vec<String>,
-    pub failed: Vec<String>,
-    /// Whether the tip of the base has any.
-    pub runs_on_base: bool,
-}
-
-impl Ci {
-    pub fn is_empty(&self) -> bool {
-        self.passed.is_empty() && self.running.is_empty() && self.failed.is_empty()
-    }
+/// How much a pull request changes.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Size {
+    pub files: u64,
+    pub added: u64,
+    pub removed: u64,
 }
 
 #[derive(Debug, PartialEq, Eq)]

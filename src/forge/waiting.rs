@@ -49,7 +49,7 @@ impl Heard {
             {
                 return None;
             }
-            Some(comments.iter().rfind(|comment| bot.wrote(comment))?.updated_at + settling)
+            Some(bot.last_comment(comments)?.updated_at + settling)
         };
         let deadlines = self.bots.iter().filter_map(|(bot, arrival)| {
             if *arrival == Arrival::Arrived { settled(bot) } else { arrival.deadline() }

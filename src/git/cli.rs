@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use wade_graph::CancellationToken;
 
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::process::{Captured, Exit, Launch, Nature};
 use crate::sandbox::Confinement;
 use crate::text;
@@ -204,9 +204,15 @@ impl Refusal {
 
 pub(super) fn failure(subcommand: &str, output: &Captured) -> Error {
     let said = text::last_lines(&said(output), 12);
-    let error = Error::failed(format!("`git {subcommand}` {}", output.exit))
+    let mut error = Error::failed(format!("`git {subcommand}` {}", output.exit))
         .detail(&said)
         .with_source(Refusal::of(&said));
+    // A push also fails for its hook.
+    let is_cut_off = ["Could not read from remote", "unable to access", "hung up unexpectedly"];
+    if matches!(subcommand, "fetch" | "ls-remote") || is_cut_off.iter().any(|it| said.contains(it))
+    {
+        error = error.cause(Cause::Offline);
+    }
     match output.exit {
         Exit::Silent(_) => error
             .hint("check the network and the git hooks, or set `WADE_GIT_TIMEOUT` to more seconds"),

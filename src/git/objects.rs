@@ -35,6 +35,10 @@ impl Repo {
         self.bounded_commit(commit, limit).is_ok()
     }
 
+    pub fn bounded_message(&self, commit: CommitId, limit: usize) -> Result<String> {
+        Ok(String::from_utf8_lossy(self.bounded_commit(commit, limit)?.message_bytes()).into())
+    }
+
     /// The file at `path` in `commit`.
     pub fn read_bounded(
         &self,

@@ -26,7 +26,7 @@ pub async fn hosting(repo: &Repo) -> Result<Hosting> {
     let settings = repo.settings().await?;
     Ok(Hosting {
         main_branch: repo.known_main(Remote::choose(&settings, repo)?.as_ref())?,
-        is_on_github: services::has_forge(repo, &Config::default(), &settings)?,
+        is_on_github: services::has_forge(repo, &Config::default(), &settings).await?,
     })
 }
 

@@ -9,7 +9,7 @@ use wade_cache::{Change, Manifest};
 
 use super::State;
 use crate::agents::Usage;
-use crate::error::Result;
+use crate::error::{Awaited, Result};
 use crate::files;
 use crate::git::{CommitId, TreeId};
 use crate::tasks::TaskId;
@@ -36,6 +36,7 @@ pub enum TaskStatus {
     Failed,
     Blocked,
     Paused,
+    Waiting,
     Planned,
 }
 
@@ -45,6 +46,8 @@ pub struct Ending {
     /// The target of that run, such as `implement`.
     pub target: String,
     pub status: TaskStatus,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waits_for: Option<Awaited>,
     pub reason: Option<String>,
     pub next: Option<String>,
     pub head: Option<CommitId>,

@@ -116,6 +116,9 @@ pub struct Attempt {
     /// The conversation of an agent that stopped short, for the next one to continue.
     #[serde(default)]
     pub conversation: Option<Conversation>,
+    /// What people had said that it takes in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub heard: Vec<Digest>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,8 +7,8 @@ use serde_json::json;
 use wade_cache::{Manifest, Receipt};
 
 use super::agent::work::{self, Assignment};
-use super::agent::{Agent, preflight};
-use super::shared::{marks, merging};
+use super::agent::{Agent, briefing, preflight};
+use super::shared::{marks, merging, pull_text};
 use super::values::Head;
 use crate::agents::Role;
 use crate::engine::{Act, Claim, Done, Label, Look, Need, NodeKind, Reservation, Step, Todo};
@@ -67,7 +67,8 @@ impl Step for Launch {
             _ if !head.change()?.is_empty() => "It may be incomplete or wrong.",
             _ => "",
         };
-        let values = json!({"earlier_work": earlier_work});
+        let values =
+            json!({"earlier_work": earlier_work, "template": pull_text::template(look, head)?});
         let mut assignment = Assignment::new(Role::Implement, agent.clone(), &manifest, values);
         assignment.continues = is_interrupted;
         let todo = Todo::new(manifest, Job::Implement(assignment.into()));
@@ -97,6 +98,7 @@ impl Step for Launch {
             return Ok(Done::again((head, place.clone())));
         };
         preflight::check(act, &head).await?;
+        briefing::claim(&head).await?;
         let worktree = head.workspace();
         if worktree.checkout.is_merging() {
             return Err(Error::failed("the worktree has an unfinished merge")

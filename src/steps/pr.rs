@@ -135,6 +135,7 @@ impl Pr {
             reference: draft::reference(&*head.batch.services.provider, &head.task, closes),
             summary: summary.as_deref(),
             review_status: &review_status,
+            heard: &look.journal().heard_at_work(),
             usage: &pull_text::usage(look)?,
         };
         let body = body::compose(present, &parts).map_err(|error| Error {

@@ -65,6 +65,7 @@ impl Step for Push {
 
     async fn act(&self, act: &mut Act, gated: &Gated, work: Self::Work) -> Result<Done<Self>> {
         let ((remote, pushed), head) = (work, gated.head());
+        self.0.claims.confirm(head.id()).await?;
         let replacing = head.pushed()?;
         if let Some(there) = replacing
             && !act.repo().contains(head.commit, there)?

@@ -183,7 +183,7 @@ impl Review {
         reviewer: &Agent,
         prompt: &Prompt,
     ) -> Result<agents::Verdict> {
-        let prompt = prompt.render(act, head, false)?;
+        let prompt = prompt.render(act, head, false).await?;
         let delegate = Delegate {
             project: &act.run.project,
             command: Command::ReviewImplementation,

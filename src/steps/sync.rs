@@ -20,8 +20,8 @@ use crate::text;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sync {
     Always,
-    /// An agent's unfinished work in the worktree is for the next step to take up.
-    UnlessAgentIsAtWork,
+    /// Conflicts, and an agent's unfinished work in the worktree, are for the next step to take up.
+    BeforeAgent,
     /// Not the base, and nothing that would need an agent.
     OnlyWhatWasPushed,
 }
@@ -50,8 +50,9 @@ impl Step for Sync {
 
     async fn inspect(&self, look: &Look, head: &Head) -> Result<Need<Self>> {
         let record = look.record();
-        if *self == Self::UnlessAgentIsAtWork && record.attempt.is_some() && record.merge.is_none()
-        {
+        let is_merging = head.workspace.as_ref().is_some_and(|it| it.checkout.is_merging());
+        let is_left = if record.merge.is_some() { is_merging } else { record.attempt.is_some() };
+        if *self == Self::BeforeAgent && is_left {
             return Ok(Done::skipped(head.clone()).into());
         }
         let todo = |stage| Todo::new(manifest(head), stage);
@@ -134,18 +135,9 @@ async fn abandon(act: &Act, head: &Head, merge: &Merge) -> Result<()> {
 }
 
 /// Brings the recorded merge to a commit, with an agent if it has conflicts.
-async fn finish(act: &mut Act, head: &mut Head, mut merge: Merge) -> Result<()> {
+async fn finish(act: &mut Act, head: &mut Head, merge: Merge) -> Result<()> {
     let workspace = head.workspace().clone();
-    let mut open = merging::marked(head, &merge)?;
-    if workspace.checkout.is_merging() {
-        let mut conflicted = workspace.status().await?.conflicted_paths();
-        conflicted.retain(|path| !open.contains(path));
-        open.extend(conflicted);
-    }
-    if !open.is_empty() {
-        let conflicts = text::join(open.iter().map(|path| path.display()), "\n");
-        merge.conflicts = open;
-        act.update(|record| record.merge = Some(merge.clone()))?;
+    if let Some(conflicts) = merging::note_conflicts(act, head).await? {
         let manifest = ManifestKind::Sync.manifest().with("ours", head.commit);
         let manifest = manifest.with("theirs", merge.commit);
         let values = json!({"incoming": merge.name, "conflicts": conflicts});

@@ -1,12 +1,13 @@
-//! `wade run address`: from a pull request's open threads to their answers.
+//! `wade run address`: from a pull request's comments and failed checks to their answers.
 
 use super::lane::Lane;
 use super::proof;
 use crate::engine::Output;
-use crate::steps::address::{Address, Reply};
+use crate::steps::address::Address;
 use crate::steps::fix::Resume;
 use crate::steps::gate::Remedy;
 use crate::steps::pr::Pr;
+use crate::steps::reply::Reply;
 use crate::steps::review::Review;
 use crate::steps::setup::Setup;
 use crate::steps::sync::Sync;
@@ -18,12 +19,15 @@ pub fn wire(lane: &Lane, waits_for_bots: bool) -> Output<Evidence> {
     let head = plan.step(Setup::ForAgent, lane.head(&start));
     let head = plan.round(0).step(Resume, head);
     // The threads may be about commits that others pushed.
-    let head = plan.round(0).step(Sync::UnlessAgentIsAtWork, head);
-    let addressed = plan.step(Address { waits_for_bots }, head);
-    let head = plan.step(Sync::Always, plan.map(addressed.clone(), |it| Ok(it.head)));
+    let head = plan.round(0).step(Sync::BeforeAgent, head);
+    let addressed = plan.step(Address { needs_pull: true, waits_for_bots }, head);
+    let head = plan.step(Sync::Always, lane.hinted(plan.map(addressed.clone(), |it| Ok(it.head))));
     let evidence = proof::prove(plan, head, Review::usual(&plan.run), 0);
     let pushed = proof::push(lane, proof::gate(plan, evidence.clone(), Remedy::MoreRounds));
-    let pushed = plan.step(Reply, (proof::pull_request(lane, pushed, Pr::AsItIs), addressed));
-    lane.end(proof::trigger(lane, pushed));
+    let pushed =
+        plan.step(Reply, (proof::pull_request(lane, pushed, Pr::AsItIs), addressed.clone()));
+    lane.end(plan.map((proof::trigger(lane, pushed), addressed), |(pushed, addressed)| {
+        Ok(addressed.check_mended(pushed.gated.head().commit)?)
+    }));
     evidence
 }

@@ -15,20 +15,21 @@ use crate::steps::worktree::{Progress, Stacking, Worktree};
 
 /// A child starts once its parent has passed the gate. Its pull request waits for the parent's
 /// push, since that branch is its base.
-pub fn wire(lanes: &[Lane], order: &[usize]) -> Vec<Output<Evidence>> {
+pub fn wire(lanes: &[Lane], order: &[usize], labels: &[String]) -> Vec<Output<Evidence>> {
     let mut gates = vec![None; lanes.len()];
     let mut pushes = vec![None; lanes.len()];
     let mut results = vec![None; lanes.len()];
     for &at in order {
         let (lane, plan) = (&lanes[at], &lanes[at].plan);
-        let inputs = (lane.open(), lane.parents(lane.after_parents(&gates)));
+        let located = lane.open_to_start(if lane.is_named { &[] } else { labels });
+        let inputs = (located, lane.parents(lane.after_parents(&gates)));
         let place = plan.reserve(inputs.clone());
         let worktree = Worktree { may_start: true, stacking: Stacking::OnGated, ..lane.worktree() };
         let start = plan.step(worktree, inputs);
         let head = plan.step(Setup::ForAgent, lane.head(&start));
         let head = plan.step(Launch, (head, place));
         let head = plan.round(0).step(Resume, head);
-        let head = plan.step(Sync::Always, head);
+        let head = plan.step(Sync::Always, lane.hinted(head));
         let evidence = proof::prove(plan, head, Review::usual(&plan.run), 0);
         let gated = proof::gate(plan, evidence.clone(), Remedy::MoreRounds);
 

@@ -2,14 +2,20 @@
 
 use std::rc::Rc;
 
+use wade_cache::Digest;
 use wade_graph::{Inputs, Outcome};
 
-use crate::engine::{Halt, NodeKind, Output, Plan};
+use crate::engine::{Halt, NodeKind, Output, Plan, TaskReport};
 use crate::error::{Cause, Error, Kind};
 use crate::manifest_kind::ManifestKind;
+use crate::steps::answer::AwaitAnswer;
+use crate::steps::hint::Hint;
 use crate::steps::history::Follow;
 use crate::steps::hooks::Hooks;
+use crate::steps::push::Pushed;
+use crate::steps::ship::{Clear, Tell};
 use crate::steps::values::{Batch, Head, Located};
+use crate::steps::vet::Vet;
 use crate::steps::worktree::{Parents, Progress, Stacking, Start, Upstream, Worktree};
 use crate::tasks::TaskId;
 
@@ -27,6 +33,10 @@ pub struct Lane {
     /// A person named the task, where others come by a label or a tracking issue.
     pub is_named: bool,
     pub target: &'static str,
+    /// `--take-over` holds for this graph.
+    pub takes_over: bool,
+    /// Hears how the task has ended, as soon as it has.
+    pub on_end: Option<Rc<dyn Fn(TaskReport)>>,
 }
 
 impl Lane {
@@ -48,7 +58,30 @@ impl Lane {
         });
         let manifest = ManifestKind::Task.manifest().with("text", located.task.digest());
         let opened = self.plan.open(manifest, is_free);
-        self.plan.map((self.fetch.clone(), opened), |_| Ok(located))
+        let located = self.plan.map((self.fetch.clone(), opened), |_| Ok(located));
+        if self.is_attended {
+            return located;
+        }
+        if !run.options.dry_run && !run.options.safe {
+            self.batch.claims.require(self.id(), self.takes_over);
+        }
+        self.plan.if_needed().step(AwaitAnswer(self.batch.clone()), located)
+    }
+
+    /// Like [`Lane::open`], where an implementer may start. `labels` are those that chose the task.
+    pub fn open_to_start(&self, labels: &[String]) -> Output<Located> {
+        let vet = Vet { batch: self.batch.clone(), labels: labels.to_vec() };
+        self.plan.if_needed().step(vet, self.open())
+    }
+
+    /// `head`, once an agent has had the run's hint.
+    pub fn hinted(&self, head: Output<Head>) -> Output<Head> {
+        if self.plan.run.options.hint.is_some() { self.plan.step(Hint, head) } else { head }
+    }
+
+    /// `pushed`, if it may land. Outside `ship`, the person who asks for the merge has said so.
+    pub fn cleared(&self, pushed: Output<Pushed>) -> Output<Pushed> {
+        if self.plan.run.options.is_shipping { self.plan.step(Clear, pushed) } else { pushed }
     }
 
     /// The step for a task that has a branch, and takes its parents as they stand.
@@ -118,6 +151,7 @@ impl Lane {
                 let error = match error.kind {
                     Kind::Interrupted => return Err(error.into()),
                     Kind::Paused => Error::paused(why("is paused")),
+                    Kind::Waiting(awaited) => Error::waiting(awaited, why("waits")),
                     Kind::Blocked => Error::blocked(why("is blocked")),
                     _ => Error::blocked(why("failed")),
                 };
@@ -149,6 +183,43 @@ impl Lane {
     }
 
     pub fn end(&self, last: impl Inputs<Halt>) {
-        self.plan.end(last, self.target, self.again());
+        self.end_after(last, self.plan.value(None));
+    }
+
+    /// Like [`Lane::end`], where `words` is what people had said when the task's work began.
+    pub fn end_after(&self, last: impl Inputs<Halt>, words: Output<Option<Digest>>) {
+        let (plan, options, is_merge) =
+            (&self.plan, &self.plan.run.options, self.target == "merge");
+        let mut last = plan.map(last, |_| Ok(()));
+        let has_audience = options.is_shipping || plan.run.project.config.hooks.notify.is_some();
+        if has_audience && !self.is_attended && !options.dry_run && !options.safe {
+            let ending = plan.map((Outcome(last.clone()), words), |(result, words)| match result {
+                Err(Halt::Failed(error)) => Ok((Some(error), words)),
+                _ => Ok((None, words)),
+            });
+            let (batch, located) = (self.batch.clone(), self.located.clone());
+            let told =
+                plan.if_needed().step(Tell { batch, located, posts: options.is_shipping }, ending);
+            last = plan.map((last, Outcome(told)), |_| Ok(()));
+        }
+        let last = plan.map(Outcome(last), move |result| match result {
+            // Whoever asks for a merge wants it now.
+            Err(Halt::Failed(error)) if is_merge && error.awaited().is_some() => {
+                Err(Error { kind: Kind::Blocked, ..error }.into())
+            }
+            other => other,
+        });
+        let (batch, on_end) = (self.batch.clone(), self.on_end.clone());
+        plan.map(plan.end(last, self.target, self.again()), move |report| {
+            batch.claims.end(&report.id);
+            on_end.inspect(|on_end| on_end(report));
+            Ok(())
+        });
+    }
+
+    /// Ends the lane of a task that a later graph of the run takes further.
+    pub fn hand_over(&self) -> TaskReport {
+        self.batch.claims.end(self.id());
+        self.plan.hand_over()
     }
 }

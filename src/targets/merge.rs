@@ -64,7 +64,7 @@ fn attempt(
     let head = plan.round(0).step(Resume, head);
     let evidence = proof::prove(plan, plan.step(Sync::Always, head), review.clone(), 0);
     let pushed = proof::push(lane, proof::gate(plan, evidence, Remedy::MoreRounds));
-    let pushed = proof::pull_request(lane, pushed, Pr::AsItIs);
+    let pushed = lane.cleared(proof::pull_request(lane, pushed, Pr::AsItIs));
     let landing = plan.map((start.clone(), Outcome(pushed)), |(start, pushed)| match start {
         Start::Finished(finished) => Ok(Landing::Done(finished)),
         Start::At(_) => pushed.map(Landing::Due),

@@ -14,8 +14,11 @@ mod proof;
 mod review;
 mod selection;
 pub mod session;
+mod ship;
+mod startup;
 pub mod trigger;
 mod unattended;
 
 pub use selection::{Dependencies, Selection};
-pub use unattended::{Target, run_tasks};
+pub use startup::Target;
+pub use unattended::run_tasks;

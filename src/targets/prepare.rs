@@ -37,6 +37,11 @@ pub struct Request<'a> {
     pub needs_task: bool,
     /// The task's branch, where the command was typed on one that wade may not know.
     pub typed_on: Option<&'a str>,
+    /// The connections of a run that has several graphs, so that they keep one pace.
+    pub services: Option<Rc<Services>>,
+    /// For a later graph of such a run: its tasks, in place of those of the selection.
+    pub again: Option<&'a [TaskId]>,
+    pub on_end: Option<Rc<dyn Fn(TaskReport)>>,
 }
 
 impl<'a> Request<'a> {
@@ -50,12 +55,16 @@ impl<'a> Request<'a> {
             may_be_offline: false,
             needs_task: true,
             typed_on: None,
+            services: None,
+            again: None,
+            on_end: None,
         }
     }
 }
 
 pub struct Prepared {
     plan: Plan,
+    batch: Rc<Batch>,
     /// In the order given.
     pub lanes: Vec<Lane>,
     /// The lanes' positions, parents first.
@@ -85,19 +94,31 @@ pub async fn prepare(
         project.adopt_policy().ok();
     }
     let settings = project.repo.settings().await.map_err(Error::into_usage)?;
-    let services = if request.needs_task {
-        Services::connect(project, &settings, &run.cancel).await?
-    } else {
-        Services::none(project)
+    let services = match &request.services {
+        Some(services) => services.clone(),
+        None if request.needs_task => {
+            Services::connect(project, &settings, &run.cancel).await?.into()
+        }
+        None => Services::none(project).into(),
     };
     if request.needs_forge {
         services.require_forge()?;
     }
     let stored_base = |id| Record::load(&project.state, id).ok()??.base;
-    let bases = request.selection.ids.iter().filter_map(stored_base).chain(options.base.clone());
+    let bases = request
+        .again
+        .unwrap_or(&request.selection.ids)
+        .iter()
+        .filter_map(stored_base)
+        .chain(options.base.clone());
     let stop_fetching = run.cancel.child_token();
     let choose = async {
-        let (tasks, warnings) = if request.needs_task {
+        let (tasks, warnings) = if let Some(ids) = request.again {
+            let tasks = services.provider.read(ids).await?;
+            tasks.iter().try_for_each(Task::check_usable)?;
+            let warnings = tasks.iter().flat_map(Task::warnings).collect();
+            (tasks, warnings)
+        } else if request.needs_task {
             request.selection.tasks_and_warnings(&*services.provider).await?
         } else {
             (request.selection.ids.iter().cloned().map(Task::new).collect(), Vec::new())
@@ -155,7 +176,9 @@ pub async fn prepare(
         parents.push((followed, observed));
     }
 
-    let (plan, batch) = (Plan::new(run), Batch::new(run, branches, services));
+    let is_first = request.again.is_none();
+    let plan = if is_first { Plan::new(run) } else { Plan::new(run).retry() };
+    let batch = Batch::new(run, branches, services);
     let fetch = plan.step(Fetch { batch: batch.clone(), may_fail: request.may_be_offline }, ());
     let lane = |((located, record), (followed, observed)): ((Located, Record), _)| {
         let mut report = TaskReport::new(&located.task.id, &located.task.title);
@@ -164,10 +187,23 @@ pub async fn prepare(
         let (plan, batch, fetch) = (plan.lane(report, record), batch.clone(), fetch.clone());
         let Request { is_attended, target, .. } = *request;
         let is_named = request.selection.ids.contains(&located.task.id);
-        Lane { plan, batch, located, followed, observed, fetch, is_attended, is_named, target }
+        let (takes_over, on_end) = (options.take_over && is_first, request.on_end.clone());
+        Lane {
+            plan,
+            batch,
+            located,
+            followed,
+            observed,
+            fetch,
+            is_attended,
+            is_named,
+            target,
+            takes_over,
+            on_end,
+        }
     };
     let lanes = own.into_iter().zip(parents).map(lane).collect();
-    Ok(Prepared { plan, lanes, order: dependencies.order, marker: marker.into() })
+    Ok(Prepared { plan, batch, lanes, order: dependencies.order, marker: marker.into() })
 }
 
 impl Prepared {
@@ -181,7 +217,8 @@ impl Prepared {
     /// Runs what has been wired, between a pull and a push of the shared receipts.
     pub async fn execute(&self, headline: String, warnings: Vec<String>) -> Result<Summary> {
         let (run, project) = (&self.plan.run, &self.plan.run.project);
-        if !self.lanes.is_empty() {
+        // `ship` adds its steps only when it has seen what a task needs.
+        if !self.lanes.is_empty() && !run.options.is_shipping {
             self.plan.check_redo()?;
         }
         let row = |lane: &Lane| (lane.id().to_string(), lane.located.task.title.clone());
@@ -192,7 +229,12 @@ impl Prepared {
         {
             run.warn(error.message);
         }
-        let summary = self.plan.execute().await;
+        let summary = self.batch.claims.during(self.plan.execute()).await;
+        if self.batch.claims.is_refused() {
+            run.warn(
+                "the remote refuses wade's claims, so another clone may work on the same tasks",
+            );
+        }
         let ids = self.lanes.iter().map(|lane| lane.id().clone());
         if !run.options.dry_run
             && !run.options.safe
@@ -200,7 +242,9 @@ impl Prepared {
         {
             run.warn(error.message);
         }
-        if let (Some(marker), 0) = (self.marker.take(), summary.exit_code()) {
+        let mut errors = summary.tasks.iter().filter_map(|task| task.error.as_ref());
+        let went_well = summary.errors.is_empty() && errors.all(|error| error.awaited().is_some());
+        if let (Some(marker), true) = (self.marker.take(), went_well) {
             marker.withdraw(&project.repo).await;
         }
         Ok(summary)

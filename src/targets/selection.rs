@@ -75,7 +75,7 @@ impl Selection {
 }
 
 /// The tasks that stand for others of `tasks`: those are its sub-issues, or its checklist's items.
-fn epics(tasks: &[Task]) -> IndexSet<TaskId> {
+pub(super) fn epics(tasks: &[Task]) -> IndexSet<TaskId> {
     let open = || tasks.iter().filter(|task| task.state != TaskState::Closed);
     let ids: HashSet<_> = open().map(|task| &task.id).collect();
     let parents: HashSet<_> = open().filter_map(|it| Some(it.parent.as_ref()?.as_str())).collect();

@@ -7,9 +7,13 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
 use url::Url;
+use wade_cache::Digest;
 use wade_graph::CancellationToken;
 
-use super::{Closing, Edit, Filter, IN_PROGRESS, NewTask, Provider, Task, TaskId, TaskState};
+use super::{
+    Closing, Edit, Filter, IN_PROGRESS, NewTask, Provider, Pulse, Task, TaskId, TaskState,
+};
+use crate::comment::{Author, AuthorKind, Comment};
 use crate::config::{ProviderConfig, Scalar};
 use crate::error::{Error, Kind, Result};
 use crate::web::{self, Effect, Reply, Service, exactly_once, repeatable};
@@ -308,6 +312,48 @@ impl Provider for Clickup {
             fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
         )
         .await
+    }
+
+    /// A page holds the newest 25, and the next starts at the last of them.
+    async fn comments(&self, task: &Task) -> Result<Vec<Comment>> {
+        let (path, mut all) = (["task", &task.handle, "comment"], Vec::<Value>::new());
+        loop {
+            let last = all.last().map(|last| (text(&last["date"]), text(&last["id"])));
+            let query = last.iter().flat_map(|(date, id)| [("start", &**date), ("start_id", id)]);
+            let reply = self.call(Method::GET, &path, &Vec::from_iter(query), None).await?;
+            let new: Vec<_> =
+                entries(&reply["comments"]).filter(|it| !all.contains(it)).cloned().collect();
+            let is_last = new.len() < 25;
+            all.extend(new);
+            if is_last {
+                break;
+            }
+        }
+        let comment = |raw: &Value| Comment {
+            id: text(&raw["id"]),
+            body: text(&raw["comment_text"]),
+            is_by_member: true,
+            author: Some(Author {
+                login: text(&raw["user"]["username"]),
+                kind: AuthorKind::Person,
+            }),
+            ..Comment::default()
+        };
+        Ok(all.iter().rev().map(comment).collect())
+    }
+
+    /// A comment moves the time of a task's last update, so none has to be read.
+    async fn pulses(&self, tasks: &[&Task], labels: &[String]) -> Result<Vec<Pulse>> {
+        let named = stream::iter(tasks).map(|task| self.read_raw(&task.handle));
+        let mut found: Vec<Value> = named.buffered(AT_ONCE).try_collect().await?;
+        for label in labels {
+            found.extend(self.pages(&[("tags[]", label)]).await?);
+        }
+        let pulse = |raw: &Value| {
+            let value = Digest::of(raw["date_updated"].to_string());
+            Ok(Pulse { id: Self::id_of(raw)?, is_open: !is_finished(&raw["status"]), value })
+        };
+        found.iter().map(pulse).collect()
     }
 
     async fn comment(&self, task: &Task, comment: &str) -> Result<()> {

@@ -14,6 +14,6 @@ pub use clickup::Clickup;
 pub use labels::{IN_PROGRESS, credits, is_bookkeeping};
 pub use markdown::Markdown;
 pub use markdown::landed::{FINISHES, LEAVES_OPEN};
-pub use provider::{Edit, Filter, NewTask, Provider};
+pub use provider::{Edit, Filter, NewTask, Provider, Pulse};
 pub use relations::Items;
-pub use task::{Closing, Task, TaskId, TaskState};
+pub use task::{Closing, Proposal, Task, TaskId, TaskState};

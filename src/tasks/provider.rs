@@ -1,9 +1,12 @@
 //! What wade needs from a place that keeps tasks.
 
 use async_trait::async_trait;
+use futures_util::future::try_join_all;
 use indexmap::IndexSet;
+use wade_cache::Digest;
 
-use super::{Closing, Task, TaskId, naming};
+use super::{Closing, Task, TaskId, TaskState, naming};
+use crate::comment::{Comment, marked};
 use crate::config::Complexity;
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -68,6 +71,21 @@ pub struct Filter {
     pub or_unlabelled: bool,
 }
 
+/// The least that a watch has to know of a task.
+pub struct Pulse {
+    pub id: TaskId,
+    pub is_open: bool,
+    /// Changes when the task does, or its comments.
+    pub value: Digest,
+}
+
+impl Filter {
+    /// The open tasks that have `label`.
+    pub fn open_with(label: &str) -> Self {
+        Self { label: label.to_owned(), open: true, closed: false, or_unlabelled: false }
+    }
+}
+
 /// Every write happens once, whatever the network does.
 #[async_trait(?Send)]
 pub trait Provider {
@@ -81,7 +99,39 @@ pub trait Provider {
 
     async fn update(&self, task: &Task, edit: &Edit) -> Result<()>;
 
+    /// Every comment, oldest first. Where only colleagues can write, each is by a member.
+    async fn comments(&self, task: &Task) -> Result<Vec<Comment>>;
+
+    /// Adds a person's comment.
     async fn comment(&self, task: &Task, text: &str) -> Result<()>;
+
+    /// Adds a comment of wade's own, whose last line [`Provider::comments`] must give back as it is.
+    async fn post(&self, task: &Task, text: &str, marker: &str) -> Result<()> {
+        self.comment(task, &marked(text, marker)).await
+    }
+
+    /// The pulses of `tasks`, and of the open tasks that have one of `labels`. A watch asks at
+    /// every poll, so a service should have a cheaper way than this.
+    async fn pulses(&self, tasks: &[&Task], labels: &[String]) -> Result<Vec<Pulse>> {
+        let ids: Vec<_> = tasks.iter().map(|task| task.id.clone()).collect();
+        let mut found = Vec::new();
+        if !ids.is_empty() {
+            found.extend(self.find(&ids).await?.into_iter().flatten());
+        }
+        for label in labels {
+            found.extend(self.list(&Filter::open_with(label)).await?);
+        }
+        let pulse = async |task: &Task| {
+            let value = Digest::of(format!("{task:?} {:?}", self.comments(task).await?));
+            Ok(Pulse { id: task.id.clone(), is_open: task.state != TaskState::Closed, value })
+        };
+        try_join_all(found.iter().map(pulse)).await
+    }
+
+    /// Someone who may not push, and has edited the task since it last got one of `labels`.
+    async fn outside_editor(&self, _task: &Task, _labels: &[String]) -> Result<Option<String>> {
+        Ok(None)
+    }
 
     async fn relabel(&self, task: &Task, add: &[String], remove: &[String]) -> Result<()>;
 

@@ -108,8 +108,19 @@ pub struct Task {
     pub is_closed_by_merge: bool,
     /// It is closed only because its work is on the main branch, and its file does not say so yet.
     pub is_closed_by_history: bool,
+    /// The open pull requests that would close it, whoever opened them.
+    pub proposals: Vec<Proposal>,
     /// Whether a project board holds it.
     pub is_on_board: bool,
+}
+
+/// An open pull request that would close a task.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Proposal {
+    pub number: u64,
+    pub url: String,
+    /// Its branch, if that is on the remote to which wade pushes.
+    pub branch: Option<String>,
 }
 
 impl Task {
@@ -135,6 +146,7 @@ impl Task {
             open_children: Vec::new(),
             is_closed_by_merge: false,
             is_closed_by_history: false,
+            proposals: Vec::new(),
             is_on_board: false,
         }
     }

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use git2::{Repository, Signature};
 use serde_json::{Map, Value, json};
+use wade_cache::Digest;
 
 use crate::server::{Request, Server, Service};
 use crate::support::World;
@@ -28,6 +29,23 @@ pub struct Github {
     pub rules: Value,
     /// The inputs of the moves on a board.
     pub moves: Vec<Value>,
+    pub ci: Ci,
+    /// More operations than this in one request are too heavy.
+    pub most_operations: Option<usize>,
+    /// The token that works, where that is not the usual one.
+    pub token: Option<&'static str>,
+    /// How many merges have been made.
+    pub merges: usize,
+}
+
+/// The one job, `e2e`, that runs on the head of each pull request.
+#[derive(Default, PartialEq)]
+pub enum Ci {
+    #[default]
+    Off,
+    Running,
+    /// It fails a commit that has a file `broken-N`.
+    On,
 }
 
 pub fn nodes(nodes: impl IntoIterator<Item = Value>) -> Value {
@@ -48,15 +66,34 @@ pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// A comment by a member, by an `outsider`, or by a `name[bot]`.
+/// A comment by a member, by an `outsider`, or by a `name[bot]`. A `reader` is a member who may not
+/// push, and one who is `private` may push and looks like an outsider.
 pub fn comment(author: &str, body: &str) -> Value {
     let (login, now) = (author.trim_end_matches("[bot]"), jiff::Timestamp::now());
-    let is_member = login == author && login != "outsider";
+    let is_member = login == author && !["outsider", "private"].contains(&login);
     json!({
-        "id": fastrand::u64(..).to_string(), "body": body, "createdAt": now, "updatedAt": now,
+        "id": fastrand::u64(..).to_string(), "body": body, "viewerDidAuthor": login == "wade", "createdAt": now, "updatedAt": now,
         "author": {"login": login, "__typename": if login == author { "User" } else { "Bot" }},
         "authorAssociation": if is_member { "MEMBER" } else { "NONE" },
     })
+}
+
+/// A job of Actions. It has no conclusion while it runs.
+pub fn job(name: &str, id: u64, conclusion: Option<&str>) -> Value {
+    let suite = json!({"workflowRun": {"workflow": {"name": "CI"}}});
+    json!({"id": "job", "databaseId": id, "name": name, "conclusion": conclusion, "checkSuite": suite})
+}
+
+/// The fields of a pull request whose head has these checks.
+pub fn checks(all: impl IntoIterator<Item = Value>) -> Value {
+    json!({"commits": nodes([json!({"commit": {"statusCheckRollup": {"contexts": nodes(all)}}})])})
+}
+
+/// What a watch asks of an issue or a pull request, which does not move with the base.
+fn pulse(item: &Value) -> Value {
+    let mut rest = item.clone();
+    rest["baseRef"].take();
+    json!({"number": item["number"], "state": item["state"], "updatedAt": Digest::of(rest.to_string())})
 }
 
 fn merge_into(target: &mut Value, fields: &Value) {
@@ -91,7 +128,7 @@ impl Github {
         let mut item = json!({
             "__typename": kind, "id": number.to_string(), "number": number, "state": "OPEN",
             "url": format!("https://github.test/acme/demo/{number}"), "viewerDidAuthor": true,
-            "createdAt": jiff::Timestamp::now(), "mergeStateStatus": "CLEAN",
+            "createdAt": jiff::Timestamp::now(), "updatedAt": jiff::Timestamp::now(), "mergeStateStatus": "CLEAN",
         });
         for list in ["labels", "comments", "reviews", "reviewThreads", "reactions"] {
             item[list] = nodes([]);
@@ -118,6 +155,30 @@ impl Github {
         push(&mut self.item(number)["reviewThreads"], thread);
     }
 
+    pub fn add_comment(&mut self, number: u64, author: &str, body: &str) {
+        push(&mut self.item(number)["comments"], comment(author, body));
+    }
+
+    /// A review of the pull request's head as it is now.
+    pub fn add_review(&mut self, number: u64, author: &str, state: &str, body: &str) {
+        self.pulls();
+        let (mut review, pull) = (comment(author, body), self.item(number));
+        merge_into(&mut review, &json!({"state": state, "commit": {"oid": pull["headRefOid"]}}));
+        push(&mut pull["reviews"], review);
+    }
+
+    /// The comments of an issue or a pull request that hold `words`.
+    pub fn count_comments(&mut self, number: u64, words: &str) -> usize {
+        each(&self.item(number)["comments"], "body").iter().filter(|it| it.contains(words)).count()
+    }
+
+    /// The number of a task's pull request.
+    pub fn pull_of(&mut self, task: u64) -> Option<u64> {
+        let prefix = format!("feat/{task}-");
+        let mut all = self.items.values();
+        all.find(|it| text(&it["headRefName"]).starts_with(&prefix))?["number"].as_u64()
+    }
+
     pub fn item(&mut self, number: u64) -> &mut Value {
         self.items.get_mut(&number).unwrap()
     }
@@ -138,6 +199,17 @@ impl Github {
                 Some((head, base)) => {
                     pull["headRefOid"] = json!(head.to_string());
                     pull["baseRef"] = json!({"target": {"oid": base.to_string()}});
+                    if self.ci != Ci::Off {
+                        let tree = origin.find_commit(head).unwrap().tree().unwrap();
+                        let is_broken =
+                            tree.iter().any(|it| it.name_bytes().starts_with(b"broken-"));
+                        let conclusion = (self.ci == Ci::On).then_some(if is_broken {
+                            "FAILURE"
+                        } else {
+                            "SUCCESS"
+                        });
+                        merge_into(pull, &checks([job("e2e", 7, conclusion)]));
+                    }
                     merge_into(pull, &self.rules);
                 }
                 None => pull["state"] = json!("CLOSED"),
@@ -164,6 +236,7 @@ impl Github {
         let name = format!("refs/heads/{}", text(&pull["baseRefName"]));
         origin.commit(Some(&name), &who, &who, text(&pull["title"]), &tree, &[&base]).unwrap();
         pull["state"] = json!("MERGED");
+        self.merges += 1;
     }
 
     fn query(&mut self, field: &str, variable: &dyn Fn(&str) -> Value) -> Value {
@@ -196,6 +269,9 @@ impl Github {
                             .iter()
                             .any(|it| variable("labels")[0] == **it)
                 });
+                if field.contains("{ number state updatedAt }") {
+                    issues = issues.iter().map(pulse).collect();
+                }
                 page(issues, &variable("after"))
             }
             "pullRequests" => nodes(pulls.into_iter().rev().filter(|pull| {
@@ -281,12 +357,40 @@ impl Github {
     }
 }
 
+fn rest(path: &[&str]) -> (u16, Value) {
+    match path {
+        ["collaborators", "outsider" | "reader", "permission"] => {
+            (200, json!({"permission": "read"}))
+        }
+        ["collaborators", _, "permission"] => (200, json!({"permission": "write"})),
+        ["actions", "jobs", _, "logs"] => {
+            let lines = [
+                "Runner started",
+                "##[group]Run ./e2e",
+                "\x1b[31mthe button is missing\x1b[0m",
+                "##[error]exit code 1",
+            ];
+            (
+                200,
+                lines.map(|line| format!("2027-01-04T10:00:00.0000000Z {line}\n")).concat().into(),
+            )
+        }
+        _ => (404, json!({})),
+    }
+}
+
 impl Service for Github {
     fn answer(&mut self, request: &Request) -> (u16, Value) {
-        if request.authorization != format!("Bearer {TOKEN}") {
+        if request.authorization != format!("Bearer {}", self.token.unwrap_or(TOKEN)) {
             return (401, json!({"message": "Bad credentials"}));
         }
+        if let Some(path) = request.url.path().strip_prefix("/repos/acme/demo/") {
+            return rest(&Vec::from_iter(path.split('/')));
+        }
         let query = text(&request.body["query"]);
+        if self.most_operations.is_some_and(|most| query.lines().count() > most + 2) {
+            return (502, json!({}));
+        }
         if let Some(field) = self.lacks.iter().find(|field| query.contains(**field)) {
             let message = format!("Field '{field}' doesn't exist on type 'Issue'");
             return (200, json!({"errors": [{"message": message}]}));
@@ -296,11 +400,26 @@ impl Service for Github {
             let variable =
                 |name: &str| request.body["variables"][format!("{alias}_{name}")].clone();
             let result = match field.split('(').next().unwrap() {
-                "repository" if variable("name") != "demo" => Err("Could not resolve to a Repository"),
+                "repository" if variable("name") != "demo" => {
+                    Err("Could not resolve to a Repository")
+                }
                 "repository" => Ok(self.query(field, &variable)),
-                "node" => self.thread(text(&variable("id"))).ok_or("Could not resolve to a node").map(|thread| {
-                    json!({"comments": thread["comments"], "repository": {"nameWithOwner": "acme/demo"}})
-                }),
+                "nodes" => {
+                    self.pulls();
+                    let ids = variable("ids");
+                    let numbers =
+                        ids.as_array().unwrap().iter().map(|id| text(id).parse().unwrap());
+                    Ok(numbers.map(|number| pulse(self.item(number))).collect())
+                }
+                "node" if variable("id") == "job" => {
+                    let note = json!({"path": "src/app.txt", "message": "no label", "location": {"start": {"line": 2}}});
+                    Ok(json!({"annotations": nodes([note])}))
+                }
+                "node" => {
+                    self.thread(text(&variable("id"))).ok_or("Could not resolve to a node").map(
+                        |thread| json!({"comments": thread["comments"], "repository": {"id": "R"}}),
+                    )
+                }
                 name => self.mutate(name, &variable("input")),
             };
             if let Err(message) = result {

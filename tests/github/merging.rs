@@ -86,11 +86,15 @@ fn a_merge_queue_is_joined_and_waited_for() {
     github.fault("enqueuePullRequest", Fault::DropAfterEffect);
     let run = world.start("run merge 42");
     await_request(&github, "enqueuePullRequest");
+    // It leaves the queue before it shows as merged.
+    github.with(|it| it.item(PULL)["isInMergeQueue"] = json!(false));
+    (0..2).for_each(|_| await_request(&github, "mergeStateStatus"));
     github.with(|it| it.squash(PULL));
     Outcome::from(run).exits(0);
     assert!(!github.requests().concat().contains("PullRequest(input"));
 
     world.implement("43").exits(0);
+    world.set_env("WADE_HTTP_TIMEOUT", "2");
     let run = world.start("run merge 43");
     await_request(&github, "enqueuePullRequest");
     github.with(|it| it.item(PULL + 1)["isInMergeQueue"] = json!(false));

@@ -15,7 +15,7 @@ fn plan_with_wade_cli(world: &World, github: &Server<Github>) {
 }
 
 #[test]
-fn a_task_takes_six_requests_at_most_fresh_or_adopted() {
+fn a_task_takes_nine_requests_at_most_or_ten_if_adopted() {
     for is_adopted in [false, true] {
         let (world, github) = world(ONE_BOT);
         if is_adopted {
@@ -23,7 +23,7 @@ fn a_task_takes_six_requests_at_most_fresh_or_adopted() {
         }
         let head = world.implement("42").exits(0).task("42", "head");
         let (requests, pull) = (github.requests(), item(&github, PULL));
-        assert!(requests.len() <= 6, "{requests:#?}");
+        assert!(requests.len() <= 9 + usize::from(is_adopted), "{requests:#?}");
         let body = text(&pull["body"]);
         assert!(body.starts_with("Closes #42\n") && body.contains(&head[..7]), "{body}");
         assert_eq!(body.contains(PLAN), is_adopted);
@@ -95,9 +95,10 @@ fn people_s_text_survives_and_a_body_that_was_not_read_is_not_written() {
         &worktree,
         "echo more > more.txt && git add more.txt && git commit -qm 'feat: more'",
     );
-    (0..9).for_each(|_| github.fault("pullRequest(number", Fault::Fail));
+    (0..30).for_each(|_| github.fault("pullRequest(number", Fault::Fail));
     world.implement("42").exits(1).stderr_has("502");
     assert_eq!(item(&github, PULL)["body"], edited);
+    github.recover();
     let head = world.implement("42").exits(0).task("42", "head");
     let body = item(&github, PULL)["body"].to_string();
     assert!(body.contains("QA: see me.") && body.contains(&head[..7]), "{body}");
@@ -142,7 +143,7 @@ fn bad_input_is_named_before_an_agent_starts() {
 fn a_service_that_hangs_is_not_taken_for_an_empty_one() {
     let (world, github) = world("");
     world.set_env("WADE_HTTP_TIMEOUT", "1");
-    (0..3).for_each(|_| github.fault("query", Fault::Hang));
+    (0..6).for_each(|_| github.fault("query", Fault::Hang));
     world.wade("task list").exits(1).stderr_has("did not answer").stderr_has("check the network");
 }
 
@@ -178,7 +179,8 @@ fn an_older_enterprise_server_is_asked_only_what_it_has() {
             "isMergeQueueEnabled",
             "isInMergeQueue",
         ];
-        let blocker = json!({"number": 42, "repository": {"nameWithOwner": "acme/demo"}});
+        let blocker =
+            json!({"number": 42, "repository": {"id": "R", "nameWithOwner": "acme/renamed"}});
         it.item(43)["blockedBy"] = nodes([blocker]);
     });
     let run = world.implement("42 43").exits(0);

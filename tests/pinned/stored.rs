@@ -46,7 +46,8 @@ fn gated_and_rejected() -> World {
 fn format_v1_opens_whole() {
     let world = without_a_worktree();
     world.wade("cache verify").exits(0).stdout_has("8 receipts, 1 blob, 1 journal");
-    world.wade("status").exits(0).stdout_has("$1.00").stdout_has("feat/42-old-title");
+    world.wade("status").exits(0).stdout_has("$1.00");
+    world.wade("status --json").exits(0).stdout_has("feat/42-old-title");
     world.wade("explain 42 launch").exits(0).stdout_has("no agent has finished this task");
 }
 

@@ -34,6 +34,7 @@ enum GraphTarget {
     Review,
     Address,
     Merge,
+    Ship,
     Check,
 }
 
@@ -66,6 +67,7 @@ impl Graph {
             GraphTarget::Review => tasks(Target::Review)?,
             GraphTarget::Address => tasks(Target::Address { waits_for_bots: false })?,
             GraphTarget::Merge => tasks(Target::Merge { from_menu: false })?,
+            GraphTarget::Ship => tasks(Target::Ship)?,
             GraphTarget::Check if self.label.is_empty() && !self.flags.are_for_tasks() => {
                 Work::Checks { names: self.ids, is_clean: false }
             }

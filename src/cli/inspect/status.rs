@@ -2,19 +2,23 @@
 
 use clap::{Args, ValueEnum};
 
-use crate::attended::standing::{self, Standing};
+use crate::attended::overview;
+use crate::attended::standing::{PullStanding, Standing};
 use crate::cli::output::format::{self, literal};
 use crate::cli::output::{self, Table};
 use crate::error::Result;
 use crate::project::Project;
-use crate::runtime;
 use crate::tasks::TaskId;
+use crate::{runtime, text};
 
 #[derive(Args)]
 pub struct Status {
-    /// The tasks [default: all that have run here]
+    /// The tasks [default: all that have run here, and those that teammates have started]
     #[arg(value_name = "ID")]
     ids: Vec<TaskId>,
+    /// Ask neither the remote nor the forge
+    #[arg(long)]
+    offline: bool,
     /// Print one JSON object
     #[arg(long, conflicts_with = "format")]
     json: bool,
@@ -34,8 +38,16 @@ enum Format {
 impl Status {
     pub fn run(self) -> Result<()> {
         let project = Project::open()?;
-        let tasks =
-            runtime::block_on(async |cancel| standing::of(&project, self.ids, cancel).await)?;
+        let mut tasks = if self.offline {
+            overview::offline(&project, &self.ids)?
+        } else {
+            runtime::block_on(async |cancel| {
+                overview::online(&project, &self.ids, cancel, &output::warn).await
+            })?
+        };
+        if self.ids.is_empty() {
+            tasks.sort_by_key(Standing::urgency);
+        }
         if self.json || self.format == Format::Json {
             output::json(&serde_json::json!({"version": 1, "tasks": tasks}));
         } else if self.format == Format::Markdown {
@@ -50,24 +62,52 @@ impl Status {
 }
 
 fn print(tasks: &[Standing]) {
-    let mut table = Table::new(&["TASK", "STATUS", "COST", "BRANCH"]);
+    // A column with nothing in it takes no room.
+    let has_pulls = tasks.iter().any(|task| task.pr.is_some());
+    let [pull, ci, reviews, size] =
+        if has_pulls { ["PR", "CI", "REVIEWS", "SIZE"] } else { [""; 4] };
+    let mut table = Table::new(&["TASK", "STATUS", pull, ci, reviews, size, "COST", "TITLE"]);
     for task in tasks {
-        let status = task
-            .node
-            .as_ref()
-            .map_or(task.status.clone(), |node| format!("{} {}", task.status, literal(node)));
+        let status = match (&task.node, task.waits_for) {
+            (Some(node), _) => format!("{} {}", task.status, literal(node)),
+            (None, Some(awaited)) => format!("{} for {awaited}", task.status),
+            (None, None) => task.status.clone(),
+        };
         let cost = if task.spent.is_empty() { "-".into() } else { format::cost(task.cost) };
-        table.row([
-            task.id.to_string(),
-            status,
-            cost,
-            literal(task.branch.as_deref().unwrap_or("-")),
-        ]);
+        let of_pull = task.pr.as_ref().map(pull_cells).unwrap_or_default();
+        table.row(
+            [task.id.to_string(), status]
+                .into_iter()
+                .chain(of_pull)
+                .chain([cost, literal(&task.title)]),
+        );
     }
     output::data(table.render(output::width()));
     for task in tasks {
-        if let (Some(reason), Some(next)) = (&task.reason, &task.next) {
-            output::data(format!("\n{}: {}\n  next: {}", task.id, literal(reason), literal(next)));
-        }
+        let Some(reason) = &task.reason else { continue };
+        let reason = format::literal_lines(reason).replace('\n', "\n    ");
+        let lines = [("see", &task.pull_url), ("next", &task.next)].into_iter();
+        let lines =
+            lines.filter_map(|(name, it)| Some(format!("\n  {name}: {}", literal(it.as_ref()?))));
+        output::data(format!("\n{}: {reason}{}", task.id, lines.collect::<String>()));
     }
+}
+
+fn pull_cells(pull: &PullStanding) -> [String; 4] {
+    let number = format!("#{}", pull.number);
+    if !pull.is_open {
+        return [number, String::new(), String::new(), String::new()];
+    }
+    let counts = [
+        (pull.approvals, "approval"),
+        (pull.changes_requested, "objection"),
+        (pull.open_threads, "thread"),
+    ];
+    let said = counts
+        .into_iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, noun)| text::count(count, noun));
+    let reviews = Some(text::join(said, ", ")).filter(|it| !it.is_empty());
+    let size = pull.size.map(|size| format!("+{} -{}", size.added, size.removed));
+    [number, pull.ci.into(), reviews.unwrap_or("none".into()), size.unwrap_or_default()]
 }

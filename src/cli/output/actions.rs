@@ -74,7 +74,11 @@ pub fn report(summary: &Summary, state: &State) {
         }
         if let Some(reason) = &task.reason {
             command(
-                if task.status == TaskStatus::Failed { "error" } else { "warning" },
+                match task.status {
+                    TaskStatus::Failed => "error",
+                    TaskStatus::Waiting => "notice",
+                    _ => "warning",
+                },
                 &[title],
                 reason,
             );

@@ -2,7 +2,7 @@
 
 use console::{Style, StyledObject};
 
-use crate::engine::{Cost, NodeStatus};
+use crate::engine::{Cost, NodeStatus, TaskReport};
 use crate::state::TaskStatus;
 
 /// One line of text that cannot move the cursor, set a colour or start a line of its own.
@@ -39,11 +39,19 @@ pub fn cost(cost: Cost) -> String {
     }
 }
 
+/// How a task ended, such as `failed` or `waiting for ci`.
+pub fn standing(task: &TaskReport) -> String {
+    match task.waits_for {
+        Some(awaited) => format!("{} for {awaited}", task.status),
+        None => task.status.to_string(),
+    }
+}
+
 pub fn task_status(status: TaskStatus) -> StyledObject<TaskStatus> {
     let style = match status {
         TaskStatus::Done => Style::new().green(),
         TaskStatus::Failed => Style::new().red(),
-        TaskStatus::Blocked | TaskStatus::Paused => Style::new().yellow(),
+        TaskStatus::Blocked | TaskStatus::Paused | TaskStatus::Waiting => Style::new().yellow(),
         TaskStatus::Planned => Style::new().cyan(),
     };
     style.apply_to(status)

@@ -1,4 +1,4 @@
-//! The live view: one line for each task, with its node, time and cost.
+//! The live view: one line for each task, with its node, time and cost, and what its agent is doing.
 
 use std::time::Instant;
 
@@ -28,6 +28,8 @@ struct Row {
     title: String,
     phase: Phase,
     node: String,
+    /// What the node's agent is doing, which is shown in place of the title.
+    action: Option<String>,
     began: Option<Instant>,
     took_ms: Option<u64>,
     usd: Option<f64>,
@@ -54,7 +56,10 @@ impl Live {
                     node: "waiting".into(),
                     ..Row::default()
                 };
-                self.rows = rows.into_iter().map(|(name, title)| (name, row(title))).collect();
+                // A watch adds rows as it goes.
+                for (name, title) in rows {
+                    self.rows.entry(name).or_insert_with(|| row(title));
+                }
             }
             Event::Warning(warning) => self.pending.push(super::streams::warning(warning)),
             Event::Note(words) => self.pending.push(format::literal_lines(words)),
@@ -65,6 +70,7 @@ impl Live {
                 self.set(row, Phase::Waiting, format!("{node} (queued)"))
             }
             Event::Working { row, node, .. } => self.set(row, Phase::Working, node.into()),
+            Event::Action { row, what } => self.rows[row].action = Some(literal(what)),
             Event::Spent { row, usd } => *self.rows[row].usd.get_or_insert(0.0) += usd,
             Event::NodeEnded { row, report } if report.task.is_none() => {
                 let phase =
@@ -85,9 +91,11 @@ impl Live {
                 let phase = match task.status {
                     TaskStatus::Done | TaskStatus::Planned => Phase::Done,
                     TaskStatus::Failed => Phase::Failed,
-                    TaskStatus::Blocked | TaskStatus::Paused => Phase::Stopped,
+                    TaskStatus::Blocked | TaskStatus::Paused | TaskStatus::Waiting => {
+                        Phase::Stopped
+                    }
                 };
-                self.set(task.id.as_str(), phase, task.status.to_string());
+                self.set(task.id.as_str(), phase, format::standing(task));
             }
         }
     }
@@ -96,10 +104,19 @@ impl Live {
         let row = &mut self.rows[row];
         row.phase = phase;
         row.node = node;
+        row.action = None;
         match phase {
-            Phase::Working => drop(row.began.get_or_insert_with(Instant::now)),
+            Phase::Working => {
+                // A task that a watch takes up again starts a new clock.
+                if row.took_ms.take().is_some() || row.began.is_none() {
+                    row.began = Some(Instant::now());
+                }
+            }
             Phase::Waiting => {}
-            _ => row.took_ms = row.began.map(|began| began.elapsed().as_millis() as u64),
+            _ => {
+                row.took_ms =
+                    row.took_ms.or(row.began.map(|began| began.elapsed().as_millis() as u64))
+            }
         }
     }
 
@@ -130,7 +147,7 @@ impl Live {
 
     fn view(&self) -> String {
         let (height, width) = Term::stderr().size();
-        let room = usize::from(height).saturating_sub(3).max(1);
+        let room = usize::from(height).saturating_sub(4).max(1);
         let mut shown: Vec<usize> = (0..self.rows.len()).collect();
         shown.sort_by_key(|&at| self.rows[at].phase);
         let hidden = shown.split_off(room.min(shown.len()));
@@ -154,7 +171,7 @@ impl Live {
                 format!("{:<19}", literal(&row.node)),
                 format!("{:>6}", time.unwrap_or_default()),
                 format!("{:>6}", row.usd.map(format::dollars).unwrap_or_default()),
-                style(&row.title).for_stderr().dim().to_string(),
+                style(row.action.as_ref().unwrap_or(&row.title)).for_stderr().dim().to_string(),
             ]);
         }
         let mut view = table.render(Some(usize::from(width).saturating_sub(1)));
@@ -162,6 +179,29 @@ impl Live {
             let done = hidden.iter().filter(|&&at| self.rows[at].phase == Phase::Done).count();
             view += &format!("\n  and {} more, {done} of them done", hidden.len());
         }
+        if let Some(usd) = self.rows.values().filter_map(|row| row.usd).reduce(|a, b| a + b) {
+            view += &format!("\n  {} so far", format::dollars(usd));
+        }
         view
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_shows_its_agent_s_action_and_the_view_the_cost_so_far() {
+        let mut live = Live::default();
+        for row in ["42", "43"] {
+            let rows = vec![(row.to_owned(), format!("title {row}"))];
+            live.observe(Event::Began { headline: String::new(), rows });
+            live.observe(Event::Working { row, node: "launch", detail: "" });
+            live.observe(Event::Spent { row, usd: 0.25 });
+        }
+        live.observe(Event::Action { row: "42", what: "Bash cargo\x1b[2J test" });
+        let view = console::strip_ansi_codes(&live.view()).into_owned();
+        assert!(view.contains("Bash cargo test") && view.contains("title 43"), "{view}");
+        assert!(!view.contains("title 42") && view.ends_with("$0.50 so far"), "{view}");
     }
 }

@@ -87,7 +87,7 @@ fn plain(event: Event<'_>) -> Option<String> {
             _ => None,
         },
         Event::Waiting { row, what } => Some(format!("[{row}] waiting for {what}")),
-        Event::TaskEnded(task) => Some(format!("[{}] {}", task.id, task.status)),
+        Event::TaskEnded(task) => Some(format!("[{}] {}", task.id, format::standing(task))),
         _ => None,
     }
 }

@@ -30,7 +30,7 @@ pub fn print(summary: &Summary) {
             let result = if task.error.is_none() && !task.result.is_empty() {
                 format!(", {}", task.result)
             } else {
-                String::new()
+                task.waits_for.map(|awaited| format!(" for {awaited}")).unwrap_or_default()
             };
             let cost =
                 if task.cost == Default::default() { "-".into() } else { format::cost(task.cost) };

@@ -1,12 +1,11 @@
 //! The connection to one repository on GitHub: batching, pacing, paging and errors.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 use std::time::Instant;
 
-use http::StatusCode;
 use indexmap::IndexSet;
-use octocrab::Octocrab;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -16,24 +15,32 @@ use super::Location;
 use super::mentions::Mentions;
 use super::operation::{Operation, items};
 use super::pace::Pace;
-use super::refusal::Refusal;
+use super::refusal::{PERMISSIONS, Refusal, TOO_HEAVY};
+use super::transport::{OnTimeout, Transport};
 use crate::batcher::Batcher;
 use crate::error::{Cause, Context, Error, Result};
+use crate::forge::Author;
+use crate::forge::remembered::{LIFETIME, Remembered};
 use crate::text;
-use crate::web::{self, Effect, Reply, Service};
+use crate::web::{self, Effect};
 
 /// Enough for a batch of fifty tasks and their parents, and far below GitHub's node limit.
 const READS_PER_REQUEST: usize = 110;
 const WRITES_PER_REQUEST: usize = 10;
+const SMALLEST_PAGE: usize = 25;
+/// Fields that a token may be refused in part, and whose readers do without that part.
+const DISPENSABLE: [&str; 5] =
+    ["statusCheckRollup", "checkSuites", "timelineItems", "mentionedBy", "rules"];
+/// The key under which a result lists those of them that it was refused.
+pub(super) const REFUSED: &str = "refused";
 
 pub struct Github {
     pub(super) location: Location,
-    octocrab: Octocrab,
-    /// The last part of the GraphQL endpoint's path.
-    route: String,
-    service: Service,
+    pub(super) transport: Transport,
     reads: Batcher<Operation, Value>,
     writes: Batcher<Operation, Value>,
+    /// The most operations that a request may have since one proved too heavy, and when that was.
+    bearable: Cell<Option<(usize, Instant)>>,
     pace: RefCell<Pace>,
     /// The optional fields that this GitHub has refused.
     pub(super) lacking: RefCell<HashSet<&'static str>>,
@@ -41,31 +48,27 @@ pub struct Github {
     /// The repository's id and its labels' ids, by lowercase name, as far as they are known.
     pub(super) repository_id: RefCell<Option<String>>,
     pub(super) labels: tokio::sync::Mutex<HashMap<String, String>>,
+    pub(super) participants: Remembered<Vec<Author>>,
+    /// By login: whether they may push, unless GitHub would not say.
+    pub(super) rights: RefCell<HashMap<String, Rc<Remembered<Option<bool>>>>>,
 }
 
 impl Github {
     /// Finds the token. Nothing is sent yet.
     pub async fn connect(location: Location, cancel: &CancellationToken) -> Result<Self> {
-        let (url, token) = (location.graphql_url()?, location.token().await?);
-        let (base, route) =
-            url.as_str().trim_end_matches('/').rsplit_once('/').expect("a URL has a slash");
-        let builder = Octocrab::builder().base_uri(base).could_not(format_args!("use `{url}`"))?;
-        let octocrab = builder
-            .personal_token(token)
-            .build_with_reqwest(web::client(&url)?)
-            .could_not("set up the GitHub client")?;
         Ok(Self {
+            transport: Transport::new(&location, cancel).await?,
             location,
-            octocrab,
-            route: format!("/{route}"),
-            service: Service::new("GitHub", cancel),
             reads: Batcher::new(READS_PER_REQUEST),
             writes: Batcher::new(WRITES_PER_REQUEST),
+            bearable: Cell::default(),
             pace: RefCell::default(),
             lacking: RefCell::default(),
             mentions: RefCell::default(),
             repository_id: RefCell::default(),
             labels: Default::default(),
+            participants: Remembered::default(),
+            rights: RefCell::default(),
         })
     }
 
@@ -98,13 +101,20 @@ impl Github {
         self.send(Effect::Read, &[query]).await.remove(0)
     }
 
-    /// Reads every page of the connection at `pointer`. The query takes `$after` and asks for
+    /// Reads every page of the connection at `pointer`. The query takes `$page` and `$after`, and asks for
     /// `pageInfo { hasNextPage endCursor }`.
     pub(super) async fn read_pages(&self, query: Operation, pointer: &str) -> Result<Vec<Value>> {
         let mut all = Vec::new();
-        let mut after = Value::Null;
+        let (mut after, mut size) = (Value::Null, 100);
         loop {
-            let page = self.read(query.clone().with("after", "String", &after)).await?;
+            let next = query.clone().with("page", "Int!", size).with("after", "String", &after);
+            let page = match self.read(next).await {
+                Err(error) if error.is(Cause::Transient) && size > SMALLEST_PAGE => {
+                    size = SMALLEST_PAGE;
+                    continue;
+                }
+                page => page?,
+            };
             let connection = page.pointer(pointer).filter(|it| it.is_object());
             let connection = connection.ok_or_else(|| {
                 Error::failed(format!("GitHub no longer has `{}`", pointer.trim_start_matches('/')))
@@ -137,56 +147,55 @@ impl Github {
         }
     }
 
+    /// Sends `operations` in as few requests as GitHub bears.
     async fn send(&self, effect: Effect, operations: &[Operation]) -> Vec<Result<Value>> {
-        match self.request(effect, operations).await {
-            Ok(body) => (0..operations.len())
-                .map(|at| self.result_of(&body, &format!("f{at}"), effect))
-                .collect(),
-            Err(error) => vec![Err(error); operations.len()],
+        let mut results = Vec::new();
+        while results.len() < operations.len() {
+            let rest = &operations[results.len()..];
+            let bearable = self.bearable.get().filter(|(_, since)| since.elapsed() < LIFETIME);
+            let some = &rest[..bearable.map_or(rest.len(), |(most, _)| most.min(rest.len()))];
+            let body = match self.request(effect, some).await {
+                Ok(body) => body,
+                Err(error) => {
+                    // What fails alone did not fail for its company.
+                    if some.len() == 1 {
+                        self.bearable.set(None);
+                    }
+                    results.resize(operations.len(), Err(error));
+                    break;
+                }
+            };
+            let mut errors = body["errors"].as_array().into_iter().flatten();
+            if some.len() > 1 && errors.any(|error| error["type"] == TOO_HEAVY) {
+                self.bearable.set(Some((some.len() / 2, Instant::now())));
+                if effect == Effect::Read {
+                    continue;
+                }
+            }
+            results
+                .extend((0..some.len()).map(|at| self.result_of(&body, &format!("f{at}"), effect)));
         }
+        results
     }
 
     async fn request(&self, effect: Effect, operations: &[Operation]) -> Result<Value> {
-        if effect == Effect::Write {
-            self.mentions.take();
-            self.keep_pace(operations).await?;
+        if effect == Effect::Read {
+            let on_timeout =
+                if operations.len() > 1 { OnTimeout::Report } else { OnTimeout::Retry };
+            let body = Operation::join("query", operations);
+            return self.transport.graphql(effect, &body, on_timeout).await;
         }
-        let body =
-            Operation::join(if effect == Effect::Write { "mutation" } else { "query" }, operations);
-        // octocrab's own `graphql` drops partial data, the headers and each error's type.
-        let send = async || {
-            let response = self
-                .octocrab
-                ._post(self.route.as_str(), Some(&body))
-                .await
-                .map_err(web::root_cause)?;
-            let (status, headers) = (response.status(), response.headers().clone());
-            let text = self.octocrab.body_to_string(response).await.map_err(web::root_cause)?;
-            Ok(Reply { status, headers, body: serde_json::from_str(&text).unwrap_or_default() })
-        };
-        let reply = self.service.exchange(effect, send, is_limited).await?;
-        let said = text::start_of(reply.body["message"].as_str().unwrap_or("no reason given"), 300);
-        match reply.status {
-            StatusCode::OK if reply.body.is_object() => Ok(reply.body),
-            StatusCode::UNAUTHORIZED => {
-                Err(Error::usage(format!("GitHub refused the token: {said}"))
-                    .hint("renew `GH_TOKEN`, or log in again with `gh auth login`"))
-            }
-            StatusCode::FORBIDDEN => Err(Error::usage(format!(
-                "GitHub refused access to {}: {said}",
-                self.location.full_name()
-            ))
-            .hint(PERMISSIONS)
-            .with_source(Refusal::of("FORBIDDEN", &said))),
-            status => Err(Error::failed(format!("GitHub answered {status}: {said}"))
-                .hint("check `GITHUB_GRAPHQL_URL` and the proxy")),
-        }
+        self.mentions.take();
+        self.keep_pace(operations).await?;
+        self.transport
+            .graphql(effect, &Operation::join("mutation", operations), OnTimeout::Retry)
+            .await
     }
 
     async fn keep_pace(&self, mutations: &[Operation]) -> Result<()> {
         let creating = mutations.iter().filter(|it| it.creates).count();
         let free_at = self.pace.borrow().free_at(creating, Instant::now());
-        self.service.wait_until(free_at).await?;
+        self.transport.service.wait_until(free_at).await?;
         self.pace.borrow_mut().record(creating, Instant::now());
         Ok(())
     }
@@ -204,7 +213,15 @@ impl Github {
                 && error["type"] == "NOT_FOUND"
                 && error["path"].as_array().is_some_and(|path| path.len() == 2)
         };
-        let errors: Vec<_> = errors.filter(|error| !is_absence(error)).collect();
+        let mut errors: Vec<_> = errors.filter(|error| !is_absence(error)).collect();
+        let gaps: Vec<_> = errors.iter().filter_map(|error| gap(error)).collect();
+        if data.is_object() && !gaps.is_empty() && gaps.len() == errors.len() {
+            let mut data = data.clone();
+            data[REFUSED] = gaps.into();
+            return Ok(data);
+        }
+        // A list has no room to say so.
+        errors.retain(|error| !data.is_array() || gap(error).is_none());
         let Some(error) = errors.first() else {
             return if data.is_null() {
                 Err(Error::failed("GitHub's reply holds no data").cause(Cause::Transient))
@@ -228,10 +245,10 @@ impl Github {
             // A limit that is reached halfway through a request.
             Refusal::RateLimit => Error::paused(format!("GitHub's rate limit is reached: {said}")),
             Refusal::TooQuick => {
-                self.service.hold_off();
+                self.transport.service.hold_off();
                 refused().cause(Cause::Transient)
             }
-            Refusal::Breakdown => {
+            Refusal::Breakdown | Refusal::TooHeavy => {
                 Error::failed(format!("GitHub failed: {said}")).cause(Cause::Transient)
             }
             Refusal::BaseMoved => refused().cause(Cause::BaseMoved),
@@ -242,23 +259,10 @@ impl Github {
     }
 }
 
-const PERMISSIONS: &str = "the token needs write access to contents, issues and pull requests";
-
-fn is_limited(reply: &Reply) -> bool {
-    let mut errors = reply.body["errors"].as_array().into_iter().flatten();
-    match reply.status {
-        StatusCode::TOO_MANY_REQUESTS => true,
-        StatusCode::FORBIDDEN => {
-            reply.headers.contains_key("retry-after")
-                || reply.body["message"].as_str().is_some_and(|it| it.contains("rate limit"))
-        }
-        _ => {
-            reply.body["data"].is_null()
-                && errors.any(|error| {
-                    error["type"].as_str().is_some_and(|kind| kind.starts_with("RATE_LIMIT"))
-                })
-        }
-    }
+/// The dispensable field in which the token was refused something, if that is all that `error` says.
+fn gap(error: &Value) -> Option<&'static str> {
+    let path = error["path"].as_array().filter(|_| error["type"] == "FORBIDDEN")?;
+    DISPENSABLE.into_iter().find(|field| path.iter().any(|part| part == field))
 }
 
 pub(super) fn parse<T: DeserializeOwned>(value: &Value) -> Result<T> {

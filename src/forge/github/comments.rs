@@ -8,8 +8,7 @@ use super::operation::{Operation, text};
 use crate::error::Result;
 use crate::forge::{Author, AuthorKind, Comment};
 
-pub(super) const COMMENT: &str =
-    "id body url createdAt updatedAt authorAssociation author { __typename login }";
+pub(super) const COMMENT: &str = "id body url createdAt updatedAt viewerDidAuthor isMinimized authorAssociation author { __typename login }";
 
 pub(super) fn author(account: &Value) -> Option<Author> {
     let kind = match account["__typename"].as_str() {
@@ -30,6 +29,8 @@ pub(super) fn comment(comment: &Value) -> Comment {
         created_at: parse(&comment["createdAt"]).unwrap_or_default(),
         updated_at: parse(&comment["updatedAt"]).unwrap_or_default(),
         is_by_member: matches!(association, Some("OWNER" | "MEMBER" | "COLLABORATOR")),
+        is_by_token: comment["viewerDidAuthor"] == true,
+        is_hidden: comment["isMinimized"] == true,
         author: author(&comment["author"]),
     }
 }
@@ -37,7 +38,7 @@ pub(super) fn comment(comment: &Value) -> Comment {
 impl Github {
     pub(super) async fn read_comments(&self, number: u64) -> Result<Vec<Comment>> {
         let page = format!(
-            "comments(first: 100, after: $after)
+            "comments(first: $page, after: $after)
                 {{ nodes {{ {COMMENT} }} pageInfo {{ hasNextPage endCursor }} }}"
         );
         let query = format!(
@@ -45,12 +46,9 @@ impl Github {
                 ... on Issue {{ {page} }} ... on PullRequest {{ {page} }} }}"
         );
         let query = self.numbered(number, &query);
-        Ok(self
-            .read_pages(query, "/issueOrPullRequest/comments")
-            .await?
-            .iter()
-            .map(comment)
-            .collect())
+        let found = self.read_pages(query, "/issueOrPullRequest/comments").await?;
+        let mut comments: Vec<_> = found.iter().map(comment).collect();
+        self.vouch(&mut comments).await.map(|()| comments)
     }
 
     pub(super) async fn add_comment(&self, subject_id: &str, text: &str) -> Result<()> {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use async_trait::async_trait;
 use futures_util::future::join_all;
 use serde_json::json;
+use wade_cache::Digest;
 
 use super::comments::author;
 use super::issues::Issues;
@@ -13,7 +14,7 @@ use super::pulls::{FIELDS, MADE_DRAFT, ORIGIN};
 use super::{Github, pulls};
 use crate::error::{Error, Result};
 use crate::forge::{
-    Access, Author, Comment, Feedback, Forge, NewPull, Pull, Squash, Standing, Thread,
+    Access, Author, Comment, FailedJob, Feedback, Forge, NewPull, Pull, Squash, Standing, Thread,
 };
 use crate::git::CommitId;
 use crate::tasks::Provider;
@@ -63,7 +64,7 @@ impl Forge for Github {
 
     async fn open_pulls(&self, base: Option<&str>) -> Result<Vec<Pull>> {
         let query = format!(
-            "pullRequests(baseRefName: $base, states: [OPEN], first: 100, after: $after)
+            "pullRequests(baseRefName: $base, states: [OPEN], first: $page, after: $after)
                 {{ nodes {{ {FIELDS} {ORIGIN} }} pageInfo {{ hasNextPage endCursor }} }}"
         );
         let query = self.in_repository(&query).with("base", "String", base);
@@ -86,13 +87,12 @@ impl Forge for Github {
 
     async fn check_thread(&self, thread: &str) -> Result<()> {
         let query = Operation::new(
-            "node(id: $id) { ... on PullRequestReviewThread { repository { nameWithOwner } } }",
+            "node(id: $id) { ... on PullRequestReviewThread { repository { id } } }",
         )
         .with("id", "ID!", thread);
         let repository = self.location.full_name();
-        if text(&self.read(query).await?["repository"]["nameWithOwner"])
-            .eq_ignore_ascii_case(&repository)
-        {
+        let (found, own) = futures_util::join!(self.read(query), self.repository_id());
+        if text(&found?["repository"]["id"]) == own? {
             return Ok(());
         }
         Err(Error::failed(format!("`{thread}` is not a review thread in {repository}")))
@@ -109,15 +109,26 @@ impl Forge for Github {
                 reviews(first: 30) {{ {by} }} comments(first: 30) {{ {by} }}
                 reactions(first: 10) {{ nodes {{ author: user {{ login }} }} }} }} }}"
         );
-        let found = self.read(self.in_repository(&query)).await?;
-        let said = items(&found["pullRequests"]).flat_map(|pull| {
-            ["reviews", "comments", "reactions"].into_iter().flat_map(|list| items(&pull[list]))
-        });
-        Ok(said.filter_map(|item| author(&item["author"])).collect())
+        let ask = async {
+            let found = self.read(self.in_repository(&query)).await?;
+            let said = items(&found["pullRequests"]).flat_map(|pull| {
+                ["reviews", "comments", "reactions"].into_iter().flat_map(|list| items(&pull[list]))
+            });
+            Ok(said.filter_map(|item| author(&item["author"])).collect())
+        };
+        self.participants.get(ask).await
     }
 
     async fn standing(&self, number: u64) -> Result<Standing> {
         self.read_standing(number).await
+    }
+
+    async fn failed_jobs(&self, number: u64) -> Result<Vec<FailedJob>> {
+        self.read_failed_jobs(number).await
+    }
+
+    async fn pulses(&self, pulls: &[&Pull]) -> Result<Vec<Digest>> {
+        self.pull_pulses(pulls).await
     }
 
     async fn send_pull(&self, branch: &str, new: &NewPull) -> Result<Pull> {

@@ -11,11 +11,12 @@ use super::Github;
 use super::labels::KNOWN_LABELS;
 use super::operation::{Operation, items, text};
 use super::pulls::MENTIONED_BY;
+use crate::comment::{Comment, relayed_marker};
 use crate::error::{Error, Result};
 use crate::forge::comment::post_once;
-use crate::forge::{Pull, PullState, body, unique_marker};
+use crate::forge::{Pull, PullState, body};
 use crate::tasks::{
-    Closing, Edit, Filter, IN_PROGRESS, NewTask, Provider, Task, TaskId, TaskState,
+    Closing, Edit, Filter, IN_PROGRESS, NewTask, Proposal, Provider, Pulse, Task, TaskId, TaskState,
 };
 use crate::web::exactly_once;
 
@@ -25,10 +26,10 @@ const FIELDS: &str = "id number title body state url labels(first: 100) { nodes 
 
 const OPTIONAL: [&str; 6] = [
     "stateReason",
-    "closedByPullRequestsReferences(first: 10, includeClosedPrs: true) { nodes { merged } }",
-    "parent { number repository { nameWithOwner } }",
-    "subIssues(first: 100) { nodes { number state repository { nameWithOwner } } }",
-    "blockedBy(first: 100) { nodes { number state repository { nameWithOwner } } }",
+    "closedByPullRequestsReferences(first: 10, includeClosedPrs: true) { nodes { merged state number url headRefName isCrossRepository headRepositoryOwner { login } repository { id } } }",
+    "parent { number repository { id nameWithOwner } }",
+    "subIssues(first: 100) { nodes { number state repository { id nameWithOwner } } }",
+    "blockedBy(first: 100) { nodes { number state repository { id nameWithOwner } } }",
     "projectItems(first: 1) { totalCount }",
 ];
 
@@ -71,9 +72,16 @@ impl Issues {
     async fn task(&self, issue: &Value) -> Result<Task> {
         self.github.remember_labels(&issue["labels"]).await;
         let id = |issue: &Value| issue["number"].to_string().parse::<TaskId>().ok();
-        let is_ours = |issue: &&Value| {
-            text(&issue["repository"]["nameWithOwner"])
-                .eq_ignore_ascii_case(&self.github.location.full_name())
+        // By id, since the remote may still have the name from before a renaming.
+        let own = self.github.repository_id().await?;
+        let is_ours = |item: &&Value| item["repository"]["id"] == *own;
+        let closers =
+            items(&issue["closedByPullRequestsReferences"]).filter(|it| it["state"] == "OPEN");
+        let proposal = |pull: &Value| Proposal {
+            url: text(&pull["url"]),
+            number: pull["number"].as_u64().unwrap_or_default(),
+            branch: (is_ours(&pull) && self.github.is_ours(pull))
+                .then(|| text(&pull["headRefName"])),
         };
         let mentions = items(&issue["timelineItems"])
             .filter(|event| event["isCrossRepository"] != true)
@@ -117,6 +125,7 @@ impl Issues {
                 .filter_map(id)
                 .collect(),
             is_closed_by_merge: has_landed,
+            proposals: closers.map(proposal).collect(),
             is_on_board: issue["projectItems"]["totalCount"]
                 .as_u64()
                 .is_some_and(|count| count > 0),
@@ -161,7 +170,7 @@ impl Provider for Issues {
         let states: Vec<_> = states.collect();
         let read = async |offered: &str| {
             let query = format!(
-                "issues(first: 100, after: $after, states: $states, labels: $labels,
+                "issues(first: $page, after: $after, states: $states, labels: $labels,
                     orderBy: {{field: CREATED_AT, direction: ASC}})
                  {{ nodes {{ {FIELDS} {offered} }} pageInfo {{ hasNextPage endCursor }} }}"
             );
@@ -217,10 +226,26 @@ impl Provider for Issues {
         self.github.write_repeatable(Operation::mutation("updateIssue", input)).await.map(drop)
     }
 
+    async fn comments(&self, task: &Task) -> Result<Vec<Comment>> {
+        self.github.read_comments(number(task)).await
+    }
+
+    async fn pulses(&self, tasks: &[&Task], labels: &[String]) -> Result<Vec<Pulse>> {
+        self.github.issue_pulses(tasks, labels).await
+    }
+
+    async fn outside_editor(&self, task: &Task, labels: &[String]) -> Result<Option<String>> {
+        self.github.outside_editor(number(task), labels).await
+    }
+
     async fn comment(&self, task: &Task, text: &str) -> Result<()> {
+        self.post(task, text, &relayed_marker()).await
+    }
+
+    async fn post(&self, task: &Task, text: &str, marker: &str) -> Result<()> {
         let send = async |text: &str| self.github.add_comment(&task.handle, text).await;
         let list = || self.github.read_comments(number(task));
-        post_once(text, &unique_marker("comment"), send, list).await
+        post_once(text, marker, send, list).await
     }
 
     async fn relabel(&self, task: &Task, add: &[String], remove: &[String]) -> Result<()> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use url::Url;
 
 use crate::error::{Error, Result};
+use crate::forge::ssh;
 use crate::process::{Launch, Nature};
 use crate::web::token_in;
 
@@ -26,16 +27,27 @@ impl Location {
     /// The repository that `GH_REPO` or the remote's URL names.
     ///
     /// A host that is not known to be GitHub counts only if the config `insists`.
-    pub fn find(remote_url: Option<&str>, insists: bool) -> Result<Option<Self>> {
+    pub async fn find(remote_url: Option<&str>, insists: bool) -> Result<Option<Self>> {
         let server = variable("GITHUB_SERVER_URL")
-            .and_then(|url| Some(Url::parse(&url).ok()?.host_str()?.to_owned()));
+            .and_then(|url| Some(Url::parse(&url).ok()?.authority().to_owned()));
         let named_host = variable("GH_HOST").or(server);
-        let remote = remote_url.and_then(Self::of_url);
+        let mut remote = remote_url.and_then(Self::of_url);
+        if let (Some(url), Some(written)) = (remote_url, &remote)
+            && !written.is_cloud()
+            && Some(&written.host) != named_host.as_ref()
+            && let Some(real) = ssh::resolve(url).await.and_then(|url| Self::of_url(&url))
+            // A server's SSH may be reached by an address under which it has no API.
+            && (real.is_cloud() || !written.host.contains('.'))
+        {
+            remote = Some(real);
+        }
         let remote = remote.filter(|it| {
             insists
                 || it.is_cloud()
                 || it.host.starts_with("github.")
-                || Some(&it.host) == named_host.as_ref()
+                || named_host
+                    .as_ref()
+                    .is_some_and(|named| named.split(':').next() == it.host.split(':').next())
         });
         let mut named = variable("GH_REPO");
         if named.is_none() && insists && remote.is_none() {
@@ -70,10 +82,7 @@ impl Location {
     }
 
     fn of_url(text: &str) -> Option<Self> {
-        // `git@host:owner/name` is short for an SSH URL.
-        let (host, path) = text.split_once(':')?;
-        let url = if text.contains("://") { text } else { &format!("ssh://{host}/{path}") };
-        let url = Url::parse(url).ok()?;
+        let url = ssh::parse(text)?;
         let host = url.host_str()?.to_lowercase();
         let (owner, name) =
             url.path().trim_matches('/').trim_end_matches(".git").split_once('/')?;
@@ -81,8 +90,10 @@ impl Location {
         let is_alias = host == "github"
             || host.starts_with("github.com-")
             || (host.starts_with("github-") && !host.contains('.'));
-        let host = if is_alias || ["ssh.github.com", "www.github.com"].contains(&host.as_str()) {
+        let host = if is_alias || host.ends_with(".github.com") {
             "github.com".into()
+        } else if let Some(port) = url.port().filter(|_| url.scheme() == "https") {
+            format!("{host}:{port}")
         } else {
             host
         };
@@ -172,6 +183,7 @@ mod tests {
             "git@github.com:acme/demo.git",
             "ssh://git@ssh.github.com:443/acme/demo.git",
             "git@github.com-work:acme/demo.git",
+            "git@work.github.com:acme/demo.git",
         ] {
             assert_eq!(read(url).unwrap(), "acme/demo https://api.github.com/graphql", "{url}");
         }
@@ -182,6 +194,10 @@ mod tests {
         assert_eq!(
             read("https://git.acme.dev/a/b").unwrap(),
             "a/b https://git.acme.dev/api/graphql"
+        );
+        assert_eq!(
+            read("https://git.acme.dev:8443/a/b").unwrap(),
+            "a/b https://git.acme.dev:8443/api/graphql"
         );
         assert_eq!(
             [read("/srv/a/b.git"), read("github.com/a/b"), read("file:///a/b")],

@@ -1,72 +1,91 @@
 //! Whether GitHub will merge a pull request.
 
-use indexmap::IndexMap;
 use serde_json::Value;
 
+use super::checks::{self, Checks};
 use super::client::parse;
 use super::operation::{items, text};
 use super::{Github, pulls};
 use crate::error::Result;
-use crate::forge::{Ci, Prospect, Standing};
+use crate::forge::{Ci, Prospect, Size, Standing};
+use crate::text::list;
 
-const QUEUE: [&str; 2] = ["isMergeQueueEnabled", "isInMergeQueue"];
-const STANDING: &str = "state isDraft headRefOid mergeStateStatus reviewDecision
-    baseRef { target { oid ... on Commit { statusCheckRollup { state } } }
-        refUpdateRule { requiredStatusCheckContexts } }
-    commits(last: 1) { nodes { commit { statusCheckRollup { contexts(first: 100) { nodes {
-        ... on CheckRun { name conclusion isRequired(pullRequestNumber: $number) databaseId
-            checkSuite { workflowRun { workflow { name } } } }
-        ... on StatusContext { name: context conclusion: state isRequired(pullRequestNumber: $number) }
-    } } } } } }";
+const OPTIONAL: [&str; 3] = [
+    "isMergeQueueEnabled",
+    "isInMergeQueue",
+    "ruled: baseRef { rules(first: 100) { nodes { parameters {
+        ... on RequiredStatusChecksParameters { requiredStatusChecks { context } } } } } }",
+];
+const STANDING: &str = "state isDraft updatedAt mergeStateStatus reviewDecision
+    additions deletions changedFiles
+    baseRef { refUpdateRule { requiredStatusCheckContexts }
+        target { oid ... on Commit { statusCheckRollup { state contexts(last: 100) { nodes {
+            ... on CheckRun { databaseId name conclusion checkSuite { workflowRun { event } } }
+            ... on StatusContext { context state } } } } } } }";
 
-/// The latest run of each check. The rollup also lists those that a later one has replaced.
-fn checks(pull: &Value) -> Vec<&Value> {
-    let rollup = &pull["commits"]["nodes"][0]["commit"]["statusCheckRollup"];
-    let mut runs: Vec<_> = items(&rollup["contexts"]).filter(|run| run.is_object()).collect();
-    runs.sort_by_key(|run| run["databaseId"].as_u64());
-    let name = |run: &Value| {
-        (text(&run["checkSuite"]["workflowRun"]["workflow"]["name"]), text(&run["name"]))
-    };
-    runs.into_iter().map(|run| (name(run), run)).collect::<IndexMap<_, _>>().into_values().collect()
+fn entries(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }
 
-fn ci<'a>(checks: impl IntoIterator<Item = &'a Value>) -> Ci {
-    let mut ci = Ci::default();
-    for check in checks {
-        let names = match check["conclusion"].as_str() {
-            None | Some("PENDING" | "EXPECTED") => &mut ci.running,
-            Some("SUCCESS" | "NEUTRAL" | "SKIPPED") => &mut ci.passed,
-            Some(_) => &mut ci.failed,
-        };
-        names.push(text(&check["name"]));
+/// The checks that the base requires, by classic protection or by a ruleset.
+fn required_names(pull: &Value) -> Vec<String> {
+    let classic = entries(&pull["baseRef"]["refUpdateRule"]["requiredStatusCheckContexts"]);
+    let ruled = items(&pull["ruled"]["rules"])
+        .flat_map(|rule| entries(&rule["parameters"]["requiredStatusChecks"]))
+        .map(|check| &check["context"]);
+    classic.chain(ruled).map(text).collect()
+}
+
+/// All the checks, and the required ones.
+fn sort_out(pull: &Value, checks: &Checks) -> (Ci, Ci) {
+    let mut names = required_names(pull);
+    let is_required = |check: &&checks::Check| check.is_required || names.contains(&check.name);
+    let (mut all, mut required) =
+        (checks.ci(), checks::ci(checks.latest.iter().filter(is_required)));
+    let status = pull["mergeStateStatus"].as_str().unwrap_or_default();
+    names.retain(|name| checks.latest.iter().all(|check| check.name != *name));
+    if checks.is_partial && matches!(status, "CLEAN" | "HAS_HOOKS" | "UNSTABLE") {
+        // GitHub has seen them pass.
+        all.passed.append(&mut names);
     }
-    ci
+    required.running.extend_from_slice(&names);
+    // A last job has no check until those before it have ended, and none ever if one failed.
+    if all.failed.is_empty() && all.stalled.is_empty() {
+        all.running.append(&mut names);
+    }
+    let is_explained = [&all.running, &all.failed, &all.stalled].iter().any(|it| !it.is_empty());
+    if checks.is_partial && status == "UNSTABLE" && !is_explained {
+        all.stalled.push("a check that the token cannot read has not passed".into());
+    } else if checks.is_partial && status == "CLEAN" && all.is_empty() && has_rollup(pull) {
+        all.passed.push("checks that the token cannot read".into());
+    }
+    (all, required)
 }
 
-fn prospect(pull: &Value) -> Prospect {
-    let checks = checks(pull);
-    let required = checks.iter().copied().filter(|check| check["isRequired"] == true);
-    let Ci { failed, running: mut pending, .. } = ci(required);
-    let named = pull["baseRef"]["refUpdateRule"]["requiredStatusCheckContexts"]
-        .as_array()
-        .into_iter()
-        .flatten();
-    pending
-        .extend(named.filter(|name| checks.iter().all(|check| check["name"] != **name)).map(text));
+fn has_rollup(pull: &Value) -> bool {
+    pull["commits"]["nodes"][0]["commit"]["statusCheckRollup"].is_object()
+}
 
-    match (pull["mergeStateStatus"].as_str().unwrap_or("UNKNOWN"), pull["reviewDecision"].as_str())
-    {
+fn prospect(pull: &Value, all: &Ci, required: &Ci) -> Prospect {
+    let status = pull["mergeStateStatus"].as_str().unwrap_or("UNKNOWN");
+    match (status, pull["reviewDecision"].as_str()) {
         _ if pull["isDraft"] == true => Prospect::Blocked("it is a draft".into()),
         // Even where the user is allowed to bypass the rules.
-        _ if !failed.is_empty() => {
-            Prospect::Failed(format!("the required check {} failed", crate::text::list(failed)))
+        _ if !required.failed.is_empty() => {
+            Prospect::Failed(format!("the required check {} failed", list(&required.failed)))
+        }
+        _ if !required.stalled.is_empty() => {
+            Prospect::Failed(format!("the required check {}", required.stalled.join(", and ")))
         }
         (_, Some("REVIEW_REQUIRED")) => Prospect::Blocked("it needs an approving review".into()),
         (_, Some("CHANGES_REQUESTED")) => {
             Prospect::Blocked("a reviewer has requested changes".into())
         }
-        _ if !pending.is_empty() => {
-            Prospect::Waiting(format!("the required check {}", crate::text::list(pending)))
+        _ if !required.running.is_empty() => {
+            Prospect::Waiting(format!("the required check {}", list(&required.running)))
+        }
+        ("BLOCKED", _) if !all.running.is_empty() => {
+            Prospect::Waiting(format!("the check {}", list(&all.running)))
         }
         ("UNKNOWN", _) => Prospect::Waiting("GitHub to test the merge".into()),
         ("CLEAN" | "UNSTABLE" | "HAS_HOOKS", _) => Prospect::Ready,
@@ -74,32 +93,45 @@ fn prospect(pull: &Value) -> Prospect {
     }
 }
 
+fn size(pull: &Value) -> Option<Size> {
+    Some(Size {
+        files: pull["changedFiles"].as_u64()?,
+        added: pull["additions"].as_u64()?,
+        removed: pull["deletions"].as_u64()?,
+    })
+}
+
 impl Github {
     pub(super) async fn read_standing(&self, number: u64) -> Result<Standing> {
         let read = async |offered: &str| {
-            let query = format!(
-                "squashMergeAllowed pullRequest(number: $number) {{ {STANDING} {offered} }}"
-            );
+            let fields = format!("{STANDING} {} {offered}", checks::selection());
+            let query = format!("squashMergeAllowed pullRequest(number: $number) {{ {fields} }}");
             self.read(self.numbered(number, &query)).await
         };
-        let repository = self.with_offered(&QUEUE, read).await?;
+        let repository = self.with_offered(&OPTIONAL, read).await?;
         let pull = &repository["pullRequest"];
         let uses_queue = pull["isMergeQueueEnabled"] == true;
+        let (ci, required) = sort_out(pull, &self.checks_of(number, &repository).await?);
+        let (on_base, runs_on_base) =
+            checks::of_base(&pull["baseRef"]["target"]["statusCheckRollup"]);
         Ok(Standing {
             state: pulls::state(pull)?,
             head: parse(&pull["headRefOid"])?,
             base: parse(&pull["baseRef"]["target"]["oid"])?,
-            ci: Ci {
-                runs_on_base: pull["baseRef"]["target"]["statusCheckRollup"].is_object(),
-                ..ci(checks(pull))
-            },
             uses_queue,
             is_queued: pull["isInMergeQueue"] == true,
             prospect: if repository["squashMergeAllowed"] == false && !uses_queue {
                 Prospect::Blocked("the repository does not allow squash merges".into())
             } else {
-                prospect(pull)
+                prospect(pull, &ci, &required)
             },
+            needs_approval: matches!(
+                pull["reviewDecision"].as_str(),
+                Some("REVIEW_REQUIRED" | "CHANGES_REQUESTED")
+            ),
+            ci: Ci { runs_on_base, fails_on_base: on_base.failed, ..ci },
+            updated_at: parse(&pull["updatedAt"])?,
+            size: size(pull),
         })
     }
 }

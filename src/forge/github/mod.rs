@@ -1,9 +1,12 @@
-//! GitHub as the forge and as a task provider. Everything goes through its GraphQL API.
+//! GitHub as the forge and as a task provider. All that GraphQL offers goes through that.
 
+mod checks;
 mod client;
 mod comments;
+mod edits;
 mod forge;
 mod issues;
+mod jobs;
 mod labels;
 mod location;
 mod mentions;
@@ -13,8 +16,11 @@ mod operation;
 mod pace;
 mod projects;
 mod pulls;
+mod pulses;
 mod refusal;
 mod reviews;
+mod rights;
+mod transport;
 
 pub use client::Github;
 pub use location::Location;

@@ -9,8 +9,12 @@ use crate::error::{Error, Result};
 /// The fields that need a permission of their own, and that no decision depends on.
 const GUARDED: [&str; 3] = ["projectItems", "mentionedBy", "closedByPullRequestsReferences"];
 
+fn words(selection: &str) -> impl Iterator<Item = &str> {
+    selection.split(|c: char| !c.is_ascii_alphanumeric())
+}
+
 fn name(selection: &str) -> &str {
-    selection.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default()
+    words(selection).next().unwrap_or_default()
 }
 
 /// Those of `asked` that `error` is about.
@@ -21,7 +25,10 @@ fn refused(asked: &[&'static str], error: &Error) -> Vec<&'static str> {
             Vec::from_iter(GUARDED.into_iter().find(|field| names().any(|it| it == *field)))
         }
         Some(Refusal::UnknownFields(unknown)) => {
-            names().filter(|name| unknown.iter().any(|it| it == name)).collect()
+            let has_unknown = |selection: &&&str| {
+                unknown.iter().any(|it| words(selection).any(|word| word == it))
+            };
+            asked.iter().filter(has_unknown).map(|selection| name(selection)).collect()
         }
         _ => Vec::new(),
     }

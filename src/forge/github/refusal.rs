@@ -1,5 +1,10 @@
 //! Why GitHub refused an operation. It tells most reasons apart only by its words.
 
+pub(super) const PERMISSIONS: &str =
+    "the token needs write access to contents, issues and pull requests";
+/// The type of the error for a request that asks for too much at once.
+pub(super) const TOO_HEAVY: &str = "RESOURCE_LIMITS_EXCEEDED";
+
 #[derive(Debug, thiserror::Error)]
 #[error("GitHub refused the operation")]
 pub(super) enum Refusal {
@@ -9,6 +14,7 @@ pub(super) enum Refusal {
     Forbidden,
     RateLimit,
     TooQuick,
+    TooHeavy,
     Breakdown,
     BaseMoved,
     NoDrafts,
@@ -27,7 +33,8 @@ impl Refusal {
             "NOT_FOUND" if says("Repository") => Self::NoRepository,
             _ if says("not accessible by") || says("required scopes") => Self::OutOfScope,
             "FORBIDDEN" | "INSUFFICIENT_SCOPES" => Self::Forbidden,
-            _ if kind.starts_with("RATE_LIMIT") => Self::RateLimit,
+            TOO_HEAVY => Self::TooHeavy,
+            _ if kind.starts_with("RATE_LIMIT") || says("rate limit") => Self::RateLimit,
             _ if says("submitted too quickly") => Self::TooQuick,
             _ if says("Something went wrong") => Self::Breakdown,
             _ if says("Base branch was modified") => Self::BaseMoved,

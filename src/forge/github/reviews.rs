@@ -1,6 +1,6 @@
 //! Reading reviews, threads and reactions.
 
-use futures_util::future::join_all;
+use futures_util::future::try_join_all;
 use futures_util::join;
 use jiff::Timestamp;
 use serde_json::Value;
@@ -42,7 +42,7 @@ impl Github {
              comments(last: 10) {{ nodes {{ {reactions} }} }}"
         );
         let reviews = format!(
-            "reviews(first: 100, after: $after)
+            "reviews(first: $page, after: $after)
                 {{ nodes {{ {COMMENT} state commit {{ oid }} }} {PAGE} }}"
         );
         let (overview, reviews, threads, comments) = join!(
@@ -58,8 +58,10 @@ impl Github {
             .flat_map(|subject| items(&subject["reactions"]));
         let committed: Option<Timestamp> =
             parse(&pull["commits"]["nodes"][0]["commit"]["committedDate"])?;
+        let mut reviews: Vec<_> = reviews?.iter().map(review).collect();
+        self.vouch(reviews.iter_mut().map(|review| &mut review.text)).await?;
         Ok(Feedback {
-            reviews: reviews?.iter().map(review).collect(),
+            reviews,
             state: pulls::state(pull)?,
             head: parse(&pull["headRefOid"])?,
             head_time: committed.unwrap_or_default().max(parse(&pull["createdAt"])?),
@@ -73,8 +75,8 @@ impl Github {
 
     pub(super) async fn read_threads(&self, number: u64) -> Result<Vec<Thread>> {
         let query = format!(
-            "reviewThreads(first: 100, after: $after) {{ nodes {{ id path line isResolved isOutdated
-                comments(first: 20) {{ nodes {{ {COMMENT} }} {PAGE} }} }} {PAGE} }}"
+            "reviewThreads(first: $page, after: $after) {{ nodes {{ id path line isResolved isOutdated
+                comments(first: 20) {{ nodes {{ {COMMENT} state }} {PAGE} }} }} {PAGE} }}"
         );
         let listed =
             self.read_pages(self.in_pull(number, &query), "/pullRequest/reviewThreads").await?;
@@ -83,9 +85,9 @@ impl Github {
             let comments = if listed["comments"]["pageInfo"]["hasNextPage"] == true {
                 self.read_thread(&id).await?
             } else {
-                items(&listed["comments"]).map(comment).collect()
+                self.published(items(&listed["comments"])).await?
             };
-            Ok(Thread {
+            Result::<_>::Ok(Thread {
                 id,
                 path: parse(&listed["path"])?,
                 line: parse(&listed["line"])?,
@@ -94,15 +96,23 @@ impl Github {
                 comments,
             })
         };
-        join_all(listed.iter().map(complete)).await.into_iter().collect()
+        let mut threads = try_join_all(listed.iter().map(complete)).await?;
+        threads.retain(|thread| !thread.comments.is_empty());
+        Ok(threads)
     }
 
     pub(super) async fn read_thread(&self, id: &str) -> Result<Vec<Comment>> {
         let query = format!(
             "node(id: $id) {{ ... on PullRequestReviewThread {{
-                comments(first: 100, after: $after) {{ nodes {{ {COMMENT} }} {PAGE} }} }} }}"
+                comments(first: $page, after: $after) {{ nodes {{ {COMMENT} state }} {PAGE} }} }} }}"
         );
         let query = Operation::new(query).with("id", "ID!", id);
-        Ok(self.read_pages(query, "/comments").await?.iter().map(comment).collect())
+        self.published(self.read_pages(query, "/comments").await?.iter()).await
+    }
+
+    /// The token's owner also sees the comments of a review that they have not submitted.
+    async fn published(&self, all: impl Iterator<Item = &Value>) -> Result<Vec<Comment>> {
+        let mut comments: Vec<_> = all.filter(|it| it["state"] != "PENDING").map(comment).collect();
+        self.vouch(&mut comments).await.map(|()| comments)
     }
 }

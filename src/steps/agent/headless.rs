@@ -8,17 +8,20 @@ use wade_cache::Digest;
 use super::choice::Agent;
 use super::prompt::Prompt;
 use super::tampering::GitSettings;
+use crate::agents::headless::Sign;
 use crate::agents::{Failure, Hooks, Product, Reply, Request, Resume, Role, Usage, headless};
+use crate::agents::{Interface, Presence};
 use crate::engine::{Act, Look};
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::git::worktrees;
 use crate::guard::ALWAYS_DENIED;
 use crate::process::{Exit, Log};
 use crate::state::Conversation;
 use crate::steps::values::Head;
-use crate::{files, text};
+use crate::{files, secrets, text};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(2 * 3600);
+const DEFAULT_SILENCE: Duration = Duration::from_secs(1800);
 /// What an agent may run where no boundary frees its shell, besides the checks.
 const COMMITTING: &[&str] =
     &["git add *", "git commit *", "git merge *", "git status*", "git diff*", "git log*"];
@@ -42,7 +45,7 @@ pub async fn run(
     timeout: Option<Duration>,
 ) -> Result<Turn> {
     let (role, profile) = (prompt.role, &agent.profile);
-    let text = prompt.render(act, head, profile.sandbox)?;
+    let text = prompt.render(act, head, profile.sandbox).await?;
     let writes = role.product() == Product::Changes;
     // The file exists once this very request has proved too long for this model.
     let marker = format!("too-long-{:.16}", Digest::of_parts([&profile.to_string(), &text]));
@@ -55,24 +58,27 @@ pub async fn run(
     }
     let main = act.repo().main.root.clone();
     let bare = Request::new(role, profile, head.workspace().root(), &main, &text);
-    let request = request(act, head, bare)?;
+    let request = Request { silence: silence(act, agent), ..request(act, head, bare)? };
+    head.batch.claims.take(head.id()).await?;
     let earlier = request.resume.clone().unwrap_or_default();
 
     act.log.line(format!("wade: starting {profile}"));
     act.log.take_tail();
     let mut log = std::mem::replace(&mut act.log, Log::new(PathBuf::new));
-    let mut on_session = |session: &str| {
-        let is_same = session == earlier.session;
-        let usage = if is_same { earlier.usage.clone() } else { Usage::default() };
-        if writes {
+    let mut hear = |sign: Sign<'_>| match sign {
+        Sign::Session(session) if writes => {
+            let is_same = session == earlier.session;
+            let usage = if is_same { earlier.usage.clone() } else { Usage::default() };
             remember(act, agent, Some(session), usage);
         }
+        Sign::Session(_) => {}
+        Sign::Action(action) => act.does(&secrets::mask(action)),
     };
-    let limit = timeout.or(profile.timeout).unwrap_or(DEFAULT_TIMEOUT);
+    let limit = timeout.unwrap_or(time_limit(agent));
     let git_settings =
         (writes && profile.sandbox).then(|| GitSettings::note(&head.workspace().checkout));
     let outcome =
-        headless::run(&*agent.tool, &request, limit, act.cancel(), &mut log, &mut on_session).await;
+        headless::run(&*agent.tool, &request, limit, act.cancel(), &mut log, &mut hear).await;
     act.log = log;
     let restored = git_settings.map_or(Ok(()), |settings| settings.restore(role.noun()));
     let headless::Outcome { exit, reply, refusals, resumed, tampering, .. } = outcome?;
@@ -81,7 +87,8 @@ pub async fn run(
     refusals.iter().for_each(|refusal| act.note_refusal(format!("{} {refusal}", role.noun())));
     if writes {
         // A conversation that went wrong by itself would only go wrong again.
-        let stopped_short = matches!(exit, Exit::Cancelled | Exit::TimedOut(_))
+        let stopped_short = reply.stop().is_some()
+            || matches!(exit, Exit::Cancelled | Exit::TimedOut(_) | Exit::Silent(_))
             || matches!(
                 reply.failure,
                 Some(Failure::Quota(_) | Failure::Budget(_) | Failure::Login(_))
@@ -102,6 +109,20 @@ pub async fn run(
         return Err(Error::interrupted());
     }
     Ok(Turn { exit, reply, role, output: act.log.take_tail(), refusals })
+}
+
+pub fn time_limit(agent: &Agent) -> Duration {
+    agent.profile.timeout.unwrap_or(DEFAULT_TIMEOUT)
+}
+
+/// How long a watch lets the agent print nothing. A custom tool may print only at its end.
+fn silence(look: &Look, agent: &Agent) -> Option<Duration> {
+    let has_events = agent.tool.abilities(Presence::Headless).interface != Interface::Plain;
+    match look.config().ship.silence {
+        _ if !look.run.options.watch => None,
+        Some(seconds) => Some(Duration::from_secs(seconds.get().min(u32::MAX.into()))),
+        None => has_events.then_some(DEFAULT_SILENCE),
+    }
 }
 
 /// `bare` with the task's limits, rules and hooks, and the conversation that it has to continue.
@@ -173,12 +194,15 @@ impl Turn {
             Some(Failure::Budget(why)) => {
                 return Err(budget.exhausted().unwrap_or(Error::paused(why)));
             }
-            Some(Failure::Quota(why)) => Error::paused(format!("{tool} is out of quota: {why}")),
+            Some(Failure::Quota(why)) => Error {
+                retry_at: self.reply.quota_resets,
+                ..Error::paused(format!("{tool} is out of quota: {why}"))
+            },
             Some(Failure::Login(why)) => Error::failed(format!("{tool} is not logged in: {why}"))
-                .hint(agent.tool.login_advice()),
+                .hint(agent.tool.login_advice())
+                .cause(Cause::Login),
         };
-        budget.give_up_on(tool, &unusable);
-        Err(unusable)
+        Err(budget.give_up_on(tool, unusable))
     }
 
     /// The error for an agent that `did` the wrong thing, or for the boundary if that was why.

@@ -1,6 +1,7 @@
 //! The agents of steps: which tool each role gets, how it is started, and what becomes of its work.
 
 pub mod allowance;
+pub mod briefing;
 mod choice;
 pub mod delegate;
 pub mod headless;

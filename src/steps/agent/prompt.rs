@@ -7,6 +7,7 @@ use crate::config::SkillRef;
 use crate::engine::Look;
 use crate::error::Result;
 use crate::skills::{Binding, Delegation, SessionKind, SkillFlags, resolve};
+use crate::steps::shared::talk::Talk;
 use crate::steps::values::Head;
 use crate::text;
 use crate::workspace::SUMMARY_FILE;
@@ -34,7 +35,7 @@ pub struct Prompt {
 }
 
 impl Prompt {
-    pub fn render(&self, look: &Look, head: &Head, is_confined: bool) -> Result<String> {
+    pub async fn render(&self, look: &Look, head: &Head, is_confined: bool) -> Result<String> {
         let (task, workspace) = (&head.task, head.workspace());
         let checks = look.config().checks.iter();
         let checks = checks.map(|(name, check)| json!({"name": name, "run": check.run}));
@@ -52,6 +53,9 @@ impl Prompt {
         });
         for (name, value) in self.values.as_object().into_iter().flatten() {
             values[name] = value.clone();
+        }
+        if values.get("comments").is_none() {
+            values["comments"] = Talk::of(look, head).await?.shown(&[]);
         }
         Ok(agents::prompt::render(self.role, &values))
     }

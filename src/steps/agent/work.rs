@@ -4,8 +4,9 @@
 //! whose the loose files are, and never pays again for an agent that had finished.
 
 use serde_json::{Value, json};
-use wade_cache::Manifest;
+use wade_cache::{Digest, Manifest};
 
+use super::briefing::{self, Briefing};
 use super::choice::Agent;
 use super::headless::{self, Turn};
 use super::preflight;
@@ -19,6 +20,7 @@ use crate::manifest_kind::ManifestKind;
 use crate::state::{Attempt, Trouble};
 use crate::steps::hooks;
 use crate::steps::shared::neighbours::Neighbours;
+use crate::steps::shared::question::Question;
 use crate::steps::shared::{commit, merging, pull_text, repair};
 use crate::steps::values::Head;
 use crate::tasks::naming;
@@ -34,6 +36,8 @@ pub struct Assignment {
     pub values: Value,
     /// For a fix, what it is to fix.
     pub troubles: Vec<Trouble>,
+    /// What people have said that its `values` hold.
+    pub hears: Vec<Digest>,
     /// Whether it takes up an attempt of its kind that is on record.
     pub continues: bool,
 }
@@ -46,6 +50,7 @@ impl Assignment {
             manifest: manifest.clone(),
             values,
             troubles: Vec::new(),
+            hears: Vec::new(),
             continues: true,
         }
     }
@@ -53,8 +58,10 @@ impl Assignment {
 
 /// Has the agent work, commits what it leaves, and journals the result.
 pub async fn perform(act: &mut Act, head: &mut Head, assignment: Assignment) -> Result<()> {
-    let Assignment { role, agent, manifest, values, troubles, continues } = assignment;
+    let Assignment { role, agent, manifest, mut values, troubles, hears, continues } = assignment;
     preflight::check(act, head).await?;
+    let Briefing { comments, heard, told } = briefing::read(act, head, role, &hears).await?;
+    values["comments"] = comments;
     let mut attempt = Attempt {
         manifest,
         from: head.commit,
@@ -62,13 +69,15 @@ pub async fn perform(act: &mut Act, head: &mut Head, assignment: Assignment) -> 
         reply: None,
         duration_ms: 0,
         conversation: None,
+        heard,
     };
     if let Some(earlier) = &act.record().attempt
         && continues
         && earlier.manifest.kind() == attempt.manifest.kind()
     {
         attempt.from = earlier.from;
-        if earlier.manifest == attempt.manifest && !act.is_redo {
+        let has_asked = act.journal().question().is_some();
+        if (earlier.manifest == attempt.manifest || has_asked) && !act.is_redo {
             attempt.conversation.clone_from(&earlier.conversation);
         }
     }
@@ -80,6 +89,9 @@ pub async fn perform(act: &mut Act, head: &mut Head, assignment: Assignment) -> 
         if let Some(attempt) = &mut record.attempt {
             attempt.reply = Some(turn.reply.clone());
             attempt.duration_ms = duration_ms;
+            if turn.reply.stop().is_some() {
+                attempt.heard = told;
+            }
         }
     })?;
     if conclude(act, head).await? {
@@ -95,7 +107,7 @@ async fn turn(
     head: &Head,
     role: Role,
     agent: &Agent,
-    values: Value,
+    mut values: Value,
 ) -> Result<Turn> {
     let workspace = head.workspace();
     if !workspace.was_clean() {
@@ -105,6 +117,8 @@ async fn turn(
     workspace.set_clean(false);
     act.update(|record| record.untrusted = true)?;
 
+    values["minutes"] = headless::time_limit(agent).as_secs().div_ceil(60).into();
+    values["asked"] = Question::last(act).map(|it| it.stop.words().to_owned()).into();
     let prompt = Prompt { role, skills: prompt::skills(act, head, role, &[])?, values };
     let neighbours = Neighbours::of(act.repo(), &head.branch)?;
     let turn = headless::run(act, head, agent, &prompt, None).await;
@@ -131,11 +145,11 @@ pub fn uncommitted<S: Step>(look: &Look, work: S::Work) -> Option<Todo<S>> {
 pub async fn unfinished(look: &Look, head: &Head, kind: ManifestKind) -> Result<Option<Attempt>> {
     let attempt = look.record().attempt.clone();
     let Some(attempt) = attempt.filter(|it| kind.is_kind_of(&it.manifest)) else { return Ok(None) };
-    let mut is_left = false;
+    let mut is_left = look.journal().question().is_some();
     if kind == ManifestKind::Launch {
         // An agent that only read so far has a conversation worth continuing.
         let has_read = attempt.conversation.is_some() && look.journal().last_launch().is_none();
-        is_left = has_read || attempt.from != head.commit;
+        is_left |= has_read || attempt.from != head.commit;
     }
     if let (false, Some(workspace)) = (is_left, &head.workspace) {
         is_left = !workspace.status().await?.is_clean();
@@ -152,6 +166,7 @@ pub fn of(head: &Head) -> Result<Work> {
         reply: Reply::default(),
         description: pull_text::summary_file(head),
         upon: head.footings()?,
+        heard: Vec::new(),
     })
 }
 
@@ -161,6 +176,9 @@ pub async fn conclude(act: &mut Act, head: &mut Head) -> Result<bool> {
     let attempt = record.attempt.clone().expect("there is an attempt to conclude");
     let kind = ManifestKind::of(&attempt.manifest);
     hooks::restore(act, head).await?;
+    if attempt.reply.as_ref().is_some_and(|reply| reply.stop().is_some()) {
+        return Err(stop(act, head, attempt).await?);
+    }
     let message = match (&record.merge, kind) {
         (Some(merge), _) => {
             if let Err(error) = merging::check_resolved(head, merge).await {
@@ -180,14 +198,37 @@ pub async fn conclude(act: &mut Act, head: &mut Head) -> Result<bool> {
 
     let counts = kind != Some(ManifestKind::Launch) || !head.change()?.is_empty();
     if counts {
-        let work =
-            Work { from: attempt.from, reply: attempt.reply.unwrap_or_default(), ..of(head)? };
+        let work = Work {
+            from: attempt.from,
+            reply: attempt.reply.unwrap_or_default(),
+            heard: attempt.heard,
+            ..of(head)?
+        };
         let mut receipt = work.into_receipt(attempt.manifest);
         receipt.duration_ms = attempt.duration_ms;
         act.append(receipt)?;
     }
     act.update(|record| record.attempt = None)?;
     Ok(counts)
+}
+
+/// Journals and posts the words of an agent that has stopped for a person, and returns them as the
+/// task's end. The attempt stays on record, for the same conversation to go on.
+async fn stop(act: &mut Act, head: &mut Head, attempt: Attempt) -> Result<Error> {
+    // So that another machine can take it up. What cannot be committed stays in the worktree.
+    if act.record().merge.is_none() {
+        commit::work(act, head, &head.subject()?).await?;
+    }
+    let reply = attempt.reply.unwrap_or_default();
+    let work = Work { from: attempt.from, reply, heard: attempt.heard, ..of(head)? };
+    let manifest = ManifestKind::Question.manifest().with("task", head.task.digest());
+    act.append(work.into_receipt(manifest))?;
+    act.update(|record| record.attempt.iter_mut().for_each(|attempt| attempt.reply = None))?;
+    let question = Question::last(act).expect("it has just been journalled");
+    if !act.run.options.safe {
+        question.post(&*head.batch.services.provider, &head.task).await?;
+    }
+    Ok(question.error(&head.task))
 }
 
 /// Commits everything. If something stands in the way, an agent gets one turn to mend it.

@@ -1,18 +1,12 @@
 //! What holds a merge back although the forge would allow it: a draft, CI, and members' threads.
 
-use std::path::Path;
-use std::time::Duration;
-
 use jiff::Timestamp;
 
 use crate::engine::{Done, Label, Look, Need, NodeKind, Step};
 use crate::error::{Error, Result};
-use crate::forge::{Ci, Pull, Thread};
+use crate::forge::{Ci, Outlook, Pull, Thread, ci_files};
 use crate::steps::values::Head;
 use crate::text;
-
-/// How long CI may take to show a first check.
-const CI_START: Duration = Duration::from_secs(600);
 
 /// Stops work that is still being written, before anything is paid for or pushed.
 pub struct RefuseDraft {
@@ -54,29 +48,16 @@ pub fn draft(pull: &Pull) -> Error {
 
 /// What CI is still to do. `began` is when the forge got the head.
 pub fn awaited_ci(look: &Look, head: &Head, ci: &Ci, began: Timestamp) -> Result<Option<String>> {
-    if !ci.running.is_empty() {
-        return Ok(Some(format!("the check {}", text::list(&ci.running))));
-    }
-    if !ci.is_empty() || !(ci.runs_on_base || has_workflow(look, head)?) {
-        return Ok(None);
-    }
-    if Timestamp::now() < began + CI_START {
-        return Ok(Some("CI to start".into()));
-    }
-    look.warn("no check has appeared in ten minutes, so the merge goes on without CI");
-    Ok(None)
-}
-
-/// Whether the base has a GitHub workflow that runs for pushes or pull requests.
-fn has_workflow(look: &Look, head: &Head) -> Result<bool> {
-    let repo = look.repo();
-    let workflows = repo.files_in(head.base.commit, Path::new(".github/workflows"))?;
-    Ok(workflows.into_iter().any(|(_, entry)| {
-        let text = String::from_utf8_lossy(&repo.content_of(entry)).into_owned();
-        let triggers = text.split("\njobs:").next().unwrap_or_default();
-        let mut words = triggers.split(|c: char| !c.is_alphanumeric() && c != '_');
-        words.any(|word| ["push", "pull_request", "pull_request_target"].contains(&word))
-    }))
+    let has_files = ci.is_empty() && ci_files::runs_on_changes(look.repo(), head.base.commit)?;
+    Ok(match ci.outlook(has_files, began, Timestamp::now()) {
+        Outlook::Running => Some(format!("the check {}", text::list(&ci.running))),
+        Outlook::Expected(_) => Some("CI to start".into()),
+        Outlook::Absent => {
+            look.warn("no check has appeared in ten minutes, so the merge goes on without CI");
+            None
+        }
+        Outlook::Green | Outlook::Failed | Outlook::Stalled => None,
+    })
 }
 
 /// Refuses failed CI and members' open threads, unless `--override` lands the task despite them.
@@ -89,14 +70,14 @@ pub fn refuse_objections(
 ) -> Result<()> {
     let is_member_s = |thread: &&Thread| {
         let mut comments = thread.comments.iter();
-        !thread.is_resolved
-            && comments.any(|it| it.is_by_member && !it.body.contains("<!-- wade:reply:"))
+        !thread.is_resolved && comments.any(|it| it.is_by_member && !it.is_wade_s())
     };
     let open: Vec<_> = threads.iter().filter(is_member_s).map(Thread::place).collect();
     let mut objections = Vec::new();
     if !ci.failed.is_empty() {
         objections.push(format!("the check {} failed", text::list(&ci.failed)));
     }
+    objections.extend_from_slice(&ci.stalled);
     if !open.is_empty() {
         objections.push(format!("a thread on {} is open", text::list(open)));
     }

@@ -5,6 +5,7 @@ mod message;
 mod squash;
 mod step;
 mod tidy;
+mod tracking;
 
 pub use holds::RefuseDraft;
 pub use step::{Landing, Merge};

@@ -34,12 +34,19 @@ pub async fn pull(act: &Act, pushed: &Pushed, forge: &dyn Forge, pull: &Pull) ->
     let started = Instant::now();
     let began = push::time_of(act, head)?;
     let mut pause = Duration::from_millis(250);
-    let mut was_queued = false;
+    let mut last_queued: Option<Instant> = None;
+    let queue_lag = wait::limit("WADE_HTTP_TIMEOUT", LAG);
     let mut announced = String::new();
     loop {
         let now = forge.standing(number).await?;
         let may_lag = pushed.is_new && started.elapsed() < LAG;
         let is_gated = now.head == head.commit;
+        // An earlier run may have pushed only a moment ago.
+        let is_stale =
+            !is_gated && act.repo().contains(head.commit, now.head)? && started.elapsed() < LAG;
+        if now.is_queued {
+            last_queued = Some(Instant::now());
+        }
         // A base that was taken back has moved too: the merge would return what it lost.
         let is_behind = now.base.is_some_and(|base| base != head.base.commit);
         let awaited = match now.prospect {
@@ -50,10 +57,16 @@ pub async fn pull(act: &Act, pushed: &Pushed, forge: &dyn Forge, pull: &Pull) ->
             _ if now.state == PullState::Closed => {
                 return stopped(Error::failed, "it has been closed");
             }
-            _ if !is_gated && may_lag => format!("{} to see the push", forge.name()),
+            _ if !is_gated && (may_lag || is_stale) => format!("{} to see the push", forge.name()),
             _ if !is_gated => return stopped(Error::failed, "someone pushed to it after the gate"),
             _ if now.is_queued => "the merge queue".to_owned(),
-            _ if was_queued => return stopped(Error::failed, "the merge queue dropped it"),
+            // It leaves the queue before it shows as merged.
+            _ if last_queued.is_some_and(|seen| seen.elapsed() < pause + queue_lag) => {
+                "the merge queue".to_owned()
+            }
+            _ if last_queued.is_some() => {
+                return stopped(Error::failed, "the merge queue dropped it");
+            }
             // A queue tests the combination itself. Without one, the forge would land it untested.
             _ if is_behind && !now.uses_queue => return Err(base_moved(head)),
             Prospect::Failed(why) => return stopped(Error::failed, &why),
@@ -62,14 +75,15 @@ pub async fn pull(act: &Act, pushed: &Pushed, forge: &dyn Forge, pull: &Pull) ->
             Prospect::Held if may_lag => "its checks to start".to_owned(),
             Prospect::Ready | Prospect::Held
                 if (now.ci.failed.is_empty() || act.run.options.overrides)
-                    && let Some(what) = holds::awaited_ci(act, head, &now.ci, began)? =>
+                    && let Some(what) =
+                        holds::awaited_ci(act, head, &now.ci, began.min(now.updated_at))? =>
             {
                 what
             }
             Prospect::Ready | Prospect::Held if now.uses_queue => {
                 last_look(act, head, forge, number, &now.ci).await?;
                 forge.enqueue(pull, head.commit).await?;
-                was_queued = true;
+                last_queued = Some(Instant::now());
                 continue;
             }
             Prospect::Held => {
@@ -104,6 +118,7 @@ async fn last_look(
     number: u64,
     ci: &Ci,
 ) -> Result<Pull> {
+    head.batch.claims.confirm(head.id()).await?;
     let (pull, threads, ()) =
         try_join!(forge.pull(number), forge.threads(number), marks::refuse_closed(head))?;
     if pull.is_draft {
@@ -118,6 +133,7 @@ async fn last_look(
 /// The head contains the base, so its tree on top of the base is exactly what was gated.
 pub async fn push(act: &mut Act, head: &Head) -> Result<()> {
     let (base, branches, git) = (&head.base, &head.batch.branches, act.git());
+    head.batch.claims.confirm(head.id()).await?;
     marks::refuse_closed(head).await?;
     let Squash { subject, body } = message::of(act, head, None)?;
     let message = format!("{subject}\n\n{body}\n");

@@ -2,6 +2,7 @@
 
 use futures_util::future::join_all;
 
+use super::tracking;
 use crate::engine::Act;
 use crate::error::Result;
 use crate::git::{CommitId, worktrees};
@@ -15,6 +16,9 @@ pub async fn close_and_tidy(act: &Act, Finished { how, head, last }: &Finished) 
     if is_open && !act.record().leaves_task_open {
         head.batch.services.provider.close(&head.task, Closing::Completed).await?;
         act.update(|record| record.closed = true)?;
+    }
+    if !act.record().leaves_task_open {
+        tracking::tick(act, head).await;
     }
     match last {
         // A task that is merely closed may have work that never landed.

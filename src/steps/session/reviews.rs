@@ -109,7 +109,8 @@ impl Step for SelfReview {
         let done = match (self.acknowledges, known) {
             (false, known) => {
                 let prompt = self.review.prompt(look, evidence).await?;
-                let done = Done::ran(Answer::Prompt(prompt.render(look, &evidence.head, false)?));
+                let done =
+                    Done::ran(Answer::Prompt(prompt.render(look, &evidence.head, false).await?));
                 if known.is_none() { done.keeping(json!(Reviewed::Prompted)) } else { done }
             }
             (true, None) => {

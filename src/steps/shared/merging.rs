@@ -123,6 +123,23 @@ pub fn message(head: &Head, merge: &Merge) -> String {
     }
 }
 
+/// Puts the open conflicts of the task's merge on record, and lists them if there are any.
+pub async fn note_conflicts(act: &Act, head: &Head) -> Result<Option<String>> {
+    let Some(mut merge) = act.record().merge.clone() else { return Ok(None) };
+    let (workspace, mut open) = (head.workspace(), marked(head, &merge)?);
+    if workspace.checkout.is_merging() {
+        let mut conflicted = workspace.status().await?.conflicted_paths();
+        conflicted.retain(|path| !open.contains(path));
+        open.extend(conflicted);
+    }
+    if open.is_empty() {
+        return Ok(None);
+    }
+    let listed = text::join(open.iter().map(|path| path.display()), "\n");
+    merge.conflicts = open;
+    act.update(|record| record.merge = Some(merge)).map(|()| Some(listed))
+}
+
 /// Fails while a file that had a conflict still has its markers or, having none, is undecided.
 pub async fn check_resolved(head: &Head, merge: &Merge) -> Result<()> {
     let mut paths = marked(head, merge)?;

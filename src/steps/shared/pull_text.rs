@@ -23,6 +23,20 @@ const AGENT_FILES: &[&str] = &[
     "opencode.json", "wade.toml", ".wade.yml", ".claude", ".codex", ".cursor", ".agents", ".opencode",
 ];
 
+/// The base's template for pull requests, wherever a forge looks for one.
+pub fn template(look: &Look, head: &Head) -> Result<Option<String>> {
+    const NAMES: [&str; 2] = ["pull_request_template.md", "PULL_REQUEST_TEMPLATE.md"];
+    let places = [".github/", "", "docs/", ".gitea/", ".forgejo/"];
+    let paths = places.into_iter().flat_map(|place| NAMES.map(|name| format!("{place}{name}")));
+    for path in paths.chain([".gitlab/merge_request_templates/Default.md".into()]) {
+        if let Some(entry) = look.repo().entry(head.base.commit, &path)? {
+            let content = look.repo().content_of(entry);
+            return Ok(Some(crate::text::start_of(&String::from_utf8_lossy(&content), 16 << 10)));
+        }
+    }
+    Ok(None)
+}
+
 /// The worktree's `PR-SUMMARY.md`, if it says anything.
 pub fn summary_file(head: &Head) -> Option<String> {
     let workspace = head.workspace.as_ref().filter(|it| it.owns(Path::new(SUMMARY_FILE)))?;

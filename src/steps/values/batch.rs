@@ -8,6 +8,7 @@ use wade_graph::Pool;
 
 use crate::batcher::Batcher;
 use crate::branches::Branches;
+use crate::claims::Claims;
 use crate::engine::{PullReport, Reported, Run, TaskReport};
 use crate::error::Result;
 use crate::forge::Pull;
@@ -22,7 +23,10 @@ const PUSHES_AT_ONCE: usize = 100;
 pub struct Batch {
     pub run: Rc<Run>,
     pub branches: Branches,
-    pub services: Services,
+    pub services: Rc<Services>,
+    pub claims: Claims,
+    /// Held while a tracking issue is edited.
+    pub ticking: tokio::sync::Mutex<()>,
     pub limits: Rc<Limits>,
     pub checkouts: Rc<Checkouts>,
     /// Lets one fixer at a time try a failure that the base has too.
@@ -35,15 +39,17 @@ pub struct Batch {
 }
 
 impl Batch {
-    pub fn new(run: &Rc<Run>, branches: Branches, services: Services) -> Rc<Self> {
+    pub fn new(run: &Rc<Run>, branches: Branches, services: impl Into<Rc<Services>>) -> Rc<Self> {
         let limits = Limits::of_run(&run.project, &run.options);
         Rc::new(Self {
             run: run.clone(),
             checkouts: Checkouts::new(&limits, &branches.settings),
             mending: Pool::lock(),
             hooks_dir: branches.settings.hooks_dir(&run.project.repo).into(),
+            claims: Claims::new(&run.project, &branches),
+            ticking: Default::default(),
             branches,
-            services,
+            services: services.into(),
             limits,
             pushes: Batcher::new(PUSHES_AT_ONCE),
             preflight: Default::default(),

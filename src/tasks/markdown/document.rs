@@ -5,6 +5,7 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
+use crate::comment::{Author, AuthorKind, Comment};
 use crate::error::{Error, Result};
 use crate::files::line_at;
 use crate::markdown::outline;
@@ -305,6 +306,27 @@ pub fn edit(
             .hint("close its comments and code fences, each on a line of its own"));
     }
     Ok(changed)
+}
+
+/// The comments of a task, from the text that follows its body. Who can write the file can push.
+pub fn comments(text: &str) -> Vec<Comment> {
+    let headings: Vec<_> =
+        outline::lines(text).filter(|line| line.text.starts_with(COMMENT)).collect();
+    let ends = headings.iter().skip(1).map(|next| next.range.start).chain([text.len()]);
+    let mut seen: IndexMap<&str, u32> = IndexMap::new();
+    let comment = |(heading, end): (&outline::Line<'_>, usize)| {
+        let time = text[heading.range.clone()].trim().trim_start_matches(COMMENT);
+        // Its place among those of one minute, so that deleting an old comment renames no other.
+        let place = *seen.entry(time).and_modify(|count| *count += 1).or_default();
+        Comment {
+            id: format!("{time} {place}"),
+            body: unescape(outline::trim(&text[heading.range.end..end])),
+            is_by_member: true,
+            author: Some(Author { login: "a colleague".into(), kind: AuthorKind::Person }),
+            ..Comment::default()
+        }
+    };
+    headings.iter().zip(ends).map(comment).collect()
 }
 
 /// Adds a task at the end of the file.

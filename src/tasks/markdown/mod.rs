@@ -9,9 +9,13 @@ mod near_misses;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
+use wade_cache::Digest;
 
 use self::document::{Document, NOT_PLANNED, Section};
-use super::{Closing, Edit, Filter, IN_PROGRESS, NewTask, Provider, Task, TaskId, TaskState};
+use super::{
+    Closing, Edit, Filter, IN_PROGRESS, NewTask, Provider, Pulse, Task, TaskId, TaskState,
+};
+use crate::comment::Comment;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::files::{self, TextFile};
@@ -193,6 +197,25 @@ impl Provider for Markdown {
             edit.title.iter().for_each(|title| section.set_title(text, title));
         })
         .await
+    }
+
+    async fn comments(&self, task: &Task) -> Result<Vec<Comment>> {
+        Ok(document::comments(&self.read_one(&task.id).await?.comments))
+    }
+
+    async fn pulses(&self, tasks: &[&Task], labels: &[String]) -> Result<Vec<Pulse>> {
+        let has_label = |task: &Task| {
+            task.labels.iter().any(|it| labels.iter().any(|label| label.eq_ignore_ascii_case(it)))
+        };
+        let file = self.load()?;
+        let pulse = |task: Task| {
+            let is_open = task.state != TaskState::Closed;
+            let is_wanted =
+                (is_open && has_label(&task)) || tasks.iter().any(|it| it.id == task.id);
+            let value = Digest::of_parts([&task.title, &task.body, &task.comments]);
+            is_wanted.then_some(Pulse { id: task.id, is_open, value })
+        };
+        Ok(Document::parse(&self.path, &file.text).tasks().filter_map(pulse).collect())
     }
 
     async fn comment(&self, task: &Task, comment: &str) -> Result<()> {

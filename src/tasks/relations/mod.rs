@@ -76,6 +76,11 @@ impl Task {
         all.into_iter().filter(|id| *id != self.id).collect()
     }
 
+    /// A tracking issue's body with the `done` tasks ticked, and whether an empty box is left.
+    pub fn with_ticks(&self, done: &[TaskId]) -> (String, bool) {
+        tracking::with_ticks(self, done)
+    }
+
     /// The lines that look like a dependency or a tracked task, and that wade does not follow.
     pub fn warnings(&self) -> Vec<String> {
         if self.state == TaskState::Closed {

@@ -52,6 +52,26 @@ pub fn leading_items(task: &Task) -> Vec<TaskId> {
     shown_lines(&task.body).into_iter().filter(is_unticked).filter_map(leading).collect()
 }
 
+/// The body with the boxes ticked whose tasks are all `done`, and whether an empty box is left.
+pub fn with_ticks(task: &Task, done: &[TaskId]) -> (String, bool) {
+    let (names, mut body, mut is_left) = (Names::around(task), task.body.clone(), false);
+    for line in
+        shown_lines(&task.body).iter().filter(|it| it.role == Role::Box { is_ticked: false })
+    {
+        let tasks = item(line, &names).tasks;
+        let before = task.body.get(..line.offset).unwrap_or_default();
+        let start = before.rfind('\n').map_or(0, |at| at + 1);
+        let place = task.body[start..].lines().next().and_then(|it| it.find("[ ]"));
+        match place {
+            Some(at) if !tasks.is_empty() && tasks.iter().all(|id| done.contains(id)) => {
+                body.replace_range(start + at..start + at + 3, "[x]");
+            }
+            _ => is_left = true,
+        }
+    }
+    (body, is_left)
+}
+
 /// An item stands for the tasks that it starts with, or else for the one that it names.
 fn item(line: &ShownLine, names: &Names) -> List {
     let words = names.words(&line.text);

@@ -1,0 +1,3 @@
+#!/bin/sh
+set -e
+sh greet.sh | grep -q '^H'
