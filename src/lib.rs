@@ -28,6 +28,7 @@ mod plans;
 mod policy;
 mod process;
 mod project;
+mod rest;
 mod runtime;
 mod sandbox;
 mod secrets;

@@ -4,10 +4,14 @@ use std::rc::Rc;
 
 use wade_graph::CancellationToken;
 
-use crate::config::{Config, ProviderName};
+use crate::config::{Config, ForgeKind, ProviderName};
 use crate::error::{Error, Result};
+use crate::files;
 use crate::forge::Forge;
-use crate::forge::github::{Github, Location};
+use crate::forge::gitea::{self, Gitea};
+use crate::forge::github::{self, Github};
+use crate::forge::gitlab::{self, Gitlab};
+use crate::forge::site::Site;
 use crate::git::{Remote, Repo, Settings};
 use crate::project::Project;
 use crate::state::{Record, State};
@@ -46,8 +50,8 @@ impl Services {
 }
 
 pub fn no_forge() -> Error {
-    Error::usage("this needs pull requests, and the remote is not on GitHub")
-        .hint("set `GH_REPO` if it is")
+    Error::usage("this needs pull requests, and the remote is on no forge that wade knows")
+        .hint("set `forge.kind` if it is on GitHub, GitLab, Gitea or Forgejo")
 }
 
 /// The task provider alone, which for Markdown and ClickUp needs no forge's token.
@@ -67,18 +71,69 @@ pub async fn forge(
     settings: &Settings,
     cancel: &CancellationToken,
 ) -> Result<Option<Rc<dyn Forge>>> {
-    let Some(location) = location(repo, config, settings).await? else { return Ok(None) };
-    Ok(Some(Rc::new(Github::connect(location, cancel).await?)))
+    Ok(match location(repo, config, settings).await? {
+        Some(Location::Github(it)) => Some(Rc::new(Github::connect(it, cancel).await?)),
+        Some(Location::Gitlab(it)) => Some(Rc::new(Gitlab::connect(it, cancel).await?)),
+        Some(Location::Gitea(it)) => Some(Rc::new(Gitea::connect(it, cancel)?)),
+        None => None,
+    })
 }
 
-/// Whether there is a forge, which takes no token to tell.
+/// Which forge there is, which takes no token to tell.
+pub async fn forge_kind(repo: &Repo, config: &Config, settings: &Settings) -> Result<ForgeKind> {
+    Ok(match location(repo, config, settings).await? {
+        Some(Location::Github(_)) => ForgeKind::Github,
+        Some(Location::Gitlab(_)) => ForgeKind::Gitlab,
+        Some(Location::Gitea(_)) => ForgeKind::Gitea,
+        None => ForgeKind::None,
+    })
+}
+
 pub async fn has_forge(repo: &Repo, config: &Config, settings: &Settings) -> Result<bool> {
-    Ok(location(repo, config, settings).await?.is_some())
+    Ok(forge_kind(repo, config, settings).await? != ForgeKind::None)
+}
+
+enum Location {
+    Github(github::Location),
+    Gitlab(gitlab::Location),
+    Gitea(gitea::Location),
 }
 
 async fn location(repo: &Repo, config: &Config, settings: &Settings) -> Result<Option<Location>> {
     let url = Remote::choose(settings, repo)?.and_then(|remote| settings.remote_url(&remote.name));
-    Location::find(url.as_deref(), config.provider.name == Some(ProviderName::Github)).await
+    let kind = config.forge.kind.or(config.provider.name.and_then(ProviderName::forge));
+    let repository = config.forge.repository.as_deref();
+    if let None | Some(ForgeKind::Github) = kind
+        && let Some(found) =
+            github::Location::find(url.as_deref(), repository, kind.is_some()).await?
+    {
+        return Ok(Some(Location::Github(found)));
+    }
+    let site = match &url {
+        Some(url) if kind != Some(ForgeKind::None) => Site::of_remote(url).await,
+        _ => None,
+    };
+    let is_on = |wanted, recognises: fn(&Site) -> bool| {
+        kind.map_or_else(|| site.as_ref().is_some_and(recognises), |kind| kind == wanted)
+    };
+    Ok(if is_on(ForgeKind::Gitlab, gitlab::Location::recognises) {
+        Some(Location::Gitlab(gitlab::Location::find(site.as_ref(), repository)?))
+    } else if is_on(ForgeKind::Gitea, gitea::Location::recognises) {
+        Some(Location::Gitea(gitea::Location::find(site.as_ref(), repository)?))
+    } else {
+        None
+    })
+}
+
+/// Whether a project whose config names no provider keeps its tasks in Markdown.
+pub fn defaults_to_markdown(repo: &Repo, config: &Config, forge: ForgeKind) -> bool {
+    let file = config.provider.settings.path.as_deref().unwrap_or("ISSUES.md".as_ref());
+    match forge {
+        ForgeKind::Github => false,
+        // Task 42 of such a file must not silently become issue 42.
+        ForgeKind::Gitlab | ForgeKind::Gitea => files::resolve(&repo.main.root, file).exists(),
+        ForgeKind::None => true,
+    }
 }
 
 fn markdown(project: &Project) -> Markdown {
@@ -98,8 +153,9 @@ fn provider_with(
     Ok(match (config.provider.name, forge) {
         (Some(ProviderName::Clickup), _) => Box::new(Clickup::connect(&config.provider, cancel)?),
         (Some(ProviderName::Markdown), _) | (_, None) => Box::new(markdown(project)),
-        (Some(ProviderName::Github) | None, Some(forge)) => {
-            forge.clone().issues(&config.project.issue_label)
+        (None, Some(forge)) if defaults_to_markdown(&project.repo, config, forge.kind()) => {
+            Box::new(markdown(project))
         }
+        (_, Some(forge)) => forge.clone().issues(&config.project.issue_label),
     })
 }

@@ -10,6 +10,7 @@ use url::{Host, Url};
 use wade_graph::CancellationToken;
 
 use crate::error::{Cause, Context, Error, Kind, Result};
+use crate::process::Launch;
 use crate::{text, wait};
 
 /// GitHub gives up on a request after ten seconds, so one that takes this long is lost.
@@ -55,6 +56,14 @@ pub fn token_in(variable: &str) -> Result<Option<String>> {
         return Ok(Some(token));
     }
     Err(Error::usage(format!("`{variable}` holds spaces or other characters that no token has")))
+}
+
+/// The token that a service's own program prints. `what` names it in a finding.
+pub async fn token_from(program: Launch, what: &str) -> Option<String> {
+    let output = program.capture(1 << 16).await.ok().filter(|output| output.exit.success())?;
+    let token = String::from_utf8_lossy(&output.stdout).trim().to_owned();
+    let is_token = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
+    is_token.then_some(token).inspect(|token| crate::secrets::remember(token, what))
 }
 
 pub struct Reply {

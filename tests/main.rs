@@ -11,6 +11,7 @@ mod damage;
 mod engine;
 mod faults;
 mod files;
+mod forges;
 mod git_hooks;
 mod github;
 mod guard;

@@ -18,6 +18,11 @@ pub struct Request {
 pub trait Service: Send + 'static {
     /// The status and body of the reply. A string is sent as plain text.
     fn answer(&mut self, request: &Request) -> (u16, Value);
+
+    /// More header lines for that reply.
+    fn headers(&self) -> String {
+        String::new()
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -69,7 +74,7 @@ impl<S: Service> Server<S> {
         act(&mut self.shared.lock().unwrap().service)
     }
 
-    /// Spoils the next request whose line in the log holds `words`.
+    /// Spoils the next request whose line in the log holds `words`, in which `*` is a gap.
     pub fn fault(&self, words: &str, fault: Fault) {
         self.shared.lock().unwrap().faults.push((words.into(), fault));
     }
@@ -112,7 +117,8 @@ fn serve<S: Service>(mut stream: &TcpStream, shared: &Mutex<Shared<S>>) -> Optio
     let query = request.body["query"].as_str().unwrap_or_default();
     let line = format!("{} {} {query}", request.method, request.url.path());
     let mut shared = shared.lock().unwrap();
-    let due = shared.faults.iter().position(|(words, _)| line.contains(words));
+    let due =
+        shared.faults.iter().position(|(words, _)| words.split('*').all(|it| line.contains(it)));
     let fault = due.map(|at| shared.faults.remove(at).1);
     shared.log.push(line);
     if let Some(Fault::FailAfterEffect | Fault::DropAfterEffect) = fault {
@@ -130,7 +136,10 @@ fn serve<S: Service>(mut stream: &TcpStream, shared: &Mutex<Shared<S>>) -> Optio
     };
     let body = body.as_str().map_or_else(|| body.to_string(), str::to_owned);
     let head = format!("HTTP/1.1 {status} -\r\nconnection: close\r\nretry-after: {wait}");
+    let more = shared.service.headers();
     stream
-        .write_all(format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes())
+        .write_all(
+            format!("{head}\r\n{more}content-length: {}\r\n\r\n{body}", body.len()).as_bytes(),
+        )
         .ok()
 }

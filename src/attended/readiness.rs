@@ -124,7 +124,7 @@ impl Readiness {
             .must_write(&common, Status::GitBlocked)
     }
 
-    /// Also whether GitHub answers, where that is the forge and the session will need it.
+    /// Also whether the forge answers, where there is one and the session will need it.
     pub async fn full(phase: Phase, cancel: &CancellationToken) -> Result<Self> {
         let ready = Self::local(phase);
         // An unattended agent has no token, since wade talks to the forge for it.
@@ -147,7 +147,7 @@ impl Readiness {
                 ready.fail(Status::AuthBlocked, &format!("{message}; {}", hint.unwrap_or_default()))
             }
             Ok(Err(error)) => ready.fail(Status::ApiBlocked, &error.message),
-            Err(_) => ready.fail(Status::ApiBlocked, "GitHub did not answer in time"),
+            Err(_) => ready.fail(Status::ApiBlocked, "the forge did not answer in time"),
         })
     }
 

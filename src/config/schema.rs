@@ -17,6 +17,7 @@ pub struct Config {
     pub version: Option<u32>,
     pub project: ProjectConfig,
     pub provider: ProviderConfig,
+    pub forge: ForgeConfig,
     pub ai: Ai,
     /// For each tool, the model to use for each complexity of task.
     pub models: IndexMap<String, Tiers>,
@@ -83,8 +84,43 @@ pub struct ProviderConfig {
 #[serde(rename_all = "lowercase")]
 pub enum ProviderName {
     Github,
+    Gitlab,
+    Gitea,
     Markdown,
     Clickup,
+}
+
+impl ProviderName {
+    /// The forge whose issues these tasks are.
+    pub fn forge(self) -> Option<ForgeKind> {
+        match self {
+            Self::Github => Some(ForgeKind::Github),
+            Self::Gitlab => Some(ForgeKind::Gitlab),
+            Self::Gitea => Some(ForgeKind::Gitea),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ForgeConfig {
+    /// What holds the pull requests. By default, the remote's host tells.
+    pub kind: Option<ForgeKind>,
+    /// Such as `group/project`. By default, the remote's path.
+    pub repository: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, strum::IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum ForgeKind {
+    Github,
+    Gitlab,
+    /// Also Forgejo.
+    #[serde(alias = "forgejo")]
+    Gitea,
+    None,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

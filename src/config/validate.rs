@@ -144,6 +144,21 @@ fn project(config: &Config, problems: &mut Problems) {
         let message = format!("`project.merge_strategy` can only be `PR`, not `{strategy}`");
         problems.add(severity, &["project", "merge_strategy"], message);
     }
+    let issues_on = config.provider.name.and_then(super::ProviderName::forge);
+    problems.unless(
+        issues_on.zip(config.forge.kind).is_none_or(|(issues, pulls)| issues == pulls),
+        &["forge", "kind"],
+        "`provider.name` takes tasks from the issues of another forge than `forge.kind`",
+    );
+    let is_path = |path: &String| {
+        path.contains('/')
+            && path.split('/').all(|part| !["", ".", ".."].contains(&part) && !part.contains(':'))
+    };
+    problems.unless(
+        config.forge.repository.as_ref().is_none_or(is_path),
+        &["forge", "repository"],
+        "`forge.repository` must be a path such as `group/project`, with no host",
+    );
     if config.provider.name == Some(super::ProviderName::Clickup) {
         let settings = &config.provider.settings;
         for (name, value) in [("list_id", &settings.list_id), ("team_id", &settings.team_id)] {

@@ -10,7 +10,8 @@ use super::comment::post_once;
 use super::{
     Author, Comment, FailedJob, Feedback, NewPull, Pull, PullState, Squash, Standing, Thread,
 };
-use crate::error::{Cause, Result};
+use crate::config::ForgeKind;
+use crate::error::{Cause, Error, Result};
 use crate::git::CommitId;
 use crate::tasks::Provider;
 use crate::web::{exactly_once, repeatable};
@@ -33,6 +34,8 @@ pub trait Forge {
     /// The service, such as `GitHub`.
     fn name(&self) -> &'static str;
 
+    fn kind(&self) -> ForgeKind;
+
     /// Such as `acme/demo on github.com`.
     fn repository(&self) -> String;
 
@@ -40,6 +43,21 @@ pub trait Forge {
     fn issues(self: Rc<Self>, issue_label: &str) -> Box<dyn Provider>;
 
     async fn access(&self) -> Result<Access>;
+
+    /// Fails if an agent's work could not be proposed. It is asked once, before any is paid.
+    async fn check_writable(&self) -> Result<()> {
+        if self.access().await? == Access::Read {
+            return Err(Error::failed(format!("the token can only read {}", self.repository()))
+                .hint("use one that may write code, issues and pull requests")
+                .next("wade doctor"));
+        }
+        Ok(())
+    }
+
+    /// Whether the messages of a pull request's commits close issues, even if it is squashed.
+    fn heeds_commit_messages(&self) -> bool {
+        false
+    }
 
     async fn pull(&self, number: u64) -> Result<Pull>;
 
@@ -101,7 +119,10 @@ pub trait Forge {
     async fn send_squash(&self, pull: &Pull, head: CommitId, message: &Squash) -> Result<()>;
 
     /// Called only where the [`Standing`] says that there is a queue.
-    async fn send_enqueue(&self, pull: &Pull, head: CommitId) -> Result<()>;
+    async fn send_enqueue(&self, pull: &Pull, head: CommitId) -> Result<()> {
+        let (name, number, head) = (self.name(), pull.number, head.short());
+        Err(Error::failed(format!("{name} has no merge queue for #{number} at {head}")))
+    }
 }
 
 impl dyn Forge + '_ {

@@ -21,7 +21,7 @@ pub fn check_size(what: &str, text: &str) -> Result<()> {
     match text.chars().count() {
         ..=MAX_BODY => Ok(()),
         size => Err(Error::failed(format!(
-            "{what} would have {size} characters, and GitHub takes {MAX_BODY}"
+            "{what} would have {size} characters, and the limit is {MAX_BODY}"
         ))
         .hint("shorten it, or move long logs into a comment")),
     }

@@ -6,6 +6,7 @@ use regex_lite::{Captures, Regex};
 
 use crate::markdown::outline;
 use crate::secrets;
+use crate::tasks::naming::CLOSING_WORDS;
 
 /// Invisible, and enough to keep a forge from reading a word as a mention or a reference.
 const BREAK: &str = "\u{200b}";
@@ -16,12 +17,14 @@ pub fn inert(text: &str) -> String {
     static CLOSES: LazyLock<Regex> = LazyLock::new(|| {
         // Markup, tags and entities may stand between the keyword and the reference.
         let gap = r"(?:[^a-z0-9#]|<[^>]*>|&#?\w+;)*?";
-        let reference = r"[\w.-]+/[\w.-]+\\?#|#|&num;|gh-|https?://";
-        let pattern = format!(r"(?i)(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?){gap}(?:{reference})");
+        let reference = r"[\w./-]+\\?#|#|&num;|!\d|gh-|https?://";
+        let pattern = format!(r"(?i)(?:{CLOSING_WORDS}){gap}(?:issues?{gap})?(?:{reference})");
         Regex::new(&pattern).expect("the pattern is valid")
     });
-    static KEYWORD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("(?i)(clo|fi|reso)(se|x|lve)").expect("the pattern is valid"));
+    static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new("(?i)(clo|fi|reso|imple|reo)(s[ei]|x|lv|ment|pen)")
+            .expect("the pattern is valid")
+    });
     static MENTION: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i)(^|[^a-z0-9])(@|&#0*64;|&#x0*40;|&commat;)([a-z0-9])")
             .expect("the pattern is valid")
@@ -71,6 +74,10 @@ mod tests {
         assert_eq!(
             shown("_fixes #7_, fix&nbsp;\\#8, <b>closes</b> &#35;9"),
             "_fi~xes #7_, fi~x&nbsp;\\#8, <b>clo~ses</b> &#35;9"
+        );
+        assert_eq!(
+            shown("Implements #7, closing issues g/s/p#8, closes !9"),
+            "Imple~ments #7, clo~sing issues g/s/p#8, clo~ses !9"
         );
         assert_eq!(shown("Fix<close #9>#"), "Fi~x<clo~se #9>#");
         assert_eq!(shown("## Review Status"), "## Review~ Status");

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::{Ci, PullState};
 use crate::git::CommitId;
+use crate::text;
 
 /// A pull request's prospects at one moment.
 #[derive(Debug)]
@@ -44,4 +45,16 @@ pub enum Prospect {
     Blocked(String),
     /// A required check failed.
     Failed(String),
+}
+
+impl Prospect {
+    /// The failure among the checks that a base requires, if there is one.
+    pub(super) fn of_required_failure(required: &Ci) -> Option<Self> {
+        let why = match (&required.failed[..], &required.stalled[..]) {
+            ([], []) => return None,
+            ([], stalled) => stalled.join(", and "),
+            (failed, _) => format!("{} failed", text::list(failed)),
+        };
+        Some(Self::Failed(format!("the required check {why}")))
+    }
 }

@@ -60,6 +60,9 @@ fn parse(hex: &str) -> Result<Oid, git2::Error> {
 }
 
 impl CommitId {
+    /// The id with which git says "no commit".
+    pub const NONE: Self = Self(Oid::ZERO_SHA1);
+
     pub fn short(self) -> String {
         self.to_string()[..7].to_owned()
     }

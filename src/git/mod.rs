@@ -40,5 +40,6 @@ pub use mirroring::Mirroring;
 pub use remote::{Push, Remote};
 pub use repo::Repo;
 pub use settings::Settings;
+pub use signing::Finish;
 pub use status::{Conflict, Status};
 pub use tree::{Entry, FileChange};

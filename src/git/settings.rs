@@ -68,7 +68,10 @@ impl Settings {
             let long = key
                 .strip_prefix("url.")?
                 .strip_suffix(".insteadof")
-                .filter(|long| long.contains("github"))?;
+                // An address that names a host stands, wherever git is sent in its place.
+                .filter(|long| {
+                    long.contains("github") || (long.contains(':') && !short.contains(['.', '/']))
+                })?;
             Some(format!("{long}{}", url.strip_prefix(short)?))
         });
         Some(spelled_out.unwrap_or(url.to_owned()))

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::config::Config;
+use crate::config::{Config, ForgeKind};
 use crate::error::Result;
 use crate::git::{Remote, Repo};
 use crate::{agents, services};
@@ -19,14 +19,14 @@ pub struct Commands {
 /// What the clone knows of its remote.
 pub struct Hosting {
     pub main_branch: String,
-    pub is_on_github: bool,
+    pub forge: ForgeKind,
 }
 
 pub async fn hosting(repo: &Repo) -> Result<Hosting> {
     let settings = repo.settings().await?;
     Ok(Hosting {
         main_branch: repo.known_main(Remote::choose(&settings, repo)?.as_ref())?,
-        is_on_github: services::has_forge(repo, &Config::default(), &settings).await?,
+        forge: services::forge_kind(repo, &Config::default(), &settings).await?,
     })
 }
 

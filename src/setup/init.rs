@@ -9,7 +9,7 @@ use wade_cache::Digest;
 
 use super::detect::Hosting;
 use super::{detect, migrate};
-use crate::config::{self, Editor, ProviderName, TOML_FILE};
+use crate::config::{self, Editor, ForgeKind, ProviderName, TOML_FILE};
 use crate::error::{Context, Result};
 use crate::files::{self, TextFile};
 use crate::git::Repo;
@@ -27,7 +27,7 @@ pub struct Draft {
     /// The `.wade.yml` that it was made from.
     pub converted: Option<PathBuf>,
     pub warnings: Vec<String>,
-    pub is_on_github: bool,
+    pub forge: ForgeKind,
 }
 
 impl Draft {
@@ -52,8 +52,8 @@ impl Draft {
         }
         let config = editor.load(&tools)?.config;
 
-        let Hosting { main_branch, is_on_github } = hosting;
-        let mut draft = Self { editor, install: None, converted, warnings, is_on_github };
+        let Hosting { main_branch, forge } = hosting;
+        let mut draft = Self { editor, install: None, converted, warnings, forge };
         let commands = detect::commands(main);
         if config.project.main_branch.is_none() {
             draft.editor.set(&["project", "main_branch"], main_branch)?;
@@ -99,7 +99,7 @@ impl Draft {
         }
         let comments: [(&[&str], &str); 8] = [
             (&["project"], "Tasks start from the main branch and land on it."),
-            (&["provider"], "Where tasks live: github, markdown or clickup."),
+            (&["provider"], "Where tasks live: github, gitlab, gitea, markdown or clickup."),
             (&["ai"], "The tool that plans, implements and reviews."),
             (&["models", "claude"], "The model for each complexity of task."),
             (&["checks", "lint"], "Each check must pass before a review."),
@@ -132,7 +132,7 @@ impl Draft {
             files::resolve(main, config.provider.settings.path.unwrap_or("ISSUES.md".into()));
         let is_markdown = match config.provider.name {
             Some(name) => name == ProviderName::Markdown,
-            None => !self.is_on_github,
+            None => self.forge == ForgeKind::None,
         };
         if is_markdown && tasks.starts_with(main) && !tasks.exists() {
             create(&tasks, "# Wade Issues\n", 0o666)?;

@@ -20,3 +20,18 @@ pub fn is_bookkeeping(label: &str) -> bool {
             .iter()
             .any(|start| label.starts_with(start))
 }
+
+/// The colour that wade-cli gives such a label, in hex digits.
+pub fn label_colour(label: &str) -> &'static str {
+    let colours = [
+        (IN_PROGRESS, "FBCA04"),
+        ("complexity:", "C5DEF5"),
+        ("planned-", "BFD4F2"),
+        ("implemented-", "D4C5F9"),
+        ("review-addressed-", "E8D5F5"),
+    ];
+    colours
+        .iter()
+        .find(|(start, _)| label.starts_with(start))
+        .map_or("EDEDED", |(_, colour)| colour)
+}

@@ -11,7 +11,7 @@ pub mod relations;
 mod task;
 
 pub use clickup::Clickup;
-pub use labels::{IN_PROGRESS, credits, is_bookkeeping};
+pub use labels::{IN_PROGRESS, credits, is_bookkeeping, label_colour};
 pub use markdown::Markdown;
 pub use markdown::landed::{FINISHES, LEAVES_OPEN};
 pub use provider::{Edit, Filter, NewTask, Provider, Pulse};

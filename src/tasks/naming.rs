@@ -101,12 +101,16 @@ pub fn mentions(text: &str, id: &TaskId) -> bool {
     Regex::new(&pattern).expect("the id is escaped").is_match(text)
 }
 
+/// A pattern for the words with which some forge closes, or reopens, the issue that follows.
+pub const CLOSING_WORDS: &str = "clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?|reopen(?:s|ed)?";
+
 /// `subject` with "fixes #7" made "fixes issue 7", since a commit's subject would close that issue.
 pub fn closing_nothing(subject: &str) -> String {
     static CLOSES: LazyLock<Regex> = LazyLock::new(|| {
-        let keyword = r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s*";
+        let keyword = format!(r"\b(?:{CLOSING_WORDS}):?\s*");
         let reference = r"(?:([\w.-]+/[\w.-]+)?#|gh-|https?://[^/\s]+/(\S+)/(?:issues|pull)/)";
-        Regex::new(&format!(r"(?i)({keyword}){reference}(\d+)")).expect("the pattern is valid")
+        Regex::new(&format!(r"(?i)({keyword})(?:issues? +)?{reference}(\d+)"))
+            .expect("the pattern is valid")
     });
     let disarmed = CLOSES.replace_all(subject, |found: &regex_lite::Captures<'_>| {
         let repository = found.get(2).or(found.get(3)).map(|it| format!(" of {}", it.as_str()));
@@ -156,6 +160,7 @@ mod tests {
             )
         };
         assert_eq!(subject("feat: a, closes #7, like #8", &[]), "feat: a, closes issue 7, like #8");
+        assert_eq!(subject("feat: implementing issue #7", &[]), "feat: implementing issue 7");
         assert_eq!(subject("Fixes a/b#7", &[]), "fix: Fixes issue 7 of a/b");
         assert_eq!(subject("#7 is back", &["test: a", "fix(ui): b"]), "fix: issue 7 is back");
         assert_eq!(subject("Explain it", &["wip", "docs: a"]), "docs: Explain it");

@@ -155,6 +155,12 @@ pub trait Provider {
         self.find(ids).await?.into_iter().collect()
     }
 
+    /// Whether someone has closed `task` since it was read. A service may have a cheaper way.
+    async fn is_closed(&self, task: &Task) -> Result<bool> {
+        let now = self.read_one(&task.id).await?;
+        Ok(now.state == TaskState::Closed && !now.is_closed_by_history)
+    }
+
     async fn read_one(&self, id: &TaskId) -> Result<Task> {
         self.find(std::slice::from_ref(id)).await?.remove(0)
     }

@@ -3,7 +3,7 @@
 use std::env;
 use std::process::Command;
 
-use crate::support::Outcome;
+use crate::support::{Outcome, is_skipped_without, skip};
 
 /// An address of that network which is not loopback's.
 pub const OUTSIDE: &str = "192.0.2.1";
@@ -15,16 +15,22 @@ pub fn isolated(test: impl FnOnce()) {
     if env::var_os(INSIDE).is_some() {
         return test();
     }
-    if env::var_os("WADE_CONFINED").is_some() {
-        return eprintln!("skipped, since no namespace can be made inside wade's own sandbox");
+    if is_skipped_without(&["unshare", "ip", "curl", "perl", "ssh-keygen"]) {
+        return;
+    }
+    let unshare = || {
+        let mut command = Command::new("unshare");
+        command.args(["--net", "--map-root-user"]);
+        command
+    };
+    if !unshare().arg("true").output().unwrap().status.success() {
+        return skip("no namespace can be made here");
     }
     let thread = std::thread::current();
-    let script = format!(
-        r#"PATH=$PATH:/usr/sbin:/sbin; ip link set lo up; ip address add {OUTSIDE}/32 dev lo; exec "$@""#
-    );
-    let mut command = Command::new("unshare");
-    command.args(["--net", "--map-root-user", "sh", "-ec", &script, "sh"]).env(INSIDE, "1");
+    let script = format!(r#"ip link set lo up; ip address add {OUTSIDE}/32 dev lo; exec "$@""#);
+    let mut command = unshare();
+    command.args(["sh", "-ec", &script, "sh"]).env(INSIDE, "1");
     command.arg(env::current_exe().unwrap()).args(["--exact", thread.name().unwrap()]);
-    let output = command.output().expect("these tests need `unshare` and `ip`");
+    let output = command.output().unwrap();
     Outcome::from(output).exits(0).stdout_has("1 passed");
 }

@@ -18,6 +18,18 @@ pub fn reject(message: &str) -> String {
     format!(r#"echo '{{"verdict": "changes", "findings": [{{"message": "{message}"}}]}}'"#)
 }
 
+/// Whether a test has to be skipped, since one of `programs` is not on PATH.
+pub fn is_skipped_without(programs: &[&str]) -> bool {
+    let missing = programs.iter().find(|program| which::which(program).is_err());
+    missing.inspect(|program| skip(&format!("`{program}` is not on PATH"))).is_some()
+}
+
+/// Says why a test cannot run here. With `WADE_SKIP_NO_TEST` set, that fails it.
+pub fn skip(why: &str) {
+    assert!(std::env::var_os("WADE_SKIP_NO_TEST").is_none(), "{why}");
+    eprintln!("skipped, since {why}");
+}
+
 #[track_caller]
 pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     let started = Instant::now();

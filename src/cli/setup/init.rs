@@ -81,8 +81,8 @@ impl Init {
 
     fn questions(&self, repo: &Repo, draft: &mut Draft) -> Result<()> {
         let editor = &mut draft.editor;
-        let mut providers = vec!["github", "markdown", "clickup"];
-        providers.swap(0, usize::from(!draft.is_on_github));
+        let mut providers = vec!["markdown", "github", "gitlab", "gitea", "clickup"];
+        providers.sort_by_key(|name| *name != <&str>::from(draft.forge));
         if choose(editor, &["provider", "name"], "Where do tasks live?", providers)? == "clickup" {
             fill(editor, &["provider", "settings", "team_id"], "ClickUp workspace id:")?;
             fill(editor, &["provider", "settings", "list_id"], "ClickUp list id:")?;

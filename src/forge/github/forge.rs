@@ -12,6 +12,7 @@ use super::issues::Issues;
 use super::operation::{Operation, items, text};
 use super::pulls::{FIELDS, MADE_DRAFT, ORIGIN};
 use super::{Github, pulls};
+use crate::config::ForgeKind;
 use crate::error::{Error, Result};
 use crate::forge::{
     Access, Author, Comment, FailedJob, Feedback, Forge, NewPull, Pull, Squash, Standing, Thread,
@@ -23,6 +24,10 @@ use crate::tasks::Provider;
 impl Forge for Github {
     fn name(&self) -> &'static str {
         "GitHub"
+    }
+
+    fn kind(&self) -> ForgeKind {
+        ForgeKind::Github
     }
 
     fn repository(&self) -> String {
@@ -41,6 +46,11 @@ impl Forge for Github {
             // An app's token has no viewer, and its permissions show only when it writes.
             _ => Access::Write,
         })
+    }
+
+    /// GitHub tells what the account may do, and not the token, so this is not worth a request.
+    async fn check_writable(&self) -> Result<()> {
+        Ok(())
     }
 
     async fn pull(&self, number: u64) -> Result<Pull> {

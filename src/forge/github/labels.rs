@@ -6,22 +6,14 @@ use serde_json::{Value, json};
 use super::Github;
 use super::operation::{Operation, items, text};
 use crate::error::Result;
+use crate::tasks::label_colour;
 use crate::web::exactly_once;
 
 /// Selects the labels that [`Github::remember_labels`] reads.
 pub(super) const KNOWN_LABELS: &str = "labels(first: 100) { nodes { id name } }";
 
 fn colour(name: &str, issue_label: &str) -> &'static str {
-    let starts = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
-    match name {
-        _ if name == issue_label => "0E8A16",
-        "in-progress" => "FBCA04",
-        _ if starts(&["complexity:"]) => "C5DEF5",
-        _ if starts(&["planned-"]) => "BFD4F2",
-        _ if starts(&["implemented-"]) => "D4C5F9",
-        _ if starts(&["review-addressed-"]) => "E8D5F5",
-        _ => "EDEDED",
-    }
+    if name == issue_label { "0E8A16" } else { label_colour(name) }
 }
 
 impl Github {

@@ -8,7 +8,7 @@ use url::Url;
 use crate::error::{Error, Result};
 use crate::forge::ssh;
 use crate::process::{Launch, Nature};
-use crate::web::token_in;
+use crate::web::{token_from, token_in};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location {
@@ -24,10 +24,14 @@ fn variable(name: &str) -> Option<String> {
 }
 
 impl Location {
-    /// The repository that `GH_REPO` or the remote's URL names.
+    /// The repository that `GH_REPO`, the config or the remote's URL names.
     ///
     /// A host that is not known to be GitHub counts only if the config `insists`.
-    pub async fn find(remote_url: Option<&str>, insists: bool) -> Result<Option<Self>> {
+    pub async fn find(
+        remote_url: Option<&str>,
+        configured: Option<&str>,
+        insists: bool,
+    ) -> Result<Option<Self>> {
         let server = variable("GITHUB_SERVER_URL")
             .and_then(|url| Some(Url::parse(&url).ok()?.authority().to_owned()));
         let named_host = variable("GH_HOST").or(server);
@@ -49,14 +53,15 @@ impl Location {
                     .as_ref()
                     .is_some_and(|named| named.split(':').next() == it.host.split(':').next())
         });
-        let mut named = variable("GH_REPO");
+        let configured = configured.filter(|_| insists || remote.is_some()).map(str::to_owned);
+        let mut named = variable("GH_REPO").or(configured);
         if named.is_none() && insists && remote.is_none() {
             named = variable("GITHUB_REPOSITORY");
         }
         let Some(named) = named else {
             return match (remote, insists) {
                 (None, true) => Err(Error::usage(
-                    "the provider is `github`, but the remote is not a GitHub repository",
+                    "the config asks for GitHub, but the remote is not a GitHub repository",
                 )
                 .hint("set `GH_REPO` to OWNER/REPO")),
                 (remote, _) => Ok(remote),
@@ -155,15 +160,10 @@ impl Location {
         let mut gh =
             Launch::new("gh", "/".as_ref(), Nature::Query).timeout(Duration::from_secs(30));
         gh.command.args(["auth", "token", "--hostname", &self.host]);
-        let printed = gh.capture(1 << 16).await.ok().filter(|output| output.exit.success());
-        let token = printed.map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned());
-        token
-            .filter(|token| !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()))
-            .inspect(|token| crate::secrets::remember(token, "the GitHub token"))
-            .ok_or_else(|| {
-                Error::usage(format!("there is no token for {} on {}", self.full_name(), self.host))
-                    .hint(format!("set `{}`, or log in with `gh auth login`", names[0]))
-            })
+        token_from(gh, "the GitHub token").await.ok_or_else(|| {
+            Error::usage(format!("there is no token for {} on {}", self.full_name(), self.host))
+                .hint(format!("set `{}`, or log in with `gh auth login`", names[0]))
+        })
     }
 }
 

@@ -13,6 +13,9 @@ pub async fn check(look: &Look, head: &Head) -> Result<()> {
 async fn ask(look: &Look, head: &Head) -> Result<()> {
     check_prefix(look, head)?;
     check_lfs(look, head)?;
+    if let Some(forge) = head.batch.services.forge.as_ref().filter(|_| !look.run.options.safe) {
+        forge.check_writable().await?;
+    }
     if head.batch.branches.settings.has_login_in_remote() {
         look.run.warn(
             "a remote's address holds a login, which agents can read; move it to a credential helper",

@@ -6,7 +6,7 @@ use crate::config::Profile;
 use crate::engine::Act;
 use crate::error::{Error, Result};
 use crate::steps::values::Head;
-use crate::tasks::{IN_PROGRESS, TaskState, credits};
+use crate::tasks::{IN_PROGRESS, credits};
 
 /// Marks the task as in progress, and says whether it may be marked now.
 pub async fn start(Head { batch, task, .. }: &Head, agent: &Profile) -> bool {
@@ -39,8 +39,7 @@ pub async fn finish(act: &Act, Head { batch, task, .. }: &Head) {
 
 /// Stops a task that someone has closed since the run read it.
 pub async fn refuse_closed(Head { batch, task, .. }: &Head) -> Result<()> {
-    let now = batch.services.provider.read_one(&task.id).await?;
-    if now.state == TaskState::Closed && !now.is_closed_by_history {
+    if batch.services.provider.is_closed(task).await? {
         return Err(Error::blocked("the task was closed during the run")
             .hint("its branch keeps the work; reopen the task to go on"));
     }

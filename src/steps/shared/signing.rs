@@ -2,8 +2,9 @@
 
 use crate::engine::Look;
 use crate::error::Result;
-use crate::git::CommitId;
+use crate::git::{CommitId, Finish};
 use crate::steps::values::Head;
+use crate::tasks::naming;
 
 /// Signs what the branch has gained after `since`, or after the agent on record began, and follows it.
 pub async fn follow_signed(look: &Look, head: &mut Head, since: CommitId) -> Result<()> {
@@ -12,13 +13,17 @@ pub async fn follow_signed(look: &Look, head: &mut Head, since: CommitId) -> Res
     head.follow_branch()
 }
 
-/// Does nothing unless the user's git signs commits.
+/// Signs if the user's git does. Where the forge would act on the messages, they lose that power.
 pub async fn sign_since(head: &Head, since: CommitId) -> Result<()> {
-    if !head.batch.branches.settings.is_on("commit.gpgsign") {
+    let (run, forge) = (&head.batch.run, &head.batch.services.forge);
+    let signs = head.batch.branches.settings.is_on("commit.gpgsign");
+    let disarms = forge.as_ref().is_some_and(|forge| forge.heeds_commit_messages());
+    if !signs && !disarms {
         return Ok(());
     }
-    let run = &head.batch.run;
+    let finish =
+        Finish { signs, reword: if disarms { naming::closing_nothing } else { str::to_owned } };
     let repo = &run.project.repo;
     let git = repo.git().cancelled_by(&run.cancel);
-    repo.sign_new(&git, &head.branch, &[since, head.base.commit]).await
+    repo.finish_new(&git, &head.branch, &[since, head.base.commit], finish).await
 }
