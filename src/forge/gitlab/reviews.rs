@@ -29,6 +29,7 @@ struct Reviewer {
 
 #[derive(Deserialize)]
 struct Commit {
+    #[serde(default)]
     committed_date: Timestamp,
 }
 
