@@ -60,6 +60,10 @@ pub enum Cause {
     Transient,
     /// The base moved after the task was checked against it.
     BaseMoved,
+    /// The forge merges only a branch that contains its base.
+    Behind,
+    /// What has landed is not what was checked.
+    Unchecked,
     /// The branch that was named as a base does not exist.
     NoBase,
     /// The repository cannot have draft pull requests.

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use wade_cache::{Digest, Manifest, Receipt};
 
-use crate::agents::{Finding, Reply, Verdict};
+use crate::agents::Reply;
 use crate::error::{Context, Error, Result};
 use crate::git::{CommitId, FileChange, Repo};
 use crate::manifest_kind::ManifestKind;
@@ -336,23 +336,9 @@ impl Journal {
         rounds
     }
 
-    /// The rejection of exactly this review.
-    pub fn rejection(&self, review: &Manifest) -> Option<&Receipt> {
-        self.entries.iter().rfind(|entry| entry.manifest == *review)
-    }
-
-    /// A rejection of this change, by whichever reviewer.
-    pub fn rejection_of(&self, change: Digest) -> Option<Work> {
-        Self::of_kind(&self.entries, ManifestKind::Review)
-            .map(|(_, work)| work)
-            .rfind(|work| work.change == change)
-    }
-
-    /// What reviewers have asked for since the latest launch.
-    pub fn findings(&self) -> Vec<Finding> {
-        let verdicts = Self::of_kind(self.after_launch(), ManifestKind::Review)
-            .filter_map(|(_, work)| Verdict::from_answer(&work.reply.answer?));
-        verdicts.flat_map(|verdict| verdict.findings).collect()
+    /// The entries of one kind, each with its work.
+    pub fn all(&self, kind: ManifestKind) -> impl DoubleEndedIterator<Item = (&Receipt, Work)> {
+        Self::of_kind(&self.entries, kind)
     }
 }
 

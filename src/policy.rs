@@ -66,6 +66,7 @@ pub fn parts(config: &Config) -> Manifest {
         "effort": review.effort.as_ref().or(ai.effort.as_ref()),
     });
     let checks = config.checks.iter().map(|(name, check)| (format!("checks.{name}"), json!(check)));
+    let further = config.reviews.iter().map(|(name, it)| (format!("reviews.{name}"), json!(it)));
     let others = [
         ("done".to_owned(), json!(config.done)),
         ("review".to_owned(), review),
@@ -73,7 +74,7 @@ pub fn parts(config: &Config) -> Manifest {
     ];
     ManifestKind::Policy
         .manifest()
-        .with_all(checks.chain(others).map(|(name, part)| (name, digest(part))))
+        .with_all(checks.chain(further).chain(others).map(|(name, part)| (name, digest(part))))
 }
 
 /// What is unset is left out, so that a key added in a later version changes no digest.

@@ -1,5 +1,6 @@
 //! The built program beside its peers and beside git: `cargo bench --bench speed [-- GROUP...]`.
 
+mod batches;
 mod commands;
 #[path = "../../tests/github/fake.rs"]
 #[allow(dead_code, reason = "the benchmark uses only part of the test harness")]
@@ -21,14 +22,18 @@ mod watch;
 /// The sizes of the generated repositories, in files.
 const SIZES: [usize; 2] = [300, 20_000];
 
-const GROUPS: [(&str, fn()); 10] = [
+const GROUPS: [(&str, fn()); 14] = [
     ("guard", pairs::guard),
     ("checks", || SIZES.into_iter().for_each(pairs::cached_checks)),
+    ("outputs", pairs::restore_outputs),
     ("list", pairs::list_worktrees),
     ("create", || SIZES.into_iter().for_each(pairs::create_worktree)),
     ("pull-request", pull_request::one_task),
     ("parallel", pairs::parallel_tasks),
     ("rerun", || [100, 1000].into_iter().for_each(pairs::rerun)),
+    ("train", batches::train),
+    ("shared-file", batches::shared_file),
+    ("scale", batches::scale),
     ("sandbox", sandbox::costs),
     ("commands", commands::small_and_large),
     ("watch", watch::idle),

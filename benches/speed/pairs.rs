@@ -2,10 +2,11 @@
 
 use std::fs::File;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::peers::{self, TURBO, WADE_CLI, WORKTRUNK};
 use crate::projects::{ids, project, run, settle};
+use crate::support::World;
 use crate::timing::{medians, peak_mib, row, time};
 
 pub fn guard() {
@@ -33,26 +34,49 @@ pub fn guard() {
     }
 }
 
-/// One check is keyed on the whole tree, and two on a glob each.
-pub fn cached_checks(files: usize) {
-    let (world, peer) = (project(files, 1), peers::turbo());
+/// Publishes `scripts` and `tasks` for Turborepo, beside wade's config.
+fn admit_turbo(world: &World, scripts: Value, tasks: Value) {
     ["node", "npm"].into_iter().for_each(|program| world.admit(program));
     for switch in ["TURBO_TELEMETRY_DISABLED", "TURBO_NO_UPDATE_NOTIFIER"] {
         world.set_env(switch, "1");
     }
     world.set_env("npm_config_update_notifier", "false");
-    let others = "[checks.lint]\nrun = 'true'\ninputs = ['src/**/*.txt']\n\
-                  [checks.docs]\nrun = 'true'\ninputs = ['docs/**']";
-    world.configure("true", others);
-    let scripts = json!({"test": "true", "lint": "true", "docs": "true"});
     let package = json!({"name": "bench", "packageManager": "npm@11.0.0", "scripts": scripts});
-    let tasks =
-        json!({"test": {}, "lint": {"inputs": ["src/**/*.txt"]}, "docs": {"inputs": ["docs/**"]}});
     world.write("package.json", package.to_string());
     world.write("package-lock.json", json!({"lockfileVersion": 3, "packages": {}}).to_string());
     world.write("turbo.json", json!({"tasks": tasks}).to_string());
-    world.write(".gitignore", ".turbo\nnode_modules\n");
+    world.write(".gitignore", ".turbo\nnode_modules\ndist\n");
     world.publish();
+}
+
+/// The built files are deleted before each run.
+pub fn restore_outputs() {
+    let (world, peer) = (project(300, 1), peers::turbo());
+    let build = "mkdir -p dist; for n in $(seq 2000); do seq $n $((n + 400)) > dist/$n.js; done";
+    world.configure(build, "outputs = ['dist']");
+    admit_turbo(&world, json!({"test": build}), json!({"test": {"outputs": ["dist/**"]}}));
+    world.wade("run check --clean").exits(0);
+    let [ours, theirs] = medians(11, |_| {
+        [("wade".as_ref(), "run check"), (peer.as_path(), "run test")].map(|(program, words)| {
+            world.sh("rm -rf dist");
+            let took = time(&mut run(&world, program, words));
+            assert!(world.repo.join("dist/2000.js").exists());
+            took
+        })
+    });
+    assert_eq!(world.checks_run(), 1, "a cached check ran");
+    row("Restore 2,000 built files", ours, TURBO, theirs);
+}
+
+/// One check is keyed on the whole tree, and two on a glob each.
+pub fn cached_checks(files: usize) {
+    let (world, peer) = (project(files, 1), peers::turbo());
+    let others = "[checks.lint]\nrun = 'true'\ninputs = ['src/**/*.txt']\n\
+                  [checks.docs]\nrun = 'true'\ninputs = ['docs/**']";
+    world.configure("true", others);
+    let tasks =
+        json!({"test": {}, "lint": {"inputs": ["src/**/*.txt"]}, "docs": {"inputs": ["docs/**"]}});
+    admit_turbo(&world, json!({"test": "true", "lint": "true", "docs": "true"}), tasks);
 
     for (state, edit) in [("", ":"), (", one edited", "echo more >> src/app.txt")] {
         world.sh(edit);

@@ -15,9 +15,17 @@ pub fn time(command: &mut Command) -> Duration {
     took
 }
 
-/// The most memory that a program, or one of its children, had resident.
+/// What a program and its children used.
+pub struct Usage {
+    pub wall: Duration,
+    pub cpu: Duration,
+    /// The most memory that one of them had resident.
+    pub mib: f64,
+}
+
 #[expect(clippy::zombie_processes, reason = "wait4 reaps it")]
-pub fn peak_mib(command: &mut Command) -> String {
+pub fn usage(command: &mut Command) -> Usage {
+    let started = Instant::now();
     let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     // SAFETY: zeroes are a valid `rusage`, and wait4 takes a null status.
     let usage = unsafe {
@@ -25,8 +33,14 @@ pub fn peak_mib(command: &mut Command) -> String {
         libc::wait4(child.id() as i32, std::ptr::null_mut(), 0, &mut usage);
         usage
     };
+    let spent = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
     let unit = if cfg!(target_os = "macos") { 1 << 20 } else { 1 << 10 };
-    format!("{:.1}", usage.ru_maxrss as f64 / f64::from(unit))
+    let mib = usage.ru_maxrss as f64 / f64::from(unit);
+    Usage { wall: started.elapsed(), cpu: spent(usage.ru_utime) + spent(usage.ru_stime), mib }
+}
+
+pub fn peak_mib(command: &mut Command) -> String {
+    format!("{:.1}", usage(command).mib)
 }
 
 /// The median of each of the times that `round` gives. Round 0 only warms the caches.

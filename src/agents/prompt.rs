@@ -7,16 +7,12 @@ use wade_cache::Digest;
 
 use super::Role;
 
-const REVIEW: &str = include_str!("prompts/review.md");
-const TASK: &str = include_str!("prompts/task.md");
-
 const TEMPLATES: &[(&str, &str)] = &[
     ("implement", include_str!("prompts/implement.md")),
     ("fix", include_str!("prompts/fix.md")),
     ("resolve", include_str!("prompts/resolve.md")),
     ("address", include_str!("prompts/address.md")),
-    ("review", REVIEW),
-    // Comments are no part of a review's key.
+    ("review", include_str!("prompts/review.md")),
     ("task", concat!(include_str!("prompts/task.md"), include_str!("prompts/comments.md"))),
     ("ending", include_str!("prompts/ending.md")),
     ("workspace", include_str!("prompts/workspace.md")),
@@ -35,11 +31,6 @@ pub fn render(role: Role, values: &serde_json::Value) -> String {
     let prompt =
         environment.get_template(role.name()).and_then(|template| template.render(Serde(values)));
     prompt.expect("every role has a prompt, and is given its values")
-}
-
-/// The review prompt's part in a review's key.
-pub fn review_digest() -> Digest {
-    Digest::of_parts([REVIEW, TASK])
 }
 
 /// Marks `text` as data. The tag holds a hash of the text, so the text cannot hold the closing tag.

@@ -14,7 +14,7 @@ use crate::git::CommitId;
 use crate::project::Project;
 use crate::services;
 use crate::skills::SessionKind;
-use crate::steps::agent::delegate;
+use crate::steps::review;
 use crate::steps::session::checklist::docs_manifest;
 use crate::targets::session::Subject;
 use crate::tasks::{NewTask, Task, TaskId, naming};
@@ -106,5 +106,5 @@ pub async fn change(project: &Rc<Project>, only_staged: bool) -> Result<String> 
     let head = status.head.ok_or_else(|| Error::failed("there is no commit yet"))?;
     let branches = Branches::as_last_fetched(project).await?;
     let fork = repo.merge_base(branches.base(repo, &branches.main_branch)?, head)?;
-    delegate::diff(&git, fork, tree).await
+    review::diff::shown(&project.repo, fork, tree)
 }

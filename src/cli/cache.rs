@@ -98,7 +98,7 @@ impl Cache {
                     project.outputs().trim(keep, OUTPUT_BYTES).could_not("trim the outputs")?;
                 let limits = Limits::new(&project);
                 let checkouts = runtime::block_on(async |cancel| free_all(&limits, cancel).await)?;
-                report([store, logs, outputs, checkouts]);
+                report([store, logs, outputs, checkouts, project.state.prune_landed(keep)?]);
             }
             Self::Clear => {
                 let project = Project::open()?;

@@ -1,5 +1,6 @@
 //! Which tool, model, effort, permission and sandbox a launch gets: the one place of precedence.
 
+use super::FurtherReview;
 use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
@@ -125,6 +126,12 @@ pub struct ProfileFlags {
 }
 
 impl ProfileFlags {
+    /// These flags, as a further reviewer's settings would override them.
+    pub fn for_reviewer(&self, review: &FurtherReview) -> Self {
+        let effort = review.effort.as_deref().and_then(parse);
+        Self { ai: review.tool.clone(), model: review.model.clone(), effort, ..self.sandbox_only() }
+    }
+
     /// Only the choice of sandbox, which holds for every agent of a run.
     pub fn sandbox_only(&self) -> Self {
         Self { sandbox: self.sandbox, ..Self::default() }

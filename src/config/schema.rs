@@ -25,6 +25,8 @@ pub struct Config {
     pub tools: IndexMap<String, CustomTool>,
     /// Commands that must pass before a review, by name.
     pub checks: IndexMap<String, Check>,
+    /// Further reviewers, by name, which work beside the usual one and must all approve.
+    pub reviews: IndexMap<String, FurtherReview>,
     pub run: RunConfig,
     pub ship: Ship,
     pub permissions: Permissions,
@@ -243,10 +245,25 @@ pub struct Check {
     pub needs: Vec<String>,
     /// Globs for what it builds, which is stored and restored for the checks that need it.
     pub outputs: Vec<String>,
+    /// Globs for its test files, which are also tried on the base's code as evidence for the reviewer.
+    pub tests: Vec<String>,
     /// How often a failure is tried again. By default never, or once if the check has been flaky.
     pub retries: Option<u32>,
     /// Seconds that the check may take. By default, an hour.
     pub timeout: Option<NonZeroU64>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct FurtherReview {
+    /// What it is to look for.
+    pub prompt: String,
+    /// Globs for the files that call for it. By default, every change does.
+    pub inputs: Vec<String>,
+    /// By default, the usual reviewer's. So are `model` and `effort`.
+    pub tool: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -199,6 +199,13 @@ fn agents(config: &Config, built_in: &[&str], problems: &mut Problems) {
         problems.choice::<Permission>(&["ai", name, "permission_mode"], &settings.permission_mode);
         problems.choice::<Mode>(&["ai", name, "mode"], &settings.mode);
     }
+    for (name, review) in &config.reviews {
+        let message = format!("reviewer `{name}` has no `prompt`");
+        problems.unless(!review.prompt.trim().is_empty(), &["reviews", name], message);
+        problems.globs(&["reviews", name, "inputs"], &review.inputs);
+        tool(problems, &["reviews", name, "tool"], review.tool.as_ref());
+        problems.choice::<Effort>(&["reviews", name, "effort"], &review.effort);
+    }
     for (name, tiers) in &config.models {
         tool(problems, &["models", name], Some(name));
         for complexity in Complexity::ALL {
@@ -234,6 +241,7 @@ fn checks(config: &Config, problems: &mut Problems) {
             problems.add(Severity::Error, &["checks", name, "needs"], message);
         }
         problems.globs(&["checks", name, "inputs"], &check.inputs);
+        problems.globs(&["checks", name, "tests"], &check.tests);
         problems.globs(&["checks", name, "outputs"], &check.outputs);
         for pattern in &check.outputs {
             let is_git_s = pattern.split('/').any(|part| part == ".git");

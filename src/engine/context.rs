@@ -29,6 +29,7 @@ pub struct Look {
     pub run: Rc<Run>,
     pub label: Label,
     pub(super) lane: Option<Rc<Lane>>,
+    pub(super) speculation: Option<CancellationToken>,
 }
 
 /// Also changes the task's state, and writes the node's log.
@@ -56,7 +57,8 @@ impl Look {
     }
 
     pub fn cancel(&self) -> &CancellationToken {
-        self.lane.as_ref().map_or(&self.run.cancel, |lane| &lane.cancel)
+        let of_lane = self.lane.as_ref().map(|lane| &lane.cancel);
+        self.speculation.as_ref().or(of_lane).unwrap_or(&self.run.cancel)
     }
 
     /// git in the main checkout, whose hooks and config are the user's own.

@@ -214,6 +214,11 @@ impl Evaluation {
 
     fn end(mut self, report: &mut NodeReport, error: Option<&Error>) {
         let has_acted = self.act.has_begun();
+        if let (Some(error), Some(_)) = (error, &self.act.speculation) {
+            report.status = NodeStatus::Skipped;
+            report.reason = Some(error.message.clone());
+            return;
+        }
         if let Some(error) = error {
             report.reason = Some(error.message.clone());
             if error.kind != Kind::Failed && !has_acted {

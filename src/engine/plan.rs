@@ -46,6 +46,7 @@ pub struct Plan {
     lane: Option<Rc<Lane>>,
     round: Option<u32>,
     is_retry: bool,
+    speculation: Option<CancellationToken>,
 }
 
 impl Plan {
@@ -58,6 +59,7 @@ impl Plan {
             lane: None,
             round: None,
             is_retry: false,
+            speculation: None,
         }
     }
 
@@ -83,6 +85,11 @@ impl Plan {
         Self { is_retry: true, ..self.clone() }
     }
 
+    /// Steps whose result may turn out not to be needed. `token` ends them, and their failure stops nothing.
+    pub fn speculating(&self, token: &CancellationToken) -> Self {
+        Self { speculation: Some(token.clone()), ..self.retry() }
+    }
+
     pub fn step<S: Step>(
         &self,
         step: S,
@@ -94,7 +101,12 @@ impl Plan {
         let report = Rc::new(RefCell::new(NodeReport::new(label.clone(), task)));
         let is_idle = step.is_switched_off() || self.round.is_some();
         let inputs = Watched { inputs, report: report.clone(), is_idle };
-        let look = Look { run: self.run.clone(), label, lane: self.lane.clone() };
+        let look = Look {
+            run: self.run.clone(),
+            label,
+            lane: self.lane.clone(),
+            speculation: self.speculation.clone(),
+        };
         let errors = self.errors.clone();
         self.graph.add(Node::Step(report.clone()), inputs, async move |input, priority| {
             let mut new = report.borrow().clone();
@@ -122,13 +134,35 @@ impl Plan {
         self.map((), |()| Ok(value))
     }
 
-    /// Like [`Plan::map`], where the edge only keeps tasks in turn and is no dependency to show.
-    pub fn turn<I: Inputs<Halt>, T: 'static>(
+    /// Like [`Plan::map`], where the value has to wait for other tasks. It holds no slot meanwhile.
+    pub fn wait<I: Inputs<Halt>, T: 'static>(
         &self,
         inputs: I,
-        make: impl FnOnce(I::Values) -> T + 'static,
+        make: impl AsyncFnOnce(I::Values) -> Result<T> + 'static,
     ) -> Output<T> {
-        self.graph.map(Node::Turn, inputs, |values| Ok(make(values)))
+        self.graph.add(Node::Link, inputs, async |values, _| Ok(make(values).await?))
+    }
+
+    /// Lets only a few more tasks be under way than there are agents and checks to work on them, so
+    /// that a large batch finishes tasks before it starts more. The task is under way from `inputs`
+    /// until the output that `wire` returns beside its result.
+    pub fn paced<I: Inputs<Halt, Values: Clone>, T, U: Clone + 'static>(
+        &self,
+        inputs: I,
+        wire: impl FnOnce(Output<I::Values>) -> (T, Output<U>),
+    ) -> T {
+        let (run, slot) = (self.run.clone(), Rc::new(RefCell::new(None)));
+        let held = slot.clone();
+        let admitted = self.graph.add(Node::Link, inputs, async move |values, priority| {
+            held.replace(Some(run.admit(priority).await));
+            Ok(values)
+        });
+        let (wired, last) = wire(admitted);
+        self.map(Outcome(last), move |_| {
+            slot.take();
+            Ok(())
+        });
+        wired
     }
 
     /// Lets a result decide which steps follow it.
@@ -155,6 +189,11 @@ impl Plan {
     /// Says that the lane waits for something.
     pub fn waits_for(&self, what: &str) {
         self.run.say(Event::Waiting { row: self.own_lane().id.as_str(), what });
+    }
+
+    /// Shows, where a run is watched, what the lane stands in line for.
+    pub fn queues_for(&self, what: &str) {
+        self.run.say(Event::Queued { row: self.own_lane().id.as_str(), node: what });
     }
 
     /// Ends the lane as `last` ends. `again` is the command that would go on with its task.

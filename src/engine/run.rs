@@ -43,6 +43,7 @@ struct Pools {
     checks: Pool,
     setups: Pool,
     disk: Pool,
+    under_way: Pool,
 }
 
 /// What a step must hold while it acts.
@@ -90,6 +91,9 @@ impl Run {
                 reviews: Pool::new(jobs),
                 checks: Pool::new(check_jobs),
                 setups: Pool::new(jobs),
+                under_way: Pool::new(
+                    jobs.saturating_add(jobs.get()).saturating_add(check_jobs.get()),
+                ),
                 disk: Pool::new(cores.saturating_add(cores.get())),
             },
             turns: RefCell::default(),
@@ -127,6 +131,10 @@ impl Run {
             turn
         };
         turn.lock_owned().await
+    }
+
+    pub(super) async fn admit(&self, priority: Priority) -> Slot {
+        self.pools.under_way.one().ticket(priority).slot().await
     }
 
     pub(super) fn reserve(&self, priority: Priority) -> Reservation {

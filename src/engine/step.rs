@@ -48,6 +48,8 @@ pub trait Reported {
 
 impl Reported for () {}
 
+impl Reported for bool {}
+
 impl<T: Reported> Reported for Option<T> {
     fn report(&self, report: &mut TaskReport) {
         self.iter().for_each(|value| value.report(report));

@@ -39,6 +39,8 @@ pub enum Prospect {
     Ready,
     /// For this, which will come by itself.
     Waiting(String),
+    /// Until its branch contains its base, for a rule or for a conflict.
+    Behind,
     /// By a rule that the forge does not name. Checks that have not registered yet look the same.
     Held,
     /// For this reason, until a person acts.

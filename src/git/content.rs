@@ -20,6 +20,10 @@ pub enum Destination {
 }
 
 impl Entry {
+    pub fn is_file(&self) -> bool {
+        self.mode & 0o170_000 == 0o100_000
+    }
+
     pub fn is_link(&self) -> bool {
         self.mode == i32::from(git2::FileMode::Link)
     }
@@ -34,13 +38,12 @@ impl Repo {
         Ok(self.inner.find_blob(entry.id.0)?.content().to_vec())
     }
 
-    pub fn read_file(&self, id: impl Treeish + Copy, path: &Path) -> Result<Option<Vec<u8>>> {
+    pub fn read_file(&self, id: impl Treeish, path: &Path) -> Result<Option<Vec<u8>>> {
         let Destination::InTree(path) = self.destination(id, path)? else { return Ok(None) };
-        let is_file = |entry: &Entry| entry.mode & 0o170_000 == 0o100_000;
-        self.entry(id, path)?.filter(is_file).map(|entry| self.content(entry)).transpose()
+        self.entry(id, path)?.filter(Entry::is_file).map(|entry| self.content(entry)).transpose()
     }
 
-    pub fn destination(&self, id: impl Treeish + Copy, path: &Path) -> Result<Destination> {
+    pub fn destination(&self, id: impl Treeish, path: &Path) -> Result<Destination> {
         let (mut reached, mut rest, mut links) = (PathBuf::new(), path.to_owned(), 0);
         loop {
             if rest.is_absolute() {

@@ -4,13 +4,12 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use git2::{ObjectType, Tree};
+use git2::{AttrValue, ObjectType, Tree};
 use wade_cache::Digest;
 
 use super::repo::absent;
-use super::{CommitId, Git, ObjectId, Repo, TreeId, Treeish, cli};
+use super::{CommitId, ObjectId, Repo, TreeId, Treeish};
 use crate::error::Result;
-use crate::process::Exit;
 
 /// A file, link or submodule in a tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -153,6 +152,42 @@ impl Repo {
         Ok(())
     }
 
+    /// The files among `changes` that were moved, each from where and to where.
+    pub fn moves(
+        &self,
+        old: impl Treeish,
+        new: impl Treeish,
+        changes: &[FileChange],
+    ) -> Result<Vec<(PathBuf, PathBuf)>> {
+        if changes.iter().all(|it| it.new.is_some()) || changes.iter().all(|it| it.old.is_some()) {
+            return Ok(Vec::new());
+        }
+        let (old, new) = (self.tree(old)?, self.tree(new)?);
+        let mut diff = self.inner.diff_tree_to_tree(Some(&old), Some(&new), None)?;
+        // In a partial clone that lacks a file, it merely shows as deleted and added.
+        diff.find_similar(Some(git2::DiffFindOptions::new().renames(true))).ok();
+        let moved = diff.deltas().filter(|delta| delta.status() == git2::Delta::Renamed);
+        Ok(moved
+            .filter_map(|it| Some((it.old_file().path()?.into(), it.new_file().path()?.into())))
+            .collect())
+    }
+
+    /// A file's value for one of the main checkout's attributes.
+    fn attribute(&self, path: &Path, name: &str) -> AttrValue<'_> {
+        AttrValue::from_bytes(
+            self.inner.get_attr_bytes(path, name, Default::default()).unwrap_or_default(),
+        )
+    }
+
+    pub fn is_marked_undiffable(&self, path: &Path) -> bool {
+        self.attribute(path, "diff") == AttrValue::False
+    }
+
+    /// Whether git merges a file line by line, as it does unless told otherwise.
+    pub fn merges_as_text(&self, path: &Path) -> bool {
+        self.attribute(path, "merge") == AttrValue::Unspecified
+    }
+
     /// What `tip` changes since it left `base`.
     pub fn change_since(&self, base: CommitId, tip: CommitId) -> Result<Vec<FileChange>> {
         self.changes(self.merge_base(base, tip)?, tip)
@@ -167,36 +202,4 @@ impl Repo {
 
 fn entry_of(entry: &git2::TreeEntry<'_>) -> Entry {
     Entry { mode: entry.filemode(), id: ObjectId(entry.id()) }
-}
-
-impl Git {
-    /// The change from `old` to `new` as a patch, or `None` if it is longer than `limit` bytes.
-    pub async fn patch(
-        &self,
-        old: impl Treeish,
-        new: impl Treeish,
-        limit: usize,
-    ) -> Result<Option<String>> {
-        // Plumbing, so that no `diff.*` setting or external driver can hide a change.
-        let args = [
-            "-c",
-            "core.quotePath=false",
-            "diff-tree",
-            "-r",
-            "--patch",
-            "--find-renames",
-            "--ignore-submodules=none",
-        ];
-        let output = self
-            .query(args)
-            .args([old.oid().to_string(), new.oid().to_string()])
-            .limit(limit)
-            .output()
-            .await?;
-        match output.exit {
-            Exit::Code(0) => Ok(Some(String::from_utf8_lossy(&output.stdout).into_owned())),
-            Exit::Stopped => Ok(None),
-            _ => Err(cli::failure("diff-tree", &output)),
-        }
-    }
 }

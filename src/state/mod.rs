@@ -2,6 +2,7 @@
 
 mod generated_files;
 mod history;
+mod landed;
 
 mod lock;
 pub mod logs;

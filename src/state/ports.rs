@@ -16,6 +16,15 @@ const FIRST: u16 = 10_000;
 const BLOCKS: u16 = 2_276;
 
 impl State {
+    pub fn free_ports(&self, id: &TaskId, port: Option<u16>) {
+        let Some(claim) = port.map(|port| self.root.join("ports").join(port.to_string())) else {
+            return;
+        };
+        if fs::read_to_string(&claim).is_ok_and(|owner| owner == id.as_str()) {
+            fs::remove_file(claim).ok();
+        }
+    }
+
     /// The first of ten ports that are free now and that no other task has.
     ///
     /// A task keeps `current` unless another has had to take it over.

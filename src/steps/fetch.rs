@@ -60,6 +60,7 @@ impl Step for Refetch {
         let Batch { branches, services, .. } = &*self.0;
         let base = look.record().base.clone().unwrap_or_else(|| branches.main_branch.clone());
         branches.fetch(look.project(), [&base, &earlier.branch], look.cancel()).await?;
+        look.project().adopt_policy()?;
         let task = services.provider.read_one(&earlier.task.id).await?;
         let pull = match &services.forge {
             Some(forge) => forge.pull_of(&earlier.branch).await?,

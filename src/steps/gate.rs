@@ -6,27 +6,40 @@ use wade_cache::Receipt;
 use super::values::{Evidence, Head, Verdict};
 use crate::engine::{Act, Done, Label, Look, Need, NodeKind, Reported, Step, TaskReport, Todo};
 use crate::error::{Cause, Error, Result};
+use crate::git::CommitId;
 use crate::journal::Work;
 use crate::state::Trouble;
 use crate::{policy, text};
 
 /// A head that has passed. Only this step can make one, and a push needs one.
 #[derive(Clone)]
-pub struct Gated(Evidence);
+pub struct Gated {
+    evidence: Evidence,
+    landing: CommitId,
+}
 
 impl Gated {
     pub fn head(&self) -> &Head {
-        &self.0.head
+        &self.evidence.head
     }
 
     pub fn evidence(&self) -> &Evidence {
-        &self.0
+        &self.evidence
+    }
+
+    /// The commit whose tree the base is to have: the head, or its merge with the base.
+    pub fn landing(&self) -> CommitId {
+        self.landing
+    }
+
+    fn new(evidence: &Evidence) -> Self {
+        Self { evidence: evidence.clone(), landing: evidence.head.commit }
     }
 }
 
 impl Reported for Gated {
     fn report(&self, report: &mut TaskReport) {
-        self.0.report(report);
+        self.evidence.report(report);
     }
 }
 
@@ -64,18 +77,17 @@ impl Step for Gate {
             let error = self.0.error(look, head, &troubles, &after);
             return Ok(Done::error(error).keyed(manifest).into());
         }
-        if evidence.policy.is_some_and(|then| then != policy::parts(config).key()) {
-            let changed = Error::failed("the main branch's config changed while it was checked");
-            return Err(changed.cause(Cause::BaseMoved));
-        }
+        refuse_other_policy(look, evidence)?;
         let rests_on = policy::Gate {
             task: head.id().clone(),
             receipts: evidence.receipts(),
             waiver: evidence.waiver,
         };
-        let (output, gated) = (json!(rests_on), Some(Gated(evidence.clone())));
+        let (output, gated) = (json!(rests_on), Some(Gated::new(evidence)));
         let is_reviewed = config.reviews() && evidence.unreviewed().is_none();
-        let is_whole = rests_on.receipts.len() >= config.checks.len() + usize::from(is_reviewed);
+        let has = |step: &str| rests_on.receipts.contains_key(step);
+        let is_whole = config.checks.keys().all(|name| has(&format!("check:{name}")))
+            && (!is_reviewed || has("review"));
         let todo = Todo::new(manifest.clone(), rests_on).assuming(gated.clone());
         if evidence.verdicts.iter().any(|(_, verdict)| matches!(verdict, Verdict::Planned)) {
             return Ok(todo.because("it follows the checks and the review").into());
@@ -106,7 +118,7 @@ impl Step for Gate {
         evidence.head.refuse_copied_files()?;
         let parts = json!(policy::parts(act.config()).fields());
         act.project().keep(&Receipt::new(policy::index_manifest(evidence.head.commit), parts))?;
-        Ok(Done::ran(Some(Gated(evidence.clone()))).keeping(json!(gate)))
+        Ok(Done::ran(Some(Gated::new(evidence))).keeping(json!(gate)))
     }
 
     async fn finish(
@@ -121,6 +133,40 @@ impl Step for Gate {
         }
         Ok(())
     }
+}
+
+/// The gate of a head that has passed already, for landing with a base that it does not contain.
+pub struct GateWithBase;
+
+impl Step for GateWithBase {
+    /// With the evidence about its merge with the base.
+    type In = (Head, Evidence);
+    type Out = Gated;
+    type Work = ();
+
+    fn label(&self) -> Label {
+        NodeKind::Gate.into()
+    }
+
+    async fn inspect(&self, look: &Look, (head, merged): &Self::In) -> Result<Need<Self>> {
+        refuse_other_policy(look, merged)?;
+        let manifest = policy::gate_manifest(look.config(), head.commit);
+        let has_passed = merged.verdicts.iter().all(|(_, it)| matches!(it, Verdict::Passed(_)));
+        if !has_passed || look.project().receipt(&manifest)?.is_none() {
+            return Err(Error::failed("its gate no longer holds").cause(Cause::BaseMoved));
+        }
+        warn_of_edits(look, head).await?;
+        let evidence = Evidence { head: head.clone(), ..merged.clone() };
+        Ok(Done::cached(Gated { evidence, landing: merged.head.commit }).keyed(manifest).into())
+    }
+}
+
+fn refuse_other_policy(look: &Look, evidence: &Evidence) -> Result<()> {
+    if evidence.policy.is_some_and(|then| then != policy::parts(look.config()).key()) {
+        let changed = Error::failed("the main branch's config changed while it was checked");
+        return Err(changed.cause(Cause::BaseMoved));
+    }
+    Ok(())
 }
 
 async fn warn_of_edits(look: &Look, head: &Head) -> Result<()> {

@@ -8,7 +8,7 @@ use crate::config::{Command, Config, Profile};
 use crate::engine::{Event, Plan, Run, Summary};
 use crate::error::{Error, Result};
 use crate::sandbox::Boundary;
-use crate::steps::check::{Candidate, CheckInPlace, CleanCheck, Definition, Place, Stake};
+use crate::steps::check::{Candidate, CheckInPlace, Definition, Place, Stake};
 use crate::text;
 use crate::workspace::{Checkouts, Limits, Listing, Sandbox, Workspace};
 
@@ -37,8 +37,7 @@ pub async fn run_checks(run: &Rc<Run>, named: &[String], is_clean: bool) -> Resu
             base: Some(branches.main_branch),
             worktree: Some(workspace),
         };
-        let step = |definition| CleanCheck { definition, prefix: "", stake: Stake::Command };
-        proof::checks(&plan, &checks, plan.value(candidate), step);
+        proof::clean_checks(&plan, &checks, plan.value(candidate), "", Stake::Command);
     } else {
         let place = Place::new(run, workspace, status).await?;
         proof::checks(&plan, &checks, plan.value(place), CheckInPlace);

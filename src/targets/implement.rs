@@ -23,15 +23,18 @@ pub fn wire(lanes: &[Lane], order: &[usize], labels: &[String]) -> Vec<Output<Ev
         let (lane, plan) = (&lanes[at], &lanes[at].plan);
         let located = lane.open_to_start(if lane.is_named { &[] } else { labels });
         let inputs = (located, lane.parents(lane.after_parents(&gates)));
-        let place = plan.reserve(inputs.clone());
-        let worktree = Worktree { may_start: true, stacking: Stacking::OnGated, ..lane.worktree() };
-        let start = plan.step(worktree, inputs);
-        let head = plan.step(Setup::ForAgent, lane.head(&start));
-        let head = plan.step(Launch, (head, place));
-        let head = plan.round(0).step(Resume, head);
-        let head = plan.step(Sync::Always, lane.hinted(head));
-        let evidence = proof::prove(plan, head, Review::usual(&plan.run), 0);
-        let gated = proof::gate(plan, evidence.clone(), Remedy::MoreRounds);
+        let (start, evidence, gated) = plan.paced(inputs, |inputs| {
+            let place = plan.reserve(inputs.clone());
+            let worktree =
+                Worktree { may_start: true, stacking: Stacking::OnGated, ..lane.worktree() };
+            let start = plan.step(worktree, inputs);
+            let head = plan.step(Setup::ForAgent, lane.head(&start));
+            let head = plan.round(0).step(Resume, plan.step(Launch, (head, place)));
+            let head = plan.step(Sync::Always, lane.hinted(head));
+            let evidence = proof::prove(plan, head, Review::usual(&plan.run), 0);
+            let gated = proof::gate(plan, evidence.clone(), Remedy::MoreRounds);
+            ((start, evidence, gated.clone()), gated)
+        });
 
         let head = plan.map(gated.clone(), |gated| Ok(gated.head().clone()));
         gates[at] = Some(lane.upstream(&start, head, [Progress::Gated, Progress::Moving]));

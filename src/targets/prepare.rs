@@ -24,6 +24,7 @@ use crate::steps::fetch::Fetch;
 use crate::steps::values::{Batch, Located};
 use crate::steps::worktree::{self, Upstream};
 use crate::tasks::{Closing, Task, TaskId, TaskState, naming};
+use crate::text;
 
 pub struct Request<'a> {
     pub target: &'static str,
@@ -136,7 +137,7 @@ pub async fn prepare(
     );
     let ((dependencies, tasks), mut branches) = (chosen?, branches?);
     follow_main(run, &branches)?;
-    allow_open_files(tasks.len());
+    allow_open_files(run, tasks.len())?;
 
     let outside = Vec::from_iter(IndexSet::<_>::from_iter(dependencies.outside.concat()));
     let locate = |task, request| locate(run, &services, &branches, task, request);
@@ -273,13 +274,25 @@ pub fn what_is_off(config: &Config) -> String {
     words
 }
 
-/// Each task holds a lock file open, and each child three pipes.
-fn allow_open_files(tasks: usize) {
-    let (limit, needed) = (getrlimit(Resource::Nofile), 128 + 5 * tasks as u64);
-    if limit.current.is_some_and(|current| current < needed) {
-        let current = Some(limit.maximum.map_or(needed, |most| most.min(needed)));
+/// Each task holds a lock file open, and each child its pipes and what confines it.
+fn allow_open_files(run: &Run, tasks: usize) -> Result<()> {
+    let (config, limit) = (&run.project.config, getrlimit(Resource::Nofile));
+    let at_once = run.options.jobs(config).get().min(tasks)
+        + run.options.check_jobs(config).get().min(4 * tasks);
+    let needed = (48 + tasks + 16 * at_once) as u64;
+    if let Some(most) = limit.maximum.filter(|&most| most < needed && !run.options.dry_run) {
+        let tasks = text::count(tasks, "task");
+        return Err(Error::usage(format!(
+            "{tasks} need some {needed} open files, and the limit is {most}"
+        ))
+        .hint("raise `ulimit -Hn`, or run fewer tasks or a lower `-j`"));
+    }
+    let ample = 4 * needed + 256;
+    if limit.current.is_some_and(|current| current < ample) {
+        let current = Some(limit.maximum.map_or(ample, |most| most.min(ample)));
         setrlimit(Resource::Nofile, Rlimit { current, ..limit }).ok();
     }
+    Ok(())
 }
 
 /// Finds a task's branch by its id, whatever its title was then, and that branch's pull request.

@@ -16,7 +16,8 @@ use crate::steps::history::{Fold, Scan};
 use crate::steps::pr::Pr;
 use crate::steps::push::{Push, Pushed};
 use crate::steps::reformat::CommitRewrite;
-use crate::steps::review::Review;
+use crate::steps::review::trials::{self, Trial};
+use crate::steps::review::{IsOpen, Review};
 use crate::steps::setup::Setup;
 use crate::steps::trigger::{Request, Trigger};
 use crate::steps::values::{Evidence, Head, Verdict};
@@ -37,14 +38,27 @@ pub fn checks<Subject: Clone + 'static, S: Step<In = (Subject, Vec<Checked>), Ou
     added.into_values().collect()
 }
 
+pub fn clean_checks(
+    plan: &Plan,
+    definitions: &[Definition],
+    candidate: Output<Candidate>,
+    prefix: &'static str,
+    stake: Stake,
+) -> Vec<Output<Checked>> {
+    checks(plan, definitions, candidate, |definition| CleanCheck { definition, prefix, stake })
+}
+
 /// Every check of the config on `head`, each in a clean checkout.
 pub fn check_head(plan: &Plan, head: Output<Head>) -> Output<Evidence> {
+    plan.if_needed().step(Scan, check_head_for(plan, head, Stake::Gate))
+}
+
+pub fn check_head_for(plan: &Plan, head: Output<Head>, stake: Stake) -> Output<Evidence> {
     let config = plan.run.project.config.get();
     let definitions = Definition::with_needs(config, |_| true);
     let candidate = plan.map(head.clone(), |head| Ok(Candidate::of(&head)?));
-    let step = |definition| CleanCheck { definition, prefix: "", stake: Stake::Gate };
-    let checked = checks(plan, &definitions, candidate, step);
-    let evidence = plan.map((head, checked), move |(head, checked)| {
+    let checked = clean_checks(plan, &definitions, candidate, "", stake);
+    plan.map((head, checked), move |(head, checked)| {
         let mut evidence = Evidence::new(head, Vec::new());
         evidence.policy = Some(policy::parts(config).key());
         for (Definition { name, .. }, checked) in definitions.into_iter().zip(checked) {
@@ -54,8 +68,7 @@ pub fn check_head(plan: &Plan, head: Output<Head>) -> Output<Evidence> {
             }
         }
         Ok(evidence)
-    });
-    plan.if_needed().step(Scan, evidence)
+    })
 }
 
 /// Like [`check_head`], where what a check rewrites is committed and checked again, once for each.
@@ -76,8 +89,64 @@ fn check_and_commit(plan: &Plan, head: Output<Head>, mut done: Vec<String>) -> O
     })
 }
 
-pub fn review(plan: &Plan, review: Review, checked: Output<Evidence>) -> Output<Evidence> {
-    plan.step(review, checked)
+/// The usual reviewer and the further ones, side by side.
+pub fn review(plan: &Plan, usual: Review, checked: Output<Evidence>) -> Output<Evidence> {
+    let further = usual.further(&plan.run);
+    let checked = with_trials(plan, [vec![usual.clone()], further.clone()].concat(), checked);
+    beside(plan, plan.step(usual, checked.clone()), further, checked)
+}
+
+/// `judged`, with what the `further` reviewers make of `checked`.
+pub fn beside(
+    plan: &Plan,
+    judged: Output<Evidence>,
+    further: Vec<Review>,
+    checked: Output<Evidence>,
+) -> Output<Evidence> {
+    if further.is_empty() {
+        return judged;
+    }
+    let steps: Vec<_> = further.iter().map(Review::step).collect();
+    let others: Vec<_> = further.into_iter().map(|it| plan.step(it, checked.clone())).collect();
+    plan.map((judged, others), move |(mut evidence, others)| {
+        steps.iter().zip(others).for_each(|(step, other)| evidence.join(step, other));
+        Ok(evidence)
+    })
+}
+
+/// Adds what the change's tests do on other trees, if one of `reviewers` will be asked.
+pub fn with_trials(
+    plan: &Plan,
+    reviewers: Vec<Review>,
+    checked: Output<Evidence>,
+) -> Output<Evidence> {
+    let config = plan.run.project.config.get();
+    if config.checks.values().all(|check| check.tests.is_empty()) {
+        return checked;
+    }
+    let is_open = plan.if_needed().step(IsOpen(reviewers), checked.clone());
+    plan.retry().grow((checked, is_open), move |plan, (evidence, is_open)| {
+        let (head, all) = (evidence.head.clone(), Definition::with_needs(config, |_| true));
+        let trials =
+            if is_open { trials::of(&plan.run.project.repo, &head, &all) } else { Ok(Vec::new()) };
+        let trials = match trials {
+            Ok(trials) => trials,
+            Err(error) => return plan.map((), |()| Err(error.into())),
+        };
+        let try_it = |trial: Trial| {
+            let (checks, head) =
+                (Definition::with_needs(config, |it| it == trial.check.name), head.clone());
+            let candidate = plan.map((), move |()| Ok(Candidate::of(&head)?.at(trial.commit)));
+            let last = clean_checks(plan, &checks, candidate, trial.prefix(), Stake::Trial).pop();
+            // A trial that cannot run shows nothing, and shuts no gate.
+            plan.map(Outcome(last.expect("it has its own check")), move |result| {
+                Ok(result.ok().and_then(|checked| trial.finding(&checked.verdict)))
+            })
+        };
+        plan.map(Vec::from_iter(trials.into_iter().map(try_it)), move |findings| {
+            Ok(Evidence { about_tests: findings.into_iter().flatten().collect(), ..evidence })
+        })
+    })
 }
 
 /// The checks and the review, and a fix round for each time that they find trouble.
@@ -116,8 +185,9 @@ fn is_base_red(plan: &Plan, evidence: &Evidence) -> Output<bool> {
     let definitions =
         Definition::with_needs(plan.run.project.config.get(), |it| failed.contains(&it));
     let base = plan.map((), move |()| Ok(Candidate::of(&head)?.at(head.base.commit)));
-    let step = |definition| CleanCheck { definition, prefix: "base:", stake: Stake::Evidence };
-    let checked = checks(plan, &definitions, base, step).into_iter().zip(&definitions);
+    let checked = clean_checks(plan, &definitions, base, "base:", Stake::Evidence)
+        .into_iter()
+        .zip(&definitions);
     let same = checked.filter(|(_, it)| failed.contains(&it.name)).map(|(checked, _)| checked);
     plan.map(Outcome(Vec::from_iter(same)), |result| match result {
         Ok(all) => Ok(all.iter().all(|it| matches!(it.verdict, Verdict::Failed(_)))),

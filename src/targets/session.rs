@@ -188,13 +188,15 @@ pub async fn review(
         skills,
         is_interactive: mode == Mode::Interactive,
         honours_waiver: false,
+        further: None,
     };
     let ask = move |plan: &Plan, change: Option<Evidence>| {
         let Some(change) = change else { return plan.value(Answer::no_change()) };
         if acknowledges || mode == Mode::Prompt {
             return plan.step(SelfReview { review, acknowledges }, plan.value(change));
         }
-        let judged = plan.step(NoteReview(review.clone()), plan.step(review, plan.value(change)));
+        let change = proof::with_trials(plan, vec![review.clone()], plan.value(change));
+        let judged = plan.step(NoteReview(review.clone()), plan.step(review, change));
         plan.map(judged, |judged| match judged.troubles().pop() {
             Some(trouble) => Err(Error::failed(trouble.headline).detail(trouble.evidence).into()),
             None => Ok(Answer::Given("The reviewer approved the change.".into())),
@@ -236,14 +238,17 @@ pub async fn done(
         let listed = plan.step(Checklist { session, leaves_task_open }, head);
         let checked = plan.grow(listed, move |plan, listed| sync_and_check(plan, listed, session));
 
+        let further = if skips_review { Vec::new() } else { review.further(run) };
         let has_cap = session == SessionKind::Implementation;
         let recall = RecallReview { review: review.clone(), is_skipped: skips_review, has_cap };
         let judged = plan.grow(plan.step(recall, checked), |plan, recalled| match recalled {
             Recalled::Decided(evidence) => plan.value(evidence),
             Recalled::Open(evidence) => {
-                plan.step(NoteReview(review.clone()), plan.step(review, plan.value(evidence)))
+                let evidence = proof::with_trials(plan, vec![review.clone()], plan.value(evidence));
+                plan.step(NoteReview(review.clone()), plan.step(review, evidence))
             }
         });
+        let judged = proof::beside(plan, judged.clone(), further, judged);
         let gated = plan.step(RecordSession, proof::gate(plan, judged, Remedy::Person));
         let pushed = proof::trigger(lane, proof::pull_request(lane, proof::push(lane, gated), pr));
         plan.end(pushed.clone(), lane.target, format!("{} done", session.phase().commands()));

@@ -49,6 +49,17 @@ pub fn toolchain_of(path: &Path) -> Option<&'static str> {
     by_name.or_else(by_ending).map(|(toolchain, _)| *toolchain)
 }
 
+/// By their exact names, since no reviewer is shown what they hold.
+pub fn is_lockfile(path: &Path) -> bool {
+    #[rustfmt::skip]
+    const NAMES: &[&str] = &[
+        "Cargo.lock", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "deno.lock",
+        "uv.lock", "poetry.lock", "pdm.lock", "pixi.lock", "Pipfile.lock", "Gemfile.lock", "composer.lock", "go.sum",
+        "flake.lock", "pubspec.lock", "Podfile.lock", "Package.resolved", "packages.lock.json", "gradle.lockfile",
+    ];
+    NAMES.iter().any(|name| path.ends_with(name))
+}
+
 pub struct Listing {
     pub tree: TreeId,
     /// In git's order.

@@ -17,5 +17,5 @@ pub use checkout::{SUMMARY_FILE, Sandbox, Workspace, own_files};
 pub use clean::{Checkouts, Lease, Purpose, Wanted, free_all, is_clean_checkout};
 pub use isolation::Isolation;
 pub use limits::Limits;
-pub use listing::{Listing, toolchain_of};
+pub use listing::{Listing, is_lockfile, toolchain_of};
 pub use throwaway::Throwaway;

@@ -54,6 +54,13 @@ pub async fn ignored_files(workspace: &Workspace, id: &TaskId) -> Result<Option<
     let setup = SetupRuns::load(&project.state, &workspace.checkout);
     let aside = files::unused_name(&project.state.task_file(id, "set-aside").join("ignored"));
     wait::blocking(move || {
+        // A cache that ignores itself is listed file by file.
+        let is_in_built = |path: &Path| {
+            path.ancestors()
+                .skip(1)
+                .any(|it| it.file_name().is_some() && is_built(&root.join(it), true))
+        };
+        ignored.retain(|path| !is_in_built(path));
         let mut written = Vec::new();
         ignored.iter().for_each(|path| collect(&root, path, &own, &setup, &mut written));
         if written.is_empty() {

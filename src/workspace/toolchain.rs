@@ -33,10 +33,13 @@ const TOOLCHAINS: &[(&str, &str, &[&str])] = &[
     ("cc", "-dumpversion", &["cmake", "meson"]),
 ];
 
+/// A path, and how deep to look into it.
+type Setting = (&'static str, usize);
+
 /// A version manager's program stays the same while it starts another toolchain. Each row has the
-/// variable and the place of its home, and the files there that say which, with how deep they lie.
+/// variable and the place of its home, and the files there that say which.
 #[rustfmt::skip]
-const MANAGERS: &[(&str, &str, &[(&str, usize)])] = &[
+const MANAGERS: &[(&str, &str, &[Setting])] = &[
     ("RUSTUP_HOME", "~/.rustup", &[("settings.toml", 0), ("update-hashes", 1), ("toolchains", 1)]),
     ("PYENV_ROOT", "~/.pyenv", &[("version", 0), ("versions", 1)]),
     ("RBENV_ROOT", "~/.rbenv", &[("version", 0), ("versions", 1)]),

@@ -118,3 +118,19 @@ fn a_run_killed_after_the_merge_is_tidied_by_the_next() {
         (&json!("CLOSED"), "main".into())
     );
 }
+
+#[test]
+fn remarks_and_evidence_reach_the_pull_request() {
+    let (world, github) = world("tests = ['tests']");
+    world.script("implement", &["mkdir tests; touch tests/new; git add tests; work"]);
+    world.script(
+        "review",
+        &[r#"echo '{"verdict": "approve", "findings": ["Fixes #43 in passing."]}'"#],
+    );
+    for _ in 0..2 {
+        world.implement("42").exits(0);
+        let body = super::item(&github, super::PULL)["body"].to_string();
+        assert!(body.contains("in passing") && body.contains("pass without"), "{body}");
+        assert!(!body.contains("Fixes #43"), "{body}");
+    }
+}

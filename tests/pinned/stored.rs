@@ -57,7 +57,7 @@ fn format_v1_resumes_without_a_second_launch() {
     let run = world.implement("42").exits(0);
     assert_eq!(run.statuses("launch"), "cached");
     assert!(run.task("42", "worktree").ends_with("old-place"));
-    assert!(world.prompt("42.review.0").contains("Name the cookie."));
+    assert_eq!(world.calls(), "42.review");
 }
 
 #[test]

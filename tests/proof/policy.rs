@@ -25,12 +25,13 @@ fn no_task_s_branch_supplies_it_even_in_the_main_checkout() {
 }
 
 #[test]
-fn a_person_can_try_a_config() {
+fn a_person_can_try_a_config_and_cannot_land_on_it() {
     for keep in ["true", "git commit -qm 'chore: try' wade.toml"] {
         let world = world("test ! -e task-42.txt", NO_FIXES, "");
         world.configure("true", NO_FIXES);
         world.sh(keep);
         world.implement("42").exits(0);
+        world.wade("run merge 42").exits(1).stderr_has("as the main branch has it, check `test`");
     }
 }
 

@@ -81,6 +81,7 @@ fn prospect(pull: &Value, all: &Ci, required: &Ci) -> Prospect {
         (_, Some("CHANGES_REQUESTED")) => {
             Prospect::Blocked("a reviewer has requested changes".into())
         }
+        ("BEHIND" | "DIRTY", _) => Prospect::Behind,
         _ if !required.running.is_empty() => {
             Prospect::Waiting(format!("the required check {}", list(&required.running)))
         }

@@ -47,7 +47,8 @@ fn prospect(request: &Request, ci: &Ci, requires_ci: bool) -> Prospect {
             blocked(&format!("the token's account may not merge into `{}`", request.target_branch))
         }
         "mergeable" => Prospect::Ready,
-        "conflict" | "need_rebase" | "not_open" => Prospect::Held,
+        "conflict" | "need_rebase" => Prospect::Behind,
+        "not_open" => Prospect::Held,
         other => blocked(&format!("GitLab holds it back for `{other}`")),
     }
 }

@@ -14,7 +14,6 @@ use crate::agents::{Failure, Finding, Hooks, Product, Request, Role, Verdict, he
 use crate::config::{Command, Mode, ProfileFlags};
 use crate::error::{Context, Error, Result};
 use crate::files::TextFile;
-use crate::git::{CommitId, Git, Treeish};
 use crate::process::Exit;
 use crate::project::Project;
 use crate::sandbox::Confinement;
@@ -72,15 +71,6 @@ impl Answer {
 pub fn describe(tasks: &[Task]) -> String {
     let section = |task: &Task| format!("## Task {}: {}\n\n{}", task.id, task.title, task.text());
     text::join(tasks.iter().map(section), "\n\n")
-}
-
-/// A change for review. One that is too long is refused, never trimmed.
-pub async fn diff(git: &Git, from: CommitId, to: impl Treeish) -> Result<String> {
-    const MAX_MIB: usize = 4;
-    git.patch(from, to, MAX_MIB << 20).await?.ok_or_else(|| {
-        Error::failed(format!("the change is over {MAX_MIB} MiB, which is too much to review"))
-            .hint("split it, or mark generated files `-diff` in the main checkout's .gitattributes")
-    })
 }
 
 impl Mode {

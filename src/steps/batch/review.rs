@@ -13,6 +13,7 @@ use crate::manifest_kind::ManifestKind;
 use crate::skills::{Binding, Delegation};
 use crate::steps::agent::Agent;
 use crate::steps::agent::delegate::{self, Answer, Delegate, Question};
+use crate::steps::review::diff;
 use crate::workspace::Throwaway;
 
 pub struct BatchReview {
@@ -38,7 +39,7 @@ impl Step for BatchReview {
         }
         let listing = batch.listing(|task| task.id.to_string());
         let about = format!("{listing}\n\n{}", delegate::describe(&batch.merged));
-        let diff = delegate::diff(&look.git(), batch.base, batch.commit).await?;
+        let diff = diff::shown(look.repo(), batch.base, batch.commit)?;
         let input = format!("{about}\n\n## The integrated change\n\n{diff}");
         if self.mode == Mode::Prompt {
             return Ok(Done::ran(self.ask(look, &look.repo().here.root, &input).await?).into());

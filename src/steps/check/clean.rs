@@ -8,12 +8,13 @@ use wade_cache::{Digest, Manifest};
 use super::command::{self, Checked, Definition, Outcome, Pass};
 use super::key::Key;
 use super::{flakes, outputs};
+use crate::config::{Command, Profile};
 use crate::engine::{Act, Claim, Done, Label, Look, Need, NodeKind, Step, Todo};
 use crate::error::Result;
 use crate::git::{CommitId, TreeId};
 use crate::process::{Exit, Log};
 use crate::state::{Trouble, logs};
-use crate::steps::values::{Head, Verdict};
+use crate::steps::values::{Batch, Head, Verdict};
 use crate::workspace::{Checkouts, Lease, Purpose, Wanted, Workspace};
 use crate::{policy, text};
 
@@ -29,8 +30,10 @@ pub struct CleanCheck {
 pub enum Stake {
     /// It is trouble for a later step, and any gate of the commit is taken back.
     Gate,
-    /// It only says something of another commit, so it is worked out once in a run.
+    /// It says something of another commit, or of one to come, and is worked out once in a run.
     Evidence,
+    /// It is expected, and so is kept like a pass.
+    Trial,
     /// It is the command's error.
     Command,
 }
@@ -48,14 +51,23 @@ pub struct Candidate {
 
 impl Candidate {
     pub fn of(head: &Head) -> Result<Self> {
+        let is_tip = head.batch.run.project.repo.branch(&head.branch)? == Some(head.commit);
         let confinement = head.workspace.as_ref().map(Workspace::confinement).transpose()?;
         Ok(Self {
             checkouts: head.batch.checkouts.clone(),
             commit: head.commit,
             is_confined: confinement.is_none_or(|it| it.boundary.is_some()),
             base: Some(head.base.name.clone()),
-            worktree: head.workspace.clone(),
+            worktree: if is_tip { head.workspace.clone() } else { None },
         })
+    }
+
+    /// A commit that no worktree has, in a run with nobody at hand.
+    pub fn in_batch(batch: &Batch, commit: CommitId, base: &str) -> Self {
+        let (config, flags) = (&batch.run.project.config, &batch.run.options.profile);
+        let is_confined = Profile::confined(config, Command::Implement, flags);
+        let checkouts = batch.checkouts.clone();
+        Self { checkouts, commit, is_confined, base: Some(base.to_owned()), worktree: None }
     }
 
     /// Another commit, under the same limits.
@@ -121,8 +133,13 @@ impl Step for CleanCheck {
     async fn act(&self, act: &mut Act, input: &Self::In, manifest: Manifest) -> Result<Done<Self>> {
         let ((candidate, needs), definition, key) = (input, self.definition, manifest.key());
         let (look, checkouts) = (Look::clone(act), &candidate.checkouts);
-        let known = checkouts.failures.borrow().get(&key).cloned();
-        if let (Some(trouble), Stake::Evidence) = (known, self.stake) {
+        let known = match self.stake {
+            Stake::Evidence => checkouts.failures.borrow().get(&key).cloned(),
+            Stake::Trial => flakes::last_failure(&look, key)?,
+            // Only once, so that a fixer that changes nothing earns another try.
+            Stake::Gate | Stake::Command => checkouts.failures.borrow_mut().remove(&key),
+        };
+        if let Some(trouble) = known {
             return self.failed(&look, candidate, Verdict::Failed(trouble)).await;
         }
         let earlier = Checked::all_before(needs);
@@ -148,7 +165,7 @@ impl Step for CleanCheck {
                     );
                 }
                 Try::Failed(trouble) => {
-                    flakes::note_failure(&look, definition, &manifest)?;
+                    flakes::note_failure(&look, definition, &manifest, &trouble)?;
                     if retries == 0 {
                         break Verdict::Failed(trouble);
                     }
@@ -161,7 +178,9 @@ impl Step for CleanCheck {
             }
         };
         drop(lease);
-        checkouts.failures.borrow_mut().extend(verdict.trouble().map(|it| (key, it.clone())));
+        if let (Verdict::Failed(trouble), Stake::Evidence) = (&verdict, self.stake) {
+            checkouts.failures.borrow_mut().insert(key, trouble.clone());
+        }
         self.failed(&look, candidate, verdict).await
     }
 }
@@ -232,7 +251,7 @@ impl CleanCheck {
                 look.project()
                     .forget(&policy::gate_manifest(self.definition.config, candidate.commit))?;
             }
-            Stake::Evidence => {}
+            Stake::Evidence | Stake::Trial => {}
         }
         let why = trouble.headline.clone();
         Ok(Done::failed(Checked::new(verdict), why))

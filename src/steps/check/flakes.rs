@@ -8,6 +8,7 @@ use super::command::Definition;
 use crate::engine::Look;
 use crate::error::Result;
 use crate::manifest_kind::ManifestKind;
+use crate::state::Trouble;
 
 /// How long a flake is remembered.
 const MEMORY: Duration = Duration::from_secs(14 * 24 * 3600);
@@ -30,11 +31,22 @@ pub fn retries(look: &Look, definition: Definition) -> Result<u32> {
     Ok(look.project().receipt(&flake(definition))?.is_some_and(is_recent).into())
 }
 
-pub fn note_failure(look: &Look, definition: Definition, manifest: &Manifest) -> Result<()> {
+pub fn note_failure(
+    look: &Look,
+    definition: Definition,
+    manifest: &Manifest,
+    trouble: &Trouble,
+) -> Result<()> {
     if look.project().receipt(manifest)?.is_some() {
         note_flake(look, definition, "has passed before on the same inputs")?;
     }
-    look.project().keep(&Receipt::new(failure(manifest.key()), ()))
+    look.project().keep(&Receipt::new(failure(manifest.key()), trouble.headline.clone()))
+}
+
+pub fn last_failure(look: &Look, key: Digest) -> Result<Option<Trouble>> {
+    let headline =
+        look.project().receipt(&failure(key))?.and_then(|it| Some(it.output.as_str()?.into()));
+    Ok(headline.map(|headline| Trouble { headline, evidence: String::new() }))
 }
 
 /// Says whether the check is a flake, since it has failed on these inputs.

@@ -6,9 +6,10 @@ use futures_util::try_join;
 
 use super::{holds, message};
 use crate::engine::Act;
-use crate::error::{Cause, Error, Result};
+use crate::error::{Cause, Error, Kind, Result};
 use crate::forge::{Ci, Forge, Prospect, Pull, PullState, Squash};
 use crate::git::{Push, worktrees};
+use crate::steps::gate::Gated;
 use crate::steps::push::{self, Pushed};
 use crate::steps::shared::marks;
 use crate::steps::shared::pre_push;
@@ -26,11 +27,15 @@ pub fn base_moved(head: &Head) -> Error {
         .cause(Cause::BaseMoved)
 }
 
-pub async fn pull(act: &Act, pushed: &Pushed, forge: &dyn Forge, pull: &Pull) -> Result<()> {
+/// Says whether wade itself had the forge merge it, and not a queue or a person.
+pub async fn pull(act: &Act, pushed: &Pushed, forge: &dyn Forge, pull: &Pull) -> Result<bool> {
     let (head, number) = (pushed.gated.head(), pull.number);
     let stopped = |error: fn(String) -> Error, why: &str| {
         Err(error(format!("pull request #{number} cannot merge: {why}")).hint(&pull.url))
     };
+    let contains_base = pushed.gated.landing() == head.commit;
+    let behind =
+        || Error::failed(format!("pull request #{number} is behind its base")).cause(Cause::Behind);
     let started = Instant::now();
     let began = push::time_of(act, head)?;
     let mut pause = Duration::from_millis(250);
@@ -38,7 +43,10 @@ pub async fn pull(act: &Act, pushed: &Pushed, forge: &dyn Forge, pull: &Pull) ->
     let queue_lag = wait::limit("WADE_HTTP_TIMEOUT", LAG);
     let mut announced = String::new();
     loop {
-        let now = forge.standing(number).await?;
+        let mut now = forge.standing(number).await?;
+        if now.prospect == Prospect::Behind && (contains_base || now.uses_queue) {
+            now.prospect = Prospect::Held;
+        }
         let may_lag = pushed.is_new && started.elapsed() < LAG;
         let is_gated = now.head == head.commit;
         // An earlier run may have pushed only a moment ago.
@@ -50,7 +58,7 @@ pub async fn pull(act: &Act, pushed: &Pushed, forge: &dyn Forge, pull: &Pull) ->
         // A base that was taken back has moved too: the merge would return what it lost.
         let is_behind = now.base.is_some_and(|base| base != head.base.commit);
         let awaited = match now.prospect {
-            _ if now.state == PullState::Merged && is_gated => return Ok(()),
+            _ if now.state == PullState::Merged && is_gated => return Ok(false),
             _ if now.state == PullState::Merged => {
                 return stopped(Error::failed, "someone has merged another commit of it");
             }
@@ -69,6 +77,7 @@ pub async fn pull(act: &Act, pushed: &Pushed, forge: &dyn Forge, pull: &Pull) ->
             }
             // A queue tests the combination itself. Without one, the forge would land it untested.
             _ if is_behind && !now.uses_queue => return Err(base_moved(head)),
+            Prospect::Behind => return Err(behind()),
             Prospect::Failed(why) => return stopped(Error::failed, &why),
             Prospect::Blocked(why) => return stopped(Error::blocked, &why),
             Prospect::Waiting(what) => what,
@@ -92,9 +101,18 @@ pub async fn pull(act: &Act, pushed: &Pushed, forge: &dyn Forge, pull: &Pull) ->
             }
             Prospect::Ready => {
                 let pull = last_look(act, head, forge, number, &now.ci).await?;
-                return forge
-                    .squash(&pull, head.commit, &message::of(act, head, Some(&pull))?)
-                    .await;
+                let message = message::of(act, head, Some(&pull))?;
+                return match forge.squash(&pull, head.commit, &message).await {
+                    // Not every forge says beforehand that it wants the branch up to date.
+                    Err(error)
+                        if !contains_base
+                            && error.kind == Kind::Failed
+                            && !error.is(Cause::Transient) =>
+                    {
+                        Err(behind())
+                    }
+                    result => result.map(|()| true),
+                };
             }
         };
         if started.elapsed() > PATIENCE {
@@ -130,15 +148,16 @@ async fn last_look(
     holds::refuse_objections(act, head, &pull, ci, &threads).map(|()| pull)
 }
 
-/// The head contains the base, so its tree on top of the base is exactly what was gated.
-pub async fn push(act: &mut Act, head: &Head) -> Result<()> {
+/// Puts the tree that was checked on top of the base.
+pub async fn push(act: &mut Act, gated: &Gated) -> Result<()> {
+    let (head, tree) = (gated.head(), act.repo().tree_of(gated.landing())?);
     let (base, branches, git) = (&head.base, &head.batch.branches, act.git());
     head.batch.claims.confirm(head.id()).await?;
     marks::refuse_closed(head).await?;
     let Squash { subject, body } = message::of(act, head, None)?;
     let message = format!("{subject}\n\n{body}\n");
     let signs = branches.settings.is_on("commit.gpgsign");
-    let commit = git.commit_tree(head.tree()?, &[base.commit], &message, signs).await?;
+    let commit = git.commit_tree(tree, &[base.commit], &message, signs).await?;
     if let Some(remote) = &branches.remote {
         let replacing = remote.tip(act.repo(), &base.name)?.map(|_| base.commit);
         let push = Push { commit, branch: base.name.clone(), replacing };

@@ -1,9 +1,10 @@
 //! Landing a task, unless it has landed.
 
-use super::{squash, tidy};
+use super::squash;
 use crate::engine::{Act, Done, Label, Look, Need, NodeKind, Step, Todo};
-use crate::error::{Cause, Result};
+use crate::error::{Cause, Error, Result};
 use crate::manifest_kind::ManifestKind;
+use crate::steps::gate::Gated;
 use crate::steps::push::Pushed;
 use crate::steps::values::Head;
 use crate::steps::worktree::{Finish, Finished};
@@ -46,11 +47,11 @@ impl Step for Merge {
         let (branches, base) = (&head.batch.branches, &head.base);
         let landed = match (&head.batch.services.forge, &pushed.pull) {
             (Some(forge), Some(pull)) => squash::pull(act, &pushed, &**forge, pull).await,
-            _ => squash::push(act, head).await,
+            _ => squash::push(act, &pushed.gated).await.map(|()| false),
         };
         // Either way the base may have moved, and the next task must see it as it is.
         let fetched = branches.fetch(act.project(), [&base.name], act.cancel()).await;
-        if let Err(error) = landed {
+        if let Err(error) = landed.clone() {
             // A forge says so when the base moves under a merge. A plain remote only refuses the push.
             let has_moved = pushed.pull.is_none()
                 && fetched.is_ok()
@@ -60,11 +61,30 @@ impl Step for Merge {
         }
         act.update(|record| record.landed = Some(head.commit))?;
         fetched?;
+        if landed? {
+            compare(act, &pushed.gated)?;
+        }
+        // It may have changed the config, which those that follow go by.
+        act.project().adopt_policy()?;
         let head = Head { pull: pushed.pull.clone(), ..head.clone() };
         Ok(Done::ran(Finished { how: Finish::Merged, last: Some(head.commit), head }).keeping(()))
     }
+}
 
-    async fn finish(&self, act: &mut Act, _: &Landing, finished: &mut Finished) -> Result<()> {
-        tidy::close_and_tidy(act, finished).await
+/// The forge merges by itself, so what it has put on the base is held against what was checked.
+fn compare(look: &Look, gated: &Gated) -> Result<()> {
+    let (repo, Head { batch, base, .. }) = (look.repo(), gated.head());
+    let since = repo.first_parents(batch.branches.base(repo, &base.name)?);
+    let Some(landed) = since.take_while(|commit| commit.id != base.commit).last() else {
+        return Ok(());
+    };
+    if repo.tree_of(landed.id)? == repo.tree_of(gated.landing())? {
+        return Ok(());
     }
+    let (name, commit) = (&base.name, landed.id.short());
+    Err(Error::failed(format!(
+        "it has landed, but `{name}` at {commit} is not the tree that was checked"
+    ))
+    .hint(format!("someone may have pushed at that moment; check `{name}` before you merge more"))
+    .cause(Cause::Unchecked))
 }

@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 
 use super::tracking;
-use crate::engine::Act;
+use crate::engine::{Act, Done, Label, Look, Need, NodeKind, Step};
 use crate::error::Result;
 use crate::git::{CommitId, worktrees};
 use crate::steps::values::Head;
@@ -11,7 +11,64 @@ use crate::steps::worktree::{Finish, Finished};
 use crate::tasks::{Closing, TaskState};
 use crate::workspace::{removal, rescue};
 
-pub async fn close_and_tidy(act: &Act, Finished { how, head, last }: &Finished) -> Result<()> {
+/// Closes the task, and deletes its branch on the remote.
+pub struct Close;
+
+/// Apart from [`Close`], since it can take long and no other task has to wait for it.
+pub struct RemoveWorktree;
+
+impl Step for Close {
+    type In = Finished;
+    type Out = Finished;
+    type Work = ();
+
+    fn label(&self) -> Label {
+        NodeKind::Merge.named("close")
+    }
+
+    async fn inspect(&self, _: &Look, finished: &Finished) -> Result<Need<Self>> {
+        Ok(Done::skipped(finished.clone()).into())
+    }
+
+    async fn finish(&self, act: &mut Act, finished: &Finished, _: &mut Finished) -> Result<()> {
+        close(act, finished).await
+    }
+}
+
+impl Step for RemoveWorktree {
+    type In = Finished;
+    type Out = ();
+    type Work = ();
+
+    fn label(&self) -> Label {
+        NodeKind::Merge.named("tidy")
+    }
+
+    async fn inspect(&self, _: &Look, _: &Finished) -> Result<Need<Self>> {
+        Ok(Done::skipped(()).into())
+    }
+
+    async fn finish(&self, act: &mut Act, finished: &Finished, (): &mut ()) -> Result<()> {
+        match landed(finished) {
+            Some(commit) => remove_worktree(act, &finished.head, commit).await?,
+            None if finished.head.workspace.is_some() => {
+                act.warn(
+                    "the worktree stays, since this clone cannot tell that all its work has landed",
+                );
+            }
+            None => {}
+        }
+        Ok(())
+    }
+}
+
+/// A task that is merely closed may have work that never landed.
+fn landed(finished: &Finished) -> Option<CommitId> {
+    if finished.how == Finish::Closed { None } else { finished.last }
+}
+
+async fn close(act: &Act, finished: &Finished) -> Result<()> {
+    let head = &finished.head;
     let is_open = head.task.state != TaskState::Closed || head.task.is_closed_by_history;
     if is_open && !act.record().leaves_task_open {
         head.batch.services.provider.close(&head.task, Closing::Completed).await?;
@@ -20,20 +77,10 @@ pub async fn close_and_tidy(act: &Act, Finished { how, head, last }: &Finished) 
     if !act.record().leaves_task_open {
         tracking::tick(act, head).await;
     }
-    match last {
-        // A task that is merely closed may have work that never landed.
-        Some(landed) if *how != Finish::Closed => {
-            delete_remote_branch(act, head, *landed).await?;
-            remove_worktree(act, head, *landed).await?;
-        }
-        _ if head.workspace.is_some() => {
-            act.warn(
-                "the worktree stays, since this clone cannot tell that all its work has landed",
-            );
-        }
-        _ => {}
+    match landed(finished) {
+        Some(commit) => delete_remote_branch(act, head, commit).await,
+        None => Ok(()),
     }
-    Ok(())
 }
 
 async fn delete_remote_branch(act: &Act, head: &Head, landed: CommitId) -> Result<()> {
@@ -98,6 +145,7 @@ async fn remove_worktree(act: &Act, head: &Head, landed: CommitId) -> Result<()>
         act.warn(note);
     }
     removal::remove_worktree(act.project(), &workspace.checkout, act.cancel()).await?;
-    act.update(|record| record.landed = Some(landed))?;
+    act.project().state.free_ports(head.id(), act.record().port);
+    act.update(|record| (record.landed, record.port) = (Some(landed), None))?;
     repo.git().delete_branch(branch, tip).await
 }

@@ -108,7 +108,7 @@ impl Step for SelfReview {
         let given = |words: &str| Done::ran(Answer::Given(words.into()));
         let done = match (self.acknowledges, known) {
             (false, known) => {
-                let prompt = self.review.prompt(look, evidence).await?;
+                let prompt = self.review.prompt(look, evidence)?;
                 let done =
                     Done::ran(Answer::Prompt(prompt.render(look, &evidence.head, false).await?));
                 if known.is_none() { done.keeping(json!(Reviewed::Prompted)) } else { done }
@@ -216,7 +216,7 @@ impl Step for RecallReview {
         }
         let open = Done::skipped(Recalled::Open(evidence.clone()));
         let (_, known) = recall(look, head, &self.review)?;
-        let rejection = look.journal().rejection_of(FileChange::digest(&head.change()?));
+        let rejection = self.review.rejection(look, head).await?;
         if let (None, Some(Reviewed::Approved { tool, receipt, by_other_reviewer })) =
             (&rejection, &known)
         {
@@ -228,9 +228,7 @@ impl Step for RecallReview {
             return Ok(Done::cached(approved.into()).into());
         }
         // An unattended run's approval counts here too.
-        if let (None, Ok((_, manifest))) = (&rejection, self.review.question(look, head))
-            && look.project().receipt(&manifest)?.is_some()
-        {
+        if rejection.is_none() && self.review.has_approved(look, head).unwrap_or(false) {
             return Ok(open.into());
         }
         let passes = look.record().review_passes.len() as u32;
@@ -247,7 +245,7 @@ impl Step for RecallReview {
                 look.warn(format!("{waiver}, and the pull request will say so"));
                 Done::skipped(Evidence { waiver: Some(waiver), ..evidence.clone() }.into())
             }
-            (None, Some(rejection)) => review::rejected(evidence, &rejection),
+            (None, Some(rejection)) => self.review.rejected(evidence, &rejection),
             (None, None) if is_headless => open,
             (None, None) => {
                 let headline = "this change has not been reviewed";

@@ -9,11 +9,13 @@ use wade_cache::Digest;
 use crate::engine::Look;
 use crate::error::Result;
 use crate::forge::body::{self, Launch, Usage};
+use crate::forge::inert;
 use crate::journal::Work;
 use crate::project::Project;
 use crate::secrets;
 use crate::state::History;
 use crate::steps::values::{Evidence, Head};
+use crate::text;
 use crate::workspace::SUMMARY_FILE;
 
 /// Files that tell an agent how to behave, by their first or last component.
@@ -107,7 +109,22 @@ pub fn review_status(look: &Look, evidence: &Evidence) -> Result<String> {
             .filter_map(Path::to_str),
     );
     let flaky = names(&mut evidence.flaky.iter().map(String::as_str));
+    let further = evidence.verdicts.iter().filter_map(|(step, _)| step.strip_prefix("review:"));
+    let further = names(&mut { further });
+    let listed = |heading: &str, lines: Vec<String>| {
+        let line = |line: &String| {
+            format!("- {}", text::start_of(&text::join(line.split_whitespace(), " "), 1000))
+        };
+        let list = inert(&text::join(lines.iter().take(10).map(line), "\n"));
+        (!lines.is_empty()).then(|| format!("{heading}:\n\n{list}"))
+    };
     let notes = [
+        (!further.is_empty()).then(|| format!("Also approved by: {further}.")),
+        listed(
+            "Remarks from the review",
+            evidence.remarks.iter().map(ToString::to_string).collect(),
+        ),
+        listed("What its tests show", evidence.about_tests.clone()),
         (!flaky.is_empty())
             .then(|| format!("⚠️ Passed only on a second try, and so flaky: {flaky}.")),
         (!steering.is_empty()).then(|| {

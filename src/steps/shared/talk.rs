@@ -10,6 +10,7 @@ use crate::engine::Look;
 use crate::error::Result;
 use crate::forge::{Pull, bots};
 use crate::services::Services;
+use crate::state::GATE_LANE;
 use crate::steps::values::Head;
 use crate::tasks::Task;
 use crate::text;
@@ -107,6 +108,9 @@ impl Talk {
     }
 
     pub async fn of(look: &Look, head: &Head) -> Result<Self> {
+        if head.id().as_str() == GATE_LANE {
+            return Ok(Self::new(look, Vec::new(), Vec::new()));
+        }
         Self::read(look, &head.batch.services, &head.task, head.open_pull()).await
     }
 

@@ -52,6 +52,10 @@ pub struct Evidence {
     pub waiver: Option<Waiver>,
     /// What the reviewer asked for, if it refused the change.
     pub findings: Vec<Finding>,
+    /// What reviewers said as they approved it.
+    pub remarks: Vec<Finding>,
+    /// What trying its tests on other trees has shown, in sentences.
+    pub about_tests: Vec<String>,
 }
 
 impl Evidence {
@@ -64,6 +68,8 @@ impl Evidence {
             reviewer: None,
             waiver: None,
             findings: Vec::new(),
+            remarks: Vec::new(),
+            about_tests: Vec::new(),
         }
     }
 
@@ -71,6 +77,15 @@ impl Evidence {
         let mut more = self.clone();
         more.verdicts.push((step.to_owned(), verdict));
         more
+    }
+
+    /// Takes in what a further reviewer has made of the same head, as `step`.
+    pub fn join(&mut self, step: &str, further: Self) {
+        self.verdicts.extend(further.verdict(step).map(|it| (step.to_owned(), it.clone())));
+        if further.verdict(step).is_some() {
+            self.findings.extend(further.findings);
+            self.remarks.extend(further.remarks);
+        }
     }
 
     pub fn verdict(&self, step: &str) -> Option<&Verdict> {

@@ -124,12 +124,8 @@ impl Parents {
         if !head.base.withdrawn.is_empty() {
             return Ok(());
         }
-        let fork = repo.merge_base(head.base.commit, tip)?;
-        for held in landed.into_iter().filter_map(|it| repo.merge_base(it, tip).ok()) {
-            // Once the branch has merged a base with the squash in it, the fork is past the parent.
-            if held != fork && repo.contains(held, fork)? {
-                head.base.squashed.push(held);
-            }
+        for parent in landed {
+            head.base.squashed.extend(repo.squashed_part(parent, head.base.commit, tip)?);
         }
         if head.base.parent.is_none() && !head.base.squashed.is_empty() {
             head.base.parent.clone_from(&record.stacked);

@@ -35,7 +35,10 @@ pub fn wire(lanes: &[Lane], order: &[usize], labels: &[String], on_ready: &Rc<dy
         let own = lane.clone();
         let worked = plan.grow(surveyed.clone(), move |plan, surveyed| {
             if surveyed.needs_work {
-                work(&own, plan.value(surveyed.located), parents)
+                plan.paced((plan.value(surveyed.located), parents), |inputs| {
+                    let worked = work(&own, inputs);
+                    (worked.clone(), worked)
+                })
             } else {
                 plan.value((None, Ok(())))
             }
@@ -62,8 +65,8 @@ pub fn wire(lanes: &[Lane], order: &[usize], labels: &[String], on_ready: &Rc<dy
 }
 
 /// The steps of `implement` and of `address` in one chain. Those that are not needed do nothing.
-fn work(lane: &Lane, located: Output<Located>, parents: Output<Parents>) -> Output<Worked> {
-    let (plan, inputs) = (&lane.plan, (located, parents));
+fn work(lane: &Lane, inputs: Output<(Located, Parents)>) -> Output<Worked> {
+    let plan = &lane.plan;
     let place = plan.reserve(inputs.clone());
     let worktree = Worktree { may_start: true, stacking: Stacking::OnGated, ..lane.worktree() };
     let start = plan.step(worktree, inputs);
