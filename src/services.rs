@@ -15,7 +15,7 @@ use crate::forge::site::Site;
 use crate::git::{Remote, Repo, Settings};
 use crate::project::Project;
 use crate::state::{Record, State};
-use crate::tasks::{Clickup, Markdown, Provider};
+use crate::tasks::{Clickup, Jira, Linear, Markdown, Provider};
 
 pub struct Services {
     pub provider: Box<dyn Provider>,
@@ -54,14 +54,22 @@ pub fn no_forge() -> Error {
         .hint("set `forge.kind` if it is on GitHub, GitLab, Gitea or Forgejo")
 }
 
-/// The task provider alone, which for Markdown and ClickUp needs no forge's token.
+/// The task provider alone, which needs a forge's token only if the tasks are its issues.
 pub async fn provider(project: &Project, cancel: &CancellationToken) -> Result<Box<dyn Provider>> {
     match project.config.provider.name {
-        Some(ProviderName::Markdown | ProviderName::Clickup) => {
-            provider_with(project, None, cancel)
-        }
+        Some(name) if name.forge().is_none() => provider_with(project, None, cancel),
         _ => Ok(Services::open(project, cancel).await?.provider),
     }
+}
+
+/// The provider, if it is a service of its own. Nothing is sent yet.
+pub fn tracker(config: &Config, cancel: &CancellationToken) -> Result<Option<Box<dyn Provider>>> {
+    Ok(Some(match config.provider.name {
+        Some(ProviderName::Clickup) => Box::new(Clickup::connect(&config.provider, cancel)?),
+        Some(ProviderName::Linear) => Box::new(Linear::connect(&config.provider, cancel)?),
+        Some(ProviderName::Jira) => Box::new(Jira::connect(&config.provider, cancel)?),
+        _ => return Ok(None),
+    }))
 }
 
 /// The forge alone, if there is one, with its token. Nothing is sent yet.
@@ -150,8 +158,10 @@ fn provider_with(
     cancel: &CancellationToken,
 ) -> Result<Box<dyn Provider>> {
     let config = &project.config;
+    if let Some(tracker) = tracker(config, cancel)? {
+        return Ok(tracker);
+    }
     Ok(match (config.provider.name, forge) {
-        (Some(ProviderName::Clickup), _) => Box::new(Clickup::connect(&config.provider, cancel)?),
         (Some(ProviderName::Markdown), _) | (_, None) => Box::new(markdown(project)),
         (None, Some(forge)) if defaults_to_markdown(&project.repo, config, forge.kind()) => {
             Box::new(markdown(project))

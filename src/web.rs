@@ -42,6 +42,19 @@ pub fn client(url: &Url) -> Result<reqwest::Client> {
     builder.build().could_not("set up HTTPS")
 }
 
+/// A service's address from the environment. One with no scheme is taken for HTTPS.
+pub fn address_in(variable: &str) -> Result<Option<Url>> {
+    let address = std::env::var(variable).unwrap_or_default().trim().to_owned();
+    if address.is_empty() {
+        return Ok(None);
+    }
+    let scheme = if address.contains("://") { "" } else { "https://" };
+    match Url::parse(&format!("{scheme}{address}")) {
+        Ok(url) if ["http", "https"].contains(&url.scheme()) => Ok(Some(url)),
+        _ => Err(Error::usage(format!("`{variable}` is not a web address: {address}"))),
+    }
+}
+
 /// A token from the environment, without the line ending that pasting brings.
 pub fn token_in(variable: &str) -> Result<Option<String>> {
     let Some(token) = std::env::var(variable)
@@ -74,6 +87,14 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// Sends a request once. The error is why no reply came.
+    pub async fn to(request: reqwest::RequestBuilder) -> Result<Self, String> {
+        let response = request.send().await.map_err(root_cause)?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        let bytes = response.bytes().await.map_err(root_cause)?;
+        Ok(Self { status, headers, body: serde_json::from_slice(&bytes).unwrap_or_default() })
+    }
+
     fn number(&self, header: &str) -> Option<u64> {
         self.headers.get(header)?.to_str().ok()?.trim().parse().ok()
     }

@@ -2,10 +2,10 @@
 //! `gitea` is on PATH, the real Gitea.
 
 mod cases;
-mod gitea;
-mod github;
-mod gitlab;
-mod host;
+pub mod gitea;
+pub mod github;
+pub mod gitlab;
+pub mod host;
 mod rest;
 
 /// A module with one test for each case on one forge. `$start` gives `None` where it cannot run.
@@ -39,8 +39,6 @@ all_conform!([
     a_draft_with_the_plan_is_adopted_and_made_ready,
     a_failed_check_holds_the_merge,
     an_agent_s_words_do_nothing,
-    a_list_of_tasks_is_whole_and_has_only_its_label,
-    a_task_is_created_and_commented_on_once_and_keeps_its_text,
     ship_asks_mends_ci_and_lands_only_what_was_approved,
     an_idle_watch_asks_little_and_notices_an_approval,
     a_token_that_is_missing_or_wrong_is_named_before_any_agent

@@ -1,15 +1,57 @@
-//! `wade task`, on each of the three providers.
+//! What every provider has to do, and then what is particular to each.
 
+mod cases;
 mod clickup;
-mod fake;
+mod jira;
+mod linear;
 mod markdown;
+mod tracker;
 
-use fake::Clickup;
-use serde_json::json;
-
-use crate::github::fake::{Github, each};
-use crate::server::Fault;
+use crate::github::fake::Github;
 use crate::support::World;
+
+/// A module with one test for each case on one provider. `$start` gives `None` where it cannot run.
+macro_rules! conforms {
+    ($module:ident, $start:expr, [$($case:ident),*]) => {
+        mod $module {
+            $(#[test]
+            fn $case() {
+                let world = crate::support::World::new();
+                if let Some(tracker) = $start(&world) {
+                    super::cases::$case(&world, &tracker);
+                }
+            })*
+        }
+    };
+}
+
+macro_rules! all_conform {
+    ([$($case:ident),*], [$($on_the_web:ident),*]) => {
+        conforms!(in_markdown, super::markdown::start, [$($case),*]);
+        conforms!(in_github, crate::forges::github::start, [$($case,)* $($on_the_web),*]);
+        conforms!(in_gitlab, crate::forges::gitlab::start, [$($case,)* $($on_the_web),*]);
+        conforms!(in_gitea, crate::forges::gitea::start, [$($case,)* $($on_the_web),*]);
+        conforms!(in_clickup, super::clickup::start, [$($case,)* $($on_the_web),*]);
+        conforms!(in_linear, super::linear::start, [$($case,)* $($on_the_web),*]);
+        conforms!(in_jira, super::jira::start, [$($case,)* $($on_the_web),*]);
+    };
+}
+
+all_conform!(
+    [
+        a_task_lives_and_closes_with_its_text,
+        a_list_is_whole_in_order_and_has_only_its_label,
+        a_stack_is_marked_landed_and_closed,
+        a_question_is_posted_once_and_a_member_s_answer_resumes_the_task,
+        a_block_of_wade_s_is_found_again,
+        a_task_that_does_not_exist_is_named
+    ],
+    [
+        no_fault_makes_a_task_or_a_comment_twice,
+        a_long_rate_limit_pauses_the_command,
+        a_wrong_token_is_never_taken_for_an_empty_list
+    ]
+);
 
 /// The ids that `wade task list` gives.
 fn listed(world: &World, flags: &str) -> Vec<String> {
@@ -17,72 +59,10 @@ fn listed(world: &World, flags: &str) -> Vec<String> {
     tasks.as_array().unwrap().iter().map(|it| it["number"].as_str().unwrap().to_owned()).collect()
 }
 
-/// Creates, reads, updates and closes a task, with one comment, and returns its id.
-fn life_of_a_task(world: &World) -> String {
-    let (title, body) = ("feat: \"quotes\" $and {braces}", "Ünïcode.\n\n## Complexity\n\neasy");
-    let before = listed(world, "");
-    world.write("../body.md", body);
-    world.wade(&format!("task create -t '{title}' --body-file ../body.md -l extra")).exits(0);
-    let [id] = &listed(world, "")[before.len()..] else { panic!("one task is created") };
-    let read = || world.wade(&format!("task read {id} --json")).exits(0).json();
-    let task = read();
-    assert_eq!([&task["title"], &task["body"], &task["state"]], [title, body, "open"]);
-    assert_eq!(task["labels"], json!(["feature-plan", "extra", "complexity:easy"]));
-
-    world.write("../plan.md", "# fix: other\n\nNew.\n\n## Complexity\n\neasy\n");
-    world.wade(&format!("task update {id} --plan-file ../plan.md")).exits(0);
-    world.wade(&format!("task close {id} --comment 'All done.'")).exits(0);
-    let task = read();
-    assert_eq!([&task["title"], &task["state"]], ["fix: other", "closed"]);
-    assert!(task["body"].as_str().unwrap().starts_with("New."));
-    assert_eq!(listed(world, ""), before);
-    assert!(listed(world, "--state closed").contains(id));
-    id.clone()
-}
-
 #[test]
-fn a_markdown_task_lives_and_closes() {
-    let world = World::new();
-    let id = life_of_a_task(&world);
-    world.wade(&format!("task read {id}")).exits(0).stdout_has("All done.");
-    world.wade("task create -t 'no type'").exits(1).stderr_has("conventional");
-    world.wade("task read 99").exits(1).stderr_has("no task 99");
-}
-
-#[test]
-fn an_issue_is_made_and_commented_once_whatever_the_network_does() {
+fn an_oversized_issue_is_not_sent() {
     let world = World::new();
     let github = Github::serve(&world);
-    for fault in Fault::PASSING {
-        for write in ["createIssue", "updateIssue", "addComment", "closeIssue"] {
-            github.fault(write, fault);
-        }
-        let number = life_of_a_task(&world).parse().unwrap();
-        assert_eq!(github.with(|it| each(&it.item(number)["comments"], "body").len()), 1);
-        assert!(!github.has_faults_left());
-    }
-}
-
-#[test]
-fn a_clickup_task_is_made_and_commented_once_whatever_the_network_does() {
-    let world = World::new();
-    let clickup = Clickup::serve(&world);
-    for (at, fault) in Fault::PASSING.into_iter().enumerate() {
-        for write in ["POST /list", "PUT /task", "POST /task"] {
-            clickup.fault(write, fault);
-        }
-        assert_eq!(life_of_a_task(&world), format!("DEV-{}", at + 1));
-        assert_eq!(clickup.with(|it| it.tasks[at]["comments"].as_array().unwrap().len()), 1);
-        assert!(!clickup.has_faults_left());
-    }
-}
-
-#[test]
-fn every_page_of_issues_is_listed_and_an_oversized_one_is_not_sent() {
-    let world = World::new();
-    let github = Github::serve(&world);
-    github.with(|it| (0..230).map(|_| it.add_issue("feat: more", "")).max());
-    assert_eq!(listed(&world, "").len(), 233);
     world.write("../body.md", "x".repeat(70_000));
     world.wade("task create -t 'feat: big' --body-file ../body.md").exits(1).stderr_has("65536");
     assert!(!github.requests().concat().contains("mutation"));

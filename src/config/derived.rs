@@ -5,8 +5,23 @@ use std::path::{Path, PathBuf};
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 
-use super::{Check, Complexity, Config, Knowledge, ProjectConfig, ProviderSettings, Tier, Tiers};
+use super::{
+    Check, Complexity, Config, Knowledge, ProjectConfig, ProviderConfig, ProviderSettings, Tier,
+    Tiers,
+};
+use crate::error::{Error, Result};
 use crate::files;
+
+impl ProviderConfig {
+    /// `provider.project` in capitals, which `service` calls a `noun`.
+    pub fn project_key(&self, service: &str, noun: &str) -> Result<String> {
+        let key = self.project.as_deref().map(str::trim).filter(|key| !key.is_empty());
+        key.map(str::to_uppercase).ok_or_else(|| {
+            Error::usage(format!("{service} needs the key of a {noun} in `provider.project`"))
+                .hint("it is the start of the issues' keys, such as `ENG`")
+        })
+    }
+}
 
 impl ProviderSettings {
     /// Whether closing a Markdown task commits the task file.

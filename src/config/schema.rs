@@ -75,9 +75,10 @@ impl Default for ProjectConfig {
 pub struct ProviderConfig {
     /// Where tasks live.
     pub name: Option<ProviderName>,
-    /// Accepted and unused.
+    /// The key of the Linear team or the Jira project, such as `ENG`.
     pub project: Option<String>,
-    /// The variable that holds the ClickUp token. By default, `CLICKUP_API_TOKEN`.
+    /// The variable that holds the tracker's token. By default, `CLICKUP_API_TOKEN`,
+    /// `LINEAR_API_KEY` or `JIRA_API_TOKEN`.
     pub api_token_env: Option<String>,
     pub settings: ProviderSettings,
 }
@@ -90,6 +91,8 @@ pub enum ProviderName {
     Gitea,
     Markdown,
     Clickup,
+    Linear,
+    Jira,
 }
 
 impl ProviderName {
@@ -138,6 +141,14 @@ pub struct ProviderSettings {
     pub team_id: Option<Scalar>,
     /// ClickUp: the space in which tags are defined.
     pub space_id: Option<Scalar>,
+    /// Jira: the type of new issues. By default, `Task`.
+    pub issue_type: Option<String>,
+    /// Jira: the type of link that makes one issue wait for another. By default, `Blocks`.
+    pub blocks_link: Option<String>,
+    /// Jira: the status of an issue whose work has begun. By default, one that is in progress.
+    pub start_status: Option<String>,
+    /// Jira: the status of an issue whose work has landed. By default, one that is done.
+    pub done_status: Option<String>,
 }
 
 /// A setting that people write with or without quotes.

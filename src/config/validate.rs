@@ -159,6 +159,11 @@ fn project(config: &Config, problems: &mut Problems) {
         &["forge", "repository"],
         "`forge.repository` must be a path such as `group/project`, with no host",
     );
+    if let Some(super::ProviderName::Linear | super::ProviderName::Jira) = config.provider.name
+        && let Err(error) = config.provider.project_key("this provider", "team or project")
+    {
+        problems.add(Severity::Tolerated, &["provider", "name"], error.message);
+    }
     if config.provider.name == Some(super::ProviderName::Clickup) {
         let settings = &config.provider.settings;
         for (name, value) in [("list_id", &settings.list_id), ("team_id", &settings.team_id)] {

@@ -3,12 +3,11 @@
 use wade_graph::CancellationToken;
 
 use super::Diagnosis;
-use crate::config::{Config, ProviderName};
+use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::forge::Access;
 use crate::git::{Remote, Repo};
 use crate::services;
-use crate::tasks::Clickup;
 
 pub async fn examine(config: &Config, repo: Option<&Repo>) -> Vec<Diagnosis> {
     let Some(repo) = repo else { return Vec::new() };
@@ -17,12 +16,15 @@ pub async fn examine(config: &Config, repo: Option<&Repo>) -> Vec<Diagnosis> {
     let problem = |subject, error: Error| Diagnosis::of_error(subject, error, "check the token");
     let forge = forge(config, repo, &cancel).await;
     let mut diagnoses = vec![forge.unwrap_or_else(|error| problem("forge", error))];
-    if config.provider.name == Some(ProviderName::Clickup) {
-        let list = async { Clickup::connect(&config.provider, &cancel)?.list_name().await };
-        diagnoses.push(match list.await {
-            Ok(name) => Diagnosis::ok("tasks", format!("the ClickUp list `{name}`")),
-            Err(error) => problem("tasks", error),
-        });
+    let place = async {
+        match services::tracker(config, &cancel)? {
+            Some(tracker) => tracker.check().await,
+            None => Ok(None),
+        }
+    };
+    match place.await {
+        Ok(place) => diagnoses.extend(place.map(|place| Diagnosis::ok("tasks", place))),
+        Err(error) => diagnoses.push(problem("tasks", error)),
     }
     diagnoses
 }

@@ -31,6 +31,8 @@ pub fn check_size(what: &str, text: &str) -> Result<()> {
 pub enum Reference<'a> {
     /// An issue of the same repository, which `closes` on merging or is only implemented.
     Issue { id: &'a TaskId, closes: bool, parent: Option<&'a TaskId> },
+    /// A task whose tracker knows it by its key, and may close it at a word.
+    Keyed { id: &'a TaskId, closes: bool, url: &'a str },
     /// A task elsewhere. It gets no `#`, which GitHub would read as one of its own issues.
     Other { id: &'a TaskId, url: Option<&'a str> },
 }
@@ -132,6 +134,11 @@ fn with_reference(body: &str, reference: &Reference<'_>) -> String {
             } else {
                 (implementing, vec![closing], parent)
             }
+        }
+        Reference::Keyed { id, closes, url } => {
+            let [closing, part] =
+                ["Closes", "Part of"].map(|words| format!("{words} {id} ({url})"));
+            if closes { (closing, vec![part], None) } else { (part, vec![closing], None) }
         }
         // wade-cli writes the `#` for every provider.
         Reference::Other { id, url } => {

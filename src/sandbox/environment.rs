@@ -35,6 +35,8 @@ const SECRETS: &[&str] = &[
     "GITLAB_ACCESS_TOKEN",
     "GITEA_TOKEN",
     "CLICKUP_API_TOKEN",
+    "LINEAR_API_KEY",
+    "JIRA_API_TOKEN",
     "WADE_SIGNING_KEY",
 ];
 

@@ -99,7 +99,10 @@ impl Draft {
         }
         let comments: [(&[&str], &str); 8] = [
             (&["project"], "Tasks start from the main branch and land on it."),
-            (&["provider"], "Where tasks live: github, gitlab, gitea, markdown or clickup."),
+            (
+                &["provider"],
+                "Where tasks live: github, gitlab, gitea, markdown, clickup, linear or jira.",
+            ),
             (&["ai"], "The tool that plans, implements and reviews."),
             (&["models", "claude"], "The model for each complexity of task."),
             (&["checks", "lint"], "Each check must pass before a review."),

@@ -130,6 +130,7 @@ impl Pr {
         if summary.is_none() && blocks::get(present, "summary").is_none() {
             summary = Some(head.task.title.clone());
         }
+        let summary = summary.map(|summary| head.task.without_keys(&summary));
         let closes = !look.record().leaves_task_open;
         let parts = Parts {
             reference: draft::reference(&*head.batch.services.provider, &head.task, closes),

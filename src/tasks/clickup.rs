@@ -56,11 +56,8 @@ impl Clickup {
             Error::usage("there is no ClickUp token")
                 .hint(format!("set `{variable}` to a personal token"))
         })?;
-        let api = std::env::var("CLICKUP_API_URL").unwrap_or(API.into());
-        let api = Url::parse(&api)
-            .ok()
-            .filter(Url::has_host)
-            .ok_or_else(|| Error::usage(format!("`CLICKUP_API_URL` is not a URL: {api}")))?;
+        let api = web::address_in("CLICKUP_API_URL")?
+            .unwrap_or_else(|| API.parse().expect("it is a URL"));
         Ok(Self {
             client: web::client(&api)?,
             service: Service::new("ClickUp", cancel),
@@ -70,11 +67,6 @@ impl Clickup {
             list,
             team,
         })
-    }
-
-    /// The name of the configured list, which shows that the token can see it.
-    pub async fn list_name(&self) -> Result<String> {
-        Ok(text(&self.call(Method::GET, &["list", &self.list], &[], None).await?["name"]))
     }
 
     /// One request. A task or list that does not exist is a usage error.
@@ -94,19 +86,7 @@ impl Clickup {
                 .client
                 .request(method.clone(), url.clone())
                 .header("Authorization", &self.token);
-            let response = body
-                .into_iter()
-                .fold(request, |request, body| request.json(body))
-                .send()
-                .await
-                .map_err(web::root_cause)?;
-            let (status, headers) = (response.status(), response.headers().clone());
-            Ok(Reply {
-                status,
-                headers,
-                body: serde_json::from_slice(&response.bytes().await.map_err(web::root_cause)?)
-                    .unwrap_or_default(),
-            })
+            Reply::to(body.into_iter().fold(request, |request, body| request.json(body))).await
         };
         let reply = self
             .service
@@ -164,6 +144,11 @@ impl Clickup {
             checklists: checklists(&raw["checklists"]),
             // Each list names its statuses as it likes. Only their types mean anything.
             state: if is_finished(&raw["status"]) { TaskState::Closed } else { TaskState::Open },
+            closing: if Closing::is_a_drop(&text(&raw["status"]["status"])) {
+                Closing::NotPlanned
+            } else {
+                Closing::Landed
+            },
             labels: entries(&raw["tags"]).map(|tag| text(&tag["name"])).collect(),
             url: raw["url"].as_str().map(str::to_owned),
             handle: text(&raw["id"]),
@@ -258,6 +243,11 @@ fn boxes(items: &Value, indent: &str) -> String {
 
 #[async_trait(?Send)]
 impl Provider for Clickup {
+    async fn check(&self) -> Result<Option<String>> {
+        let list = self.call(Method::GET, &["list", &self.list], &[], None).await?;
+        Ok(Some(format!("the ClickUp list `{}`", text(&list["name"]))))
+    }
+
     async fn find(&self, ids: &[TaskId]) -> Result<Vec<Result<Task>>> {
         let find = async |id: &TaskId| match self.read_raw(id.as_str()).await {
             Err(error) if error.kind == Kind::Usage => Ok(Err(error)),
@@ -273,13 +263,7 @@ impl Provider for Clickup {
                 ("include_closed", if filter.closed { "true" } else { "false" }),
             ])
             .await?;
-        let tasks = raw.iter().map(Self::task).collect::<Result<Vec<_>>>()?;
-        Ok(tasks
-            .into_iter()
-            .filter(
-                |task| if task.state == TaskState::Closed { filter.closed } else { filter.open },
-            )
-            .collect())
+        filter.confirm("ClickUp", raw.iter().map(Self::task).collect::<Result<_>>()?)
     }
 
     async fn create(&self, new: &NewTask) -> Result<Task> {
@@ -405,9 +389,7 @@ impl Provider for Clickup {
 
     async fn close(&self, task: &Task, closing: Closing) -> Result<()> {
         let statuses = self.statuses(task).await?;
-        let is_dropped = |status: &Value| {
-            is_named(status, &["cancel", "won't", "wont", "not planned", "reject", "duplicate"])
-        };
+        let is_dropped = |status: &Value| Closing::is_a_drop(&text(&status["status"]));
         let rank = |status: &&Value| {
             (is_dropped(status) != (closing == Closing::NotPlanned), status["type"] != "closed")
         };

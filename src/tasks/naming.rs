@@ -7,7 +7,7 @@ use regex_lite::Regex;
 use super::{Task, TaskId};
 
 pub fn branch(prefix: &str, task: &Task) -> String {
-    match slug(&task.title).as_str() {
+    match slug(&linking_nothing(task)).as_str() {
         "" => format!("{prefix}/{}-task", task.id),
         slug => format!("{prefix}/{}-{slug}", task.id),
     }
@@ -19,6 +19,14 @@ pub fn is_branch_of(branch: &str, prefix: &str, id: &TaskId) -> bool {
         .strip_prefix(prefix)
         .and_then(|rest| rest.strip_prefix('/')?.strip_prefix(id.as_str()));
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+}
+
+/// The title with `ENG-7` as `ENG7`, where a branch or a pull request would link that task too.
+fn linking_nothing(task: &Task) -> String {
+    let Some(project) = task.linking_project() else { return task.title.clone() };
+    let key = Regex::new(&format!(r"(?i)\b({project})[^a-z0-9]+(\d)"))
+        .expect("an id has no special character");
+    key.replace_all(&task.title, "$1$2").into_owned()
 }
 
 fn slug(title: &str) -> String {
@@ -57,7 +65,7 @@ pub fn subject(task: &Task) -> String {
 
 /// Like [`subject`], where the type may come from the messages of the task's commits, oldest first.
 pub fn subject_after(task: &Task, messages: &[&str]) -> String {
-    let title = closing_nothing(&tidy(&task.title));
+    let title = closing_nothing(&tidy(&linking_nothing(task)));
     if is_conventional(&title) {
         return title;
     }
@@ -96,8 +104,9 @@ pub fn is_routine(subject: &str) -> bool {
 /// Whether a message or a pull request's text names the task, as `#42`, by its address, or as wade
 /// names one that is not the forge's.
 pub fn mentions(text: &str, id: &TaskId) -> bool {
+    let before_a_key = if id.as_str().contains('-') { "|Closes |Part of " } else { "" };
     let id = regex_lite::escape(id.as_str());
-    let pattern = format!(r"(?:(?:^|[^\w/])#|/issues/|Implements task [`\[]){id}\b");
+    let pattern = format!(r"(?:(?:^|[^\w/])#|/issues/|Implements task [`\[]{before_a_key}){id}\b");
     Regex::new(&pattern).expect("the id is escaped").is_match(text)
 }
 

@@ -41,14 +41,14 @@ impl NewTask {
     pub fn check_title(title: &str) -> Result<()> {
         if !naming::is_conventional(title)
             || title.contains(char::is_control)
-            || title.chars().count() > 256
+            || title.chars().count() > 255
         {
             return Err(Error::failed(format!(
                 "`{}` is not a conventional title",
                 text::start_of(title, 80)
             ))
             .hint(
-                "write one line of at most 256 characters, such as `feat: add search` or \
+                "write one line of at most 255 characters, such as `feat: add search` or \
                  `fix(api): reject empty names`",
             ));
         }
@@ -80,6 +80,22 @@ pub struct Pulse {
 }
 
 impl Filter {
+    /// Those of `found` whose state is wanted. One without the label shows that `service` has
+    /// ignored the filter, and would start agents on tasks that nobody chose.
+    pub fn confirm(&self, service: &str, mut found: Vec<Task>) -> Result<Vec<Task>> {
+        let has_label = |task: &&Task| {
+            task.labels.iter().any(|it| it.to_lowercase() == self.label.to_lowercase())
+        };
+        if let Some(Task { id, .. }) = found.iter().find(|task| !has_label(task)) {
+            let label = &self.label;
+            return Err(Error::failed(format!(
+                "{service} listed task {id} under the label `{label}`, which it lacks"
+            )));
+        }
+        found.retain(|task| if task.state == TaskState::Closed { self.closed } else { self.open });
+        Ok(found)
+    }
+
     /// The open tasks that have `label`.
     pub fn open_with(label: &str) -> Self {
         Self { label: label.to_owned(), open: true, closed: false, or_unlabelled: false }
@@ -89,6 +105,12 @@ impl Filter {
 /// Every write happens once, whatever the network does.
 #[async_trait(?Send)]
 pub trait Provider {
+    /// Fails unless a run could work with its tasks, and else says where they are. A forge's own
+    /// issues are checked with the forge.
+    async fn check(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// Looks tasks up. The outer error is a failed lookup; an inner one says why an id is no task.
     async fn find(&self, ids: &[TaskId]) -> Result<Vec<Result<Task>>>;
 

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use wade_cache::Digest;
 
-use super::IN_PROGRESS;
+use super::{IN_PROGRESS, rich_text};
 use crate::config::Complexity;
 use crate::error::{Error, Result};
 use crate::files::line_at;
@@ -23,6 +23,15 @@ pub struct TaskId(String);
 impl TaskId {
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// As a tracker's key such as `ENG-12`, where a bare number is one of `project`.
+    pub fn as_key_in(&self, project: &str) -> String {
+        if self.0.bytes().all(|byte| byte.is_ascii_digit()) {
+            format!("{project}-{self}")
+        } else {
+            self.0.to_uppercase()
+        }
     }
 }
 
@@ -76,6 +85,25 @@ pub enum Closing {
     NotPlanned,
 }
 
+impl Closing {
+    /// Whether the name of a final status or a resolution says that the work was given up.
+    pub fn is_a_drop(name: &str) -> bool {
+        const WORDS: [&str; 9] = [
+            "cancel",
+            "won't",
+            "wont",
+            "not planned",
+            "reject",
+            "duplicate",
+            "declin",
+            "cannot",
+            "incomplete",
+        ];
+        let name = name.to_lowercase().replace(['-', '_'], " ").replace('’', "'");
+        WORDS.iter().any(|word| name.contains(word))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Task {
     pub id: TaskId,
@@ -97,6 +125,8 @@ pub struct Task {
     pub url: Option<String>,
     /// The provider's own id for it.
     pub handle: String,
+    /// Its tracker links, and may close, any task whose key stands in a branch or a pull request.
+    pub is_linked_by_key: bool,
     /// The provider's own links to tasks that come first.
     pub blocked_by: Vec<TaskId>,
     /// Open tasks of other repositories that come first.
@@ -139,6 +169,7 @@ impl Task {
             labels: Vec::new(),
             url: None,
             handle: String::new(),
+            is_linked_by_key: false,
             blocked_by: Vec::new(),
             blocked_elsewhere: Vec::new(),
             parent: None,
@@ -185,6 +216,17 @@ impl Task {
             Some((path, first)) => format!("{}:{}", path.display(), first + line - 1),
             None => format!("task {}, line {line}", self.id),
         }
+    }
+
+    /// The `ENG` of `ENG-12`, if its tracker acts on such keys.
+    pub(super) fn linking_project(&self) -> Option<&str> {
+        self.id.as_str().rsplit_once('-').filter(|_| self.is_linked_by_key).map(|(it, _)| it)
+    }
+
+    /// An agent's text about it, made unable to act on its tracker.
+    pub fn without_keys(&self, text: &str) -> String {
+        self.linking_project()
+            .map_or(text.to_owned(), |project| rich_text::without_keys(text, project))
     }
 
     pub fn is_marked_in_progress(&self) -> bool {

@@ -120,37 +120,6 @@ pub fn an_agent_s_words_do_nothing(world: &World, host: &dyn Host) {
     assert!(host.is_closed(&task) && !host.is_closed(&other));
 }
 
-pub fn a_list_of_tasks_is_whole_and_has_only_its_label(world: &World, host: &dyn Host) {
-    let added: Vec<_> =
-        (0..103).map(|at| host.add_issue(&format!("feat: number {at}"), "Work.")).collect();
-    let listed = world.wade("task list --json").exits(0).json();
-    let ids: Vec<_> =
-        listed.as_array().unwrap().iter().map(|task| task["number"].as_str().unwrap()).collect();
-    assert!(ids.ends_with(&Vec::from_iter(added.iter().map(String::as_str))), "{ids:?}");
-    assert_eq!(world.implement("--label tonight").exits(0).json()["tasks"], serde_json::json!([]));
-    assert_eq!(world.calls(), "");
-}
-
-pub fn a_task_is_created_and_commented_on_once_and_keeps_its_text(world: &World, host: &dyn Host) {
-    let text = "Run this:\n\n/close\n\n```sh\n/usr/bin/env true\n```\n\nÄ & <b> 添";
-    world.write("../text.md", text);
-    let listed = || world.wade("task list --json").exits(0).json().as_array().unwrap().clone();
-    for fault in Fault::PASSING {
-        let before = listed().len();
-        host.fault(Write::Issue, fault);
-        world.wade("task create --title 'feat: add search' --body-file ../text.md").exits(0);
-        let tasks = listed();
-        assert_eq!(tasks.len(), before + 1, "{fault:?}");
-        let id = tasks[before]["number"].as_str().unwrap();
-        assert_eq!(world.wade(&format!("task read {id} --json")).exits(0).json()["body"], text);
-        host.fault(Write::Comment, fault);
-        world.wade(&format!("task update {id} --comment '/close'")).exits(0);
-        assert!(
-            host.issue_comments(id).len() == 1 && !host.is_closed(id) && !host.has_faults_left()
-        );
-    }
-}
-
 pub fn a_token_that_is_missing_or_wrong_is_named_before_any_agent(world: &World, host: &dyn Host) {
     let (task, variable) = (host.add_issue("feat: add search", "Work."), host.token_variable());
     for token in ["", "wrong"] {

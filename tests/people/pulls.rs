@@ -180,7 +180,7 @@ fn a_task_that_is_closed_during_the_run_gets_no_pull_request() {
 fn an_epic_is_not_implemented_beside_its_parts_or_in_their_place() {
     let world = World::new();
     let github = Github::serve(&world);
-    let part = json!({"number": 43, "state": "OPEN", "repository": {"nameWithOwner": "acme/demo"}});
+    let part = json!({"number": 43, "state": "OPEN", "repository": {"id": "R"}});
     github.with(|it| {
         it.item(42)["subIssues"] = nodes([part]);
         it.item(44)["body"] = json!("- [ ] #43 Logout");

@@ -1,10 +1,53 @@
 //! What is particular to ClickUp.
 
+mod fake;
+
 use serde_json::json;
 
-use super::{Clickup, listed};
-use crate::server::Fault;
+use self::fake::{Clickup, comment_on};
+use super::listed;
+use super::tracker::{Tracker, WebTracker};
+use crate::forges::host::Write;
+use crate::github::fake::text;
+use crate::server::{Fault, Server};
 use crate::support::World;
+
+pub fn start(world: &World) -> Option<Server<Clickup>> {
+    Some(Clickup::serve(world))
+}
+
+fn at(task: &str) -> usize {
+    task["DEV-".len()..].parse::<usize>().unwrap() - 1
+}
+
+impl Tracker for Server<Clickup> {
+    fn add(&self, title: &str, body: &str) -> String {
+        self.with(|it| text(&it.add(title, body, &["feature-plan"])["custom_id"]).into())
+    }
+
+    fn comments(&self, task: &str) -> Vec<String> {
+        let comments = self.with(|it| it.tasks[at(task)]["comments"].clone());
+        comments.as_array().unwrap().iter().map(|it| text(&it["comment_text"]).into()).collect()
+    }
+
+    fn comment(&self, task: &str, _author: &str, body: &str) {
+        self.with(|it| comment_on(&mut it.tasks[at(task)], body));
+    }
+
+    fn has_outsiders(&self) -> bool {
+        false
+    }
+}
+
+impl WebTracker for Server<Clickup> {
+    fn variable(&self) -> &'static str {
+        "CLICKUP_API_TOKEN"
+    }
+
+    fn spoil(&self, write: Write, fault: Fault) {
+        self.fault(if matches!(write, Write::Issue) { "POST /list" } else { "POST /task" }, fault);
+    }
+}
 
 #[test]
 fn a_linked_pair_is_stacked_and_moves_through_the_list_s_own_statuses() {

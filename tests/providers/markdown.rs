@@ -15,6 +15,43 @@ fn all_at_once(world: &World, commands: impl IntoIterator<Item = String>) {
         Outcome::from(child).exits(0);
     }
 }
+use super::tracker::Tracker;
+
+/// The task file, as someone edits it by hand.
+pub struct File<'a>(&'a World);
+
+pub fn start(world: &World) -> Option<File<'_>> {
+    Some(File(world))
+}
+
+impl Tracker for File<'_> {
+    fn add(&self, title: &str, body: &str) -> String {
+        let text = self.0.read("ISSUES.md");
+        let id = 100 + text.matches("\n## #").count();
+        let task = format!("## #{id} {title}\n\n<!-- wade\nlabels: feature-plan\n-->\n\n{body}");
+        self.0.write("ISSUES.md", format!("{text}\n{task}\n"));
+        id.to_string()
+    }
+
+    fn comments(&self, task: &str) -> Vec<String> {
+        let text = self.0.read("ISSUES.md");
+        let section = text.split("\n## #").find(|it| it.starts_with(&format!("{task} "))).unwrap();
+        section.split("### Comment").skip(1).map(str::to_owned).collect()
+    }
+
+    fn comment(&self, task: &str, _author: &str, body: &str) {
+        self.0.wade(&format!("task update {task} --comment '{body}'")).exits(0);
+    }
+
+    fn has_outsiders(&self) -> bool {
+        false
+    }
+}
+
+#[test]
+fn a_title_needs_a_type() {
+    World::new().wade("task create -t 'no type'").exits(1).stderr_has("conventional");
+}
 
 #[test]
 fn an_edit_touches_only_its_own_section() {

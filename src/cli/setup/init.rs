@@ -81,11 +81,18 @@ impl Init {
 
     fn questions(&self, repo: &Repo, draft: &mut Draft) -> Result<()> {
         let editor = &mut draft.editor;
-        let mut providers = vec!["markdown", "github", "gitlab", "gitea", "clickup"];
+        let mut providers =
+            vec!["markdown", "github", "gitlab", "gitea", "clickup", "linear", "jira"];
         providers.sort_by_key(|name| *name != <&str>::from(draft.forge));
-        if choose(editor, &["provider", "name"], "Where do tasks live?", providers)? == "clickup" {
-            fill(editor, &["provider", "settings", "team_id"], "ClickUp workspace id:")?;
-            fill(editor, &["provider", "settings", "list_id"], "ClickUp list id:")?;
+        match &*choose(editor, &["provider", "name"], "Where do tasks live?", providers)? {
+            "clickup" => {
+                fill(editor, &["provider", "settings", "team_id"], "ClickUp workspace id:")?;
+                fill(editor, &["provider", "settings", "list_id"], "ClickUp list id:")?;
+            }
+            "linear" | "jira" => {
+                fill(editor, &["provider", "project"], "Start of the issues' keys, such as ENG:")?;
+            }
+            _ => {}
         }
         fill(editor, &["project", "main_branch"], "Main branch:")?;
         let installed = detect::installed_tools(&repo.main.root);

@@ -16,6 +16,9 @@ async fn ask(look: &Look, head: &Head) -> Result<()> {
     if let Some(forge) = head.batch.services.forge.as_ref().filter(|_| !look.run.options.safe) {
         forge.check_writable().await?;
     }
+    if !look.run.options.safe {
+        head.batch.services.provider.check().await?;
+    }
     if head.batch.branches.settings.has_login_in_remote() {
         look.run.warn(
             "a remote's address holds a login, which agents can read; move it to a credential helper",

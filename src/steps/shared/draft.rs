@@ -24,6 +24,8 @@ pub async fn scaffold(
 pub fn reference<'a>(provider: &dyn Provider, task: &'a Task, closes: bool) -> Reference<'a> {
     if provider.is_the_forge() {
         Reference::Issue { id: &task.id, closes, parent: task.parent.as_ref().filter(|_| closes) }
+    } else if let (true, Some(url)) = (task.is_linked_by_key, &task.url) {
+        Reference::Keyed { id: &task.id, closes, url }
     } else {
         Reference::Other { id: &task.id, url: task.url.as_deref() }
     }

@@ -28,7 +28,7 @@ pub enum Word {
 #[derive(PartialEq, Eq)]
 struct Address {
     host: String,
-    /// In lowercase. ClickUp has none.
+    /// In lowercase. A tracker has none.
     repository: Option<String>,
     id: TaskId,
 }
@@ -42,6 +42,11 @@ impl Address {
             && host.ends_with("clickup.com")
         {
             return Some(Self { host, repository: None, id: id.parse().ok()? });
+        }
+        if let Some([_, key]) = path.windows(2).find(|it| ["issue", "browse"].contains(&it[0]))
+            && key_of(key).is_some()
+        {
+            return Some(Self { host, repository: None, id: key.parse().ok()? });
         }
         let kinds = ["issues", "pull", "pulls"];
         let at = 2 + path.get(2..)?.iter().position(|part| kinds.contains(part))?;

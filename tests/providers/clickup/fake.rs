@@ -52,6 +52,11 @@ impl Clickup {
     }
 }
 
+pub fn comment_on(task: &mut Value, words: &str) {
+    let comments = task["comments"].as_array_mut().unwrap();
+    comments.insert(0, json!({"id": comments.len().to_string(), "comment_text": words}));
+}
+
 fn on_task(task: &mut Value, method: &str, path: &[&str], body: &Value) -> Value {
     match (method, path) {
         ("GET", [] | ["comment"]) => {}
@@ -64,10 +69,7 @@ fn on_task(task: &mut Value, method: &str, path: &[&str], body: &Value) -> Value
                 }
             }
         }
-        ("POST", ["comment"]) => {
-            let comments = task["comments"].as_array_mut().unwrap();
-            comments.insert(0, json!({"id": comments.len(), "comment_text": body["comment_text"]}));
-        }
+        ("POST", ["comment"]) => comment_on(task, text(&body["comment_text"])),
         (_, ["tag", name]) => {
             let tags = task["tags"].as_array_mut().unwrap();
             tags.retain(|tag| tag["name"] != *name);
