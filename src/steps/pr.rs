@@ -145,6 +145,7 @@ impl Pr {
         })?;
         let is_wade_s = |title: &String| {
             look.record().pull_title.as_ref() == Some(title)
+                || *title == head.task.title
                 || *title == naming::subject(&head.task)
         };
         let title = match pull {

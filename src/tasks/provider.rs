@@ -179,8 +179,7 @@ pub trait Provider {
 
     /// Whether someone has closed `task` since it was read. A service may have a cheaper way.
     async fn is_closed(&self, task: &Task) -> Result<bool> {
-        let now = self.read_one(&task.id).await?;
-        Ok(now.state == TaskState::Closed && !now.is_closed_by_history)
+        Ok(self.read_one(&task.id).await?.state == TaskState::Closed)
     }
 
     async fn read_one(&self, id: &TaskId) -> Result<Task> {

@@ -113,6 +113,30 @@ fn a_child_whose_dependency_is_dropped_lands_alone() {
 }
 
 #[test]
+fn a_fresh_clone_sees_a_dropped_dependency_by_the_pull_request() {
+    let world = World::new();
+    let github = Github::serve(&world);
+    github.with(|it| it.item(43)["body"] = "Depends on #42".into());
+    world.implement("42 43").exits(0);
+    github.with(|it| it.item(43)["body"] = "Work.".into());
+    world.wade_in(second_clone(&world), "run merge 43").exits(0);
+    assert_eq!(world.sh_in(&world.origin, "git diff --name-only main~ main"), "task-43.txt");
+}
+
+#[test]
+fn a_branch_that_was_rewritten_and_then_merged_by_hand_has_landed() {
+    let world = World::new();
+    let github = Github::serve(&world);
+    world.script("implement", &[LEAK]);
+    finish(&world);
+    rewrite(&world, BRANCH, "git reset -q --hard HEAD~");
+    github.with(|it| (it.pulls(), it.squash(45)));
+    world.sh_in(&world.origin, &format!("git branch -D {BRANCH}"));
+    world.wade("run merge 42").exits(0);
+    assert!(!is_in_history(&world, "leak.txt") && github.with(Github::pulls).len() == 1);
+}
+
+#[test]
 fn an_amend_a_squash_and_a_rebase_are_the_same_finished_work() {
     for script in [
         "git rm -q leak.txt; echo other > task-42.txt; git commit -qa --amend -m 'feat: mine'",

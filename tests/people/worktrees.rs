@@ -30,6 +30,18 @@ fn removal_keeps_the_ignored_files_that_neither_setup_nor_a_build_made() {
 }
 
 #[test]
+fn removal_keeps_no_build_directory_that_the_config_names() {
+    let world = World::new();
+    world.write(".gitignore", "site/\nwarm/\n");
+    world.configure("mkdir -p site; touch site/page", "outputs = ['site']\n[run]\nkeep = ['warm']");
+    world.publish();
+    world.script("implement", &["mkdir -p site warm; touch site/page warm/object; work"]);
+    finish(&world);
+    world.wade("run merge 42").exits(0);
+    assert_eq!(set_aside(&world), "");
+}
+
+#[test]
 fn a_nested_repository_goes_back_to_the_agent() {
     let world = World::new();
     world.script("implement", &["git init -q app; touch app/index.js; git -C app add .; git -C app commit -qm init; git add -A; git commit -qm 'feat: app'"]);

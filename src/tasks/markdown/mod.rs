@@ -158,6 +158,13 @@ impl Provider for Markdown {
         Ok(tasks)
     }
 
+    /// By the file alone: a squash in the history is nobody's word that the work should stop.
+    async fn is_closed(&self, task: &Task) -> Result<bool> {
+        let file = self.load()?;
+        let document = Document::parse(&self.path, &file.text);
+        Ok(document.task(document.find(&task.id)?).state == TaskState::Closed)
+    }
+
     fn warnings(&self) -> Vec<String> {
         // A file that cannot be read is the error of whatever reads a task.
         let Ok(file) = self.load() else { return Vec::new() };
