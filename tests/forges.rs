@@ -8,21 +8,6 @@ pub mod gitlab;
 pub mod host;
 mod rest;
 
-/// A module with one test for each case on one forge. `$start` gives `None` where it cannot run.
-macro_rules! conforms {
-    ($module:ident, $start:expr, [$($case:ident),*]) => {
-        mod $module {
-            $(#[test]
-            fn $case() {
-                let world = crate::support::World::new();
-                if let Some(host) = $start(&world) {
-                    super::cases::$case(&world, &host);
-                }
-            })*
-        }
-    };
-}
-
 macro_rules! all_conform {
     ($cases:tt) => {
         conforms!(on_github, super::github::start, $cases);

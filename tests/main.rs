@@ -1,5 +1,20 @@
 //! Black-box tests of the binary, on real git repositories. One binary keeps linking quick.
 
+/// A module with one test for each case on one service. `$start` gives `None` where it cannot run.
+macro_rules! conforms {
+    ($module:ident, $start:expr, [$($case:ident),*]) => {
+        mod $module {
+            $(#[test]
+            fn $case() {
+                let world = crate::support::World::new();
+                if let Some(service) = $start(&world) {
+                    super::cases::$case(&world, &service);
+                }
+            })*
+        }
+    };
+}
+
 mod server;
 mod support;
 

@@ -10,21 +10,6 @@ mod tracker;
 use crate::github::fake::Github;
 use crate::support::World;
 
-/// A module with one test for each case on one provider. `$start` gives `None` where it cannot run.
-macro_rules! conforms {
-    ($module:ident, $start:expr, [$($case:ident),*]) => {
-        mod $module {
-            $(#[test]
-            fn $case() {
-                let world = crate::support::World::new();
-                if let Some(tracker) = $start(&world) {
-                    super::cases::$case(&world, &tracker);
-                }
-            })*
-        }
-    };
-}
-
 macro_rules! all_conform {
     ([$($case:ident),*], [$($on_the_web:ident),*]) => {
         conforms!(in_markdown, super::markdown::start, [$($case),*]);

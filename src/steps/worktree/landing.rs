@@ -95,9 +95,7 @@ pub fn landed(
             && tip.is_none_or(|tip| {
                 !repo.has_commit(merged)
                     || repo.contains(merged, tip).unwrap_or(false)
-                    || (record.pushed == Some(tip)
-                        && head.pushed().is_ok_and(|it| it != Some(tip))
-                        && !repo.contains(tip, merged).unwrap_or(true))
+                    || (record.pushed == Some(tip) && head.pushed().is_ok_and(|it| it != Some(tip)))
             })
     });
     let is_closed = task.state == TaskState::Closed;
