@@ -23,6 +23,7 @@ mod batch;
 mod caches;
 mod checks;
 mod damage;
+mod docs;
 mod engine;
 mod faults;
 mod files;

@@ -5,10 +5,22 @@ mod commands;
 #[path = "../../tests/github/fake.rs"]
 #[allow(dead_code, reason = "the benchmark uses only part of the test harness")]
 mod fake;
+#[path = "../../tests/forges"]
+#[allow(dead_code, unused_imports, reason = "the benchmark uses only part of the test harness")]
+mod forges {
+    pub mod gitea;
+    pub mod gitlab;
+    pub mod host;
+}
+/// Where the tests have the fake.
+mod github {
+    pub(crate) use crate::fake;
+}
 mod pairs;
 mod peers;
 mod projects;
 mod pull_request;
+mod requests;
 mod sandbox;
 #[path = "../../tests/server.rs"]
 #[allow(dead_code, reason = "the benchmark uses only part of the test harness")]
@@ -22,7 +34,7 @@ mod watch;
 /// The sizes of the generated repositories, in files.
 const SIZES: [usize; 2] = [300, 20_000];
 
-const GROUPS: [(&str, fn()); 14] = [
+const GROUPS: [(&str, fn()); 15] = [
     ("guard", pairs::guard),
     ("checks", || SIZES.into_iter().for_each(pairs::cached_checks)),
     ("outputs", pairs::restore_outputs),
@@ -37,6 +49,7 @@ const GROUPS: [(&str, fn()); 14] = [
     ("sandbox", sandbox::costs),
     ("commands", commands::small_and_large),
     ("watch", watch::idle),
+    ("requests", requests::on_each_forge),
 ];
 
 fn main() {

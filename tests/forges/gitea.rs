@@ -236,3 +236,19 @@ fn a_pull_request_that_a_person_made_a_draft_stays_one() {
         assert_eq!(gitea.get("/pulls/2")["title"], "[WIP] feat: add search");
     });
 }
+
+#[test]
+fn a_base_that_wants_branches_up_to_date_gets_that() {
+    with_gitea(|world, gitea| {
+        gitea.call(
+            "owner",
+            "PATCH",
+            "/branch_protections/main",
+            json!({"block_on_outdated_branch": true}),
+        );
+        gitea.add_issue("feat: add filters", "Work.");
+        world.implement("1 2").exits(0);
+        world.wade("run merge 1 2").exits(0);
+        assert!(gitea.is_closed("1") && gitea.is_closed("2"));
+    });
+}

@@ -44,7 +44,8 @@ impl World {
         for path in [&repo, &home, &bin, &ctl] {
             fs::create_dir(path).unwrap();
         }
-        symlink(env!("CARGO_BIN_EXE_wade"), bin.join("wade")).unwrap();
+        let wade = std::env::var_os("WADE_BIN").unwrap_or(env!("CARGO_BIN_EXE_wade").into());
+        symlink(wade, bin.join("wade")).unwrap();
         for (name, program) in
             PROGRAMS.iter().filter_map(|name| Some((name, which::which(name).ok()?)))
         {

@@ -92,9 +92,14 @@ pub fn tally(nodes: &[NodeReport], status: NodeStatus) -> Option<String> {
         (&[NodeKind::Check], "check"),
         (&[NodeKind::Review], "review"),
     ];
+    // A round that found nothing to answer has reused no agent's work.
+    let is_idle = |node: &NodeReport| {
+        (node.kind, node.status) == (NodeKind::Fix, NodeStatus::Cached)
+            && node.saved.duration_ms == 0
+    };
     let counted = kinds.into_iter().filter_map(|(kinds, noun)| {
-        let number =
-            nodes.iter().filter(|node| node.status == status && kinds.contains(&node.kind)).count();
+        let such = nodes.iter().filter(|node| node.status == status && !is_idle(node));
+        let number = such.filter(|node| kinds.contains(&node.kind)).count();
         (number > 0).then(|| text::count(number, noun))
     });
     Some(counted.collect::<Vec<_>>().join(", ")).filter(|words| !words.is_empty())

@@ -155,18 +155,17 @@ impl Gitea {
         let said = complaint(&reply);
         let refused = format!("Gitea did not merge #{number}: {said}");
         match reply.status {
-            StatusCode::METHOD_NOT_ALLOWED | StatusCode::CONFLICT => Err(
-                if ["behind the base", "push out of date", "try again later"]
-                    .iter()
-                    .any(|it| said.contains(it))
-                {
-                    Error::failed(refused).cause(Cause::BaseMoved)
-                } else if reply.status == StatusCode::CONFLICT || said.contains("already merged") {
-                    Error::failed(refused)
-                } else {
-                    Error::blocked(refused).hint(&pull.url)
-                },
-            ),
+            StatusCode::METHOD_NOT_ALLOWED if said.contains("behind the base") => {
+                Err(Error::failed(refused).cause(Cause::Behind))
+            }
+            StatusCode::CONFLICT if said.contains("push out of date") => {
+                Err(Error::failed(refused).cause(Cause::BaseMoved))
+            }
+            StatusCode::METHOD_NOT_ALLOWED
+                if !said.contains("already merged") && !said.contains("try again") =>
+            {
+                Err(Error::blocked(refused).hint(&pull.url))
+            }
             _ => self.rest.accept::<Value>(reply).map(drop),
         }
     }
