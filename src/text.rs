@@ -3,6 +3,9 @@
 use std::fmt::Display;
 use std::path::Path;
 
+/// Invisible, and enough to keep a service from reading a word as a mention, a key or a command.
+pub const BREAK: &str = "\u{200b}";
+
 /// `1 task`, `2 tasks`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

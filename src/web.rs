@@ -244,3 +244,13 @@ pub async fn exactly_once<T>(
 pub async fn repeatable<T>(write: impl AsyncFn() -> Result<T>) -> Result<T> {
     exactly_once(write, async || Ok(None)).await
 }
+
+/// A text field of a reply, empty if it is missing.
+pub fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+/// A list in a reply, empty if it is missing.
+pub fn entries(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}

@@ -13,7 +13,7 @@ use std::{env, io};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
-pub use stamp::Stamp;
+pub use stamp::{Changed, Stamp};
 pub use text_file::{TextFile, line_at};
 use wade_cache::atomic::{self, Survives};
 

@@ -9,6 +9,21 @@ use serde::{Deserialize, Serialize};
 use wade_cache::Digest;
 use walkdir::WalkDir;
 
+/// A time of change by the file system's own clock, which no program can set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Changed(i64, i64);
+
+impl Changed {
+    pub fn of(file: &Metadata) -> Self {
+        Self(file.ctime(), file.ctime_nsec())
+    }
+
+    /// `None` if nothing is there. A link is not followed.
+    pub fn at(path: &Path) -> Option<Self> {
+        path.symlink_metadata().ok().map(|file| Self::of(&file))
+    }
+}
+
 /// A file's inode, size, mode and time of change. All directories have the same.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp([u64; 5]);

@@ -1,6 +1,7 @@
 //! What a forge must supply, and what is built on that once for all of them.
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use futures_util::future::{try_join, try_join_all};
@@ -15,6 +16,9 @@ use crate::error::{Cause, Error, Result};
 use crate::git::CommitId;
 use crate::tasks::Provider;
 use crate::web::{exactly_once, repeatable};
+
+/// How long a forge may take to notice a push, and its checks to register.
+pub const LAG: Duration = Duration::from_secs(15);
 
 /// What the token may do in the repository.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

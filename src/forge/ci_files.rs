@@ -29,7 +29,7 @@ pub fn runs_on_changes(repo: &Repo, commit: CommitId) -> Result<bool> {
     for directory in WORKFLOWS {
         for (path, entry) in repo.files_in(commit, Path::new(directory))? {
             if path.extension().is_some_and(|it| it == "yml" || it == "yaml")
-                && is_for_changes(&String::from_utf8_lossy(&repo.content_of(entry)))
+                && is_for_changes(&String::from_utf8_lossy(&repo.content(entry)?))
             {
                 return Ok(true);
             }

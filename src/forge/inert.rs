@@ -7,9 +7,7 @@ use regex_lite::{Captures, Regex};
 use crate::markdown::outline;
 use crate::secrets;
 use crate::tasks::naming::CLOSING_WORDS;
-
-/// Invisible, and enough to keep a forge from reading a word as a mention or a reference.
-const BREAK: &str = "\u{200b}";
+use crate::text::BREAK;
 
 /// `text` as it reads, but with no comment or marker, no heading that passes for wade's verdict,
 /// no mention, no secret, and no keyword that closes an issue.

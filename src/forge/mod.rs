@@ -21,7 +21,7 @@ pub mod ssh;
 mod standing;
 pub mod waiting;
 
-pub use api::{Access, Forge};
+pub use api::{Access, Forge, LAG};
 pub use ci::{Ci, FailedJob, Outlook};
 pub use feedback::{Feedback, Reaction, Review, ReviewState, Thread};
 pub use inert::inert;

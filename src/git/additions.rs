@@ -57,7 +57,7 @@ impl Repo {
     }
 
     /// The content of a file, or nothing for one that is very large or that this clone lacks.
-    pub fn content_of(&self, entry: Entry) -> Vec<u8> {
+    pub fn content_at_hand(&self, entry: Entry) -> Vec<u8> {
         if self.size_of(entry) > LARGEST_READ {
             return Vec::new();
         }
@@ -66,9 +66,9 @@ impl Repo {
 
     /// The lines of `entry` that none of `others` has.
     pub fn lines_only_in(&self, entry: Entry, others: &[Entry]) -> Vec<Vec<u8>> {
-        let others: Vec<_> = others.iter().map(|&other| self.content_of(other)).collect();
+        let others: Vec<_> = others.iter().map(|&other| self.content_at_hand(other)).collect();
         let known: HashSet<_> = others.iter().flat_map(|content| lines(content)).collect();
-        let content = self.content_of(entry);
+        let content = self.content_at_hand(entry);
         lines(&content).filter(|line| !known.contains(line)).map(<[u8]>::to_vec).collect()
     }
 

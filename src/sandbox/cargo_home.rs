@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::os::unix::fs::{MetadataExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::SystemTime;
@@ -15,7 +15,7 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use walkdir::WalkDir;
 
 use super::{credentials, places};
-use crate::files;
+use crate::files::{self, Changed};
 
 const LOCKS: [&str; 2] = [".package-cache", ".package-cache-mutate"];
 
@@ -153,12 +153,9 @@ fn make_parent(path: &Path) -> bool {
 
 /// Whether nothing changed after the file that cargo writes last. `None` if that is not there yet.
 fn is_as_unpacked(directory: &Path) -> Option<bool> {
-    let changed = |file: fs::Metadata| (file.ctime(), file.ctime_nsec());
-    let done = changed(directory.join(".cargo-ok").metadata().ok()?);
-    let mut entries = WalkDir::new(directory).into_iter();
-    Some(
-        entries.all(|entry| entry.and_then(|it| it.metadata()).is_ok_and(|it| changed(it) <= done)),
-    )
+    let done = Changed::of(&directory.join(".cargo-ok").metadata().ok()?);
+    let mut files = WalkDir::new(directory).into_iter().map(|entry| entry?.metadata());
+    Some(files.all(|file| file.is_ok_and(|it| Changed::of(&it) <= done)))
 }
 
 /// The name and version of each package in a lockfile, which is the branch's and may say anything.

@@ -1,18 +1,14 @@
 //! When the setup script has run in a worktree, which tells its files from anyone's work.
 
 use std::fs::{self, File};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::State;
 use crate::error::{Context, Result};
-use crate::files;
+use crate::files::{self, Changed};
 use crate::git::{Checkout, Status};
-
-/// A time of change by the file system's own clock, which no program can set.
-type Changed = (i64, i64);
 
 pub struct SetupRuns {
     root: PathBuf,
@@ -38,7 +34,7 @@ impl SetupRuns {
     /// Just before the script runs. The result is for [`SetupRuns::note`].
     pub fn begin(&mut self) -> Result<Changed> {
         let root = &self.root;
-        self.stored.rewritten.retain(|(path, then)| changed(&root.join(path)) == Some(*then));
+        self.stored.rewritten.retain(|(path, then)| Changed::at(&root.join(path)) == Some(*then));
         self.now()
     }
 
@@ -46,13 +42,13 @@ impl SetupRuns {
         let clock = self.file.with_extension("clock");
         files::make_parent(&clock)?;
         let written = File::create(&clock).and_then(|file| file.metadata());
-        written.map(|it| (it.ctime(), it.ctime_nsec())).could_not("note the time of setup")
+        written.map(|it| Changed::of(&it)).could_not("note the time of setup")
     }
 
     pub fn note(&mut self, began: Changed, before: &Status, after: &Status) -> Result<()> {
         let is_its = |path: &&PathBuf| !before.changed.contains(path) || self.rewrote_once(path);
         let stamped =
-            |path: &PathBuf| Some((path.to_str()?.into(), changed(&self.root.join(path))?));
+            |path: &PathBuf| Some((path.to_str()?.into(), Changed::at(&self.root.join(path))?));
         self.stored.rewritten = after.changed.iter().filter(is_its).filter_map(stamped).collect();
         self.stored.spans.push((began, self.now()?));
         files::write_json(&self.file, &self.stored)
@@ -64,7 +60,7 @@ impl SetupRuns {
 
     /// Whether the script changed this tracked file, and nobody else has.
     pub fn rewrote(&self, path: &Path) -> bool {
-        let now = changed(&self.root.join(path));
+        let now = Changed::at(&self.root.join(path));
         self.stored
             .rewritten
             .iter()
@@ -73,11 +69,7 @@ impl SetupRuns {
 
     /// Whether a file was last changed while the script ran.
     pub fn made(&self, file: &fs::Metadata) -> bool {
-        let at = (file.ctime(), file.ctime_nsec());
+        let at = Changed::of(file);
         self.stored.spans.iter().any(|&(began, ended)| (began..=ended).contains(&at))
     }
-}
-
-fn changed(path: &Path) -> Option<Changed> {
-    fs::symlink_metadata(path).ok().map(|it| (it.ctime(), it.ctime_nsec()))
 }

@@ -7,6 +7,7 @@ mod conflicts;
 pub mod gate;
 mod implement;
 mod lane;
+mod locate;
 pub mod matrix;
 mod merge;
 mod prepare;

@@ -11,19 +11,18 @@ use indexmap::IndexSet;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::lane::Lane;
+use super::locate::{Role, check_task, locate};
 use super::selection::{Dependencies, Selection};
 use crate::branches::Branches;
 use crate::config::Config;
 use crate::engine::{Event, Plan, Reported, Run, Summary, TaskReport};
 use crate::error::{Error, Result};
-use crate::forge::Pull;
-use crate::plans::PlanFile;
 use crate::services::Services;
 use crate::state::{Record, RunMarker};
 use crate::steps::fetch::Fetch;
 use crate::steps::values::{Batch, Located};
-use crate::steps::worktree::{self, Upstream};
-use crate::tasks::{Closing, Task, TaskId, TaskState, naming};
+use crate::steps::worktree::Upstream;
+use crate::tasks::{Task, TaskId};
 use crate::text;
 
 pub struct Request<'a> {
@@ -140,15 +139,16 @@ pub async fn prepare(
     allow_open_files(run, tasks.len())?;
 
     let outside = Vec::from_iter(IndexSet::<_>::from_iter(dependencies.outside.concat()));
-    let locate = |task, request| locate(run, &services, &branches, task, request);
-    let own = join_all(tasks.into_iter().map(|task| locate(task, Some(request))));
+    let locate = |task, role| locate(run, &services, &branches, task, role);
+    let role = Role::Own { typed_on: request.typed_on };
+    let own = join_all(tasks.into_iter().map(|task| locate(task, role)));
     let found = async {
         if outside.is_empty() { Ok(Vec::new()) } else { services.provider.find(&outside).await }
     };
     let (own, found) = join!(own, found);
     let own = own.into_iter().collect::<Result<Vec<_>>>()?;
     let locate_other = async |found: Result<Task>| match found {
-        Ok(task) => locate(task, None).await.map(Some),
+        Ok(task) => locate(task, Role::Parent).await.map(Some),
         Err(_) => Ok(None),
     };
     let others = try_join_all(found?.into_iter().map(locate_other)).await?;
@@ -291,104 +291,6 @@ fn allow_open_files(run: &Run, tasks: usize) -> Result<()> {
     if limit.current.is_some_and(|current| current < ample) {
         let current = Some(limit.maximum.map_or(ample, |most| most.min(ample)));
         setrlimit(Resource::Nofile, Rlimit { current, ..limit }).ok();
-    }
-    Ok(())
-}
-
-/// Finds a task's branch by its id, whatever its title was then, and that branch's pull request.
-/// A parent outside the run has no `request`.
-async fn locate(
-    run: &Run,
-    services: &Services,
-    branches: &Branches,
-    task: Task,
-    request: Option<&Request<'_>>,
-) -> Result<(Located, Record)> {
-    let (project, id) = (&run.project, &task.id);
-    let typed_on = request.and_then(|request| request.typed_on);
-    let needs_comments = request.is_some() && run.options.triggers_bots(&project.config);
-    let pull_of = async |branch: &str| match &services.forge {
-        Some(forge) if needs_comments => forge.pull_with_comments(branch).await,
-        Some(forge) => forge.pull_of(branch).await,
-        None => Ok(None),
-    };
-    // A record that is damaged fails only its own task, once that is opened.
-    let mut stored = Record::load(&project.state, id).unwrap_or_default();
-    if let Some(record) = &mut stored
-        && let Some(name) = branches.renamed(project, id, record)?
-    {
-        record.branch = name;
-    }
-    if let (Some(Record { branch, .. }), Some(here)) = (&stored, typed_on)
-        && branch != here
-    {
-        let elsewhere = format!("task {id} is on the branch `{branch}`, and this is `{here}`");
-        return Err(Error::failed(elsewhere).next(format!("wade cd {id}")));
-    }
-    let is_known = stored.is_some();
-    let (branch, known_pull) = match (&stored, typed_on) {
-        (Some(record), _) => (record.branch.clone(), None),
-        (None, Some(here)) => (here.to_owned(), None),
-        (None, None) => branch_of(run, branches, &task, pull_of).await?,
-    };
-    let record = stored.unwrap_or_else(|| {
-        let root = project.worktrees_dir().join(branch.replace('/', "-"));
-        let noted =
-            worktree::base_in(if typed_on.is_some() { &project.repo.here.root } else { &root });
-        // Without a forge, the task itself holds a plan's base.
-        let planned = PlanFile::parse(&format!("# {}\n\n{}", task.title, task.body)).base_branch;
-        Record { base: noted.or(planned), ..Record::new(&project.state, id, branch, root) }
-    });
-    let may_have_pull = is_known || branches.has(&project.repo, &record.branch)?;
-    let pull = match known_pull {
-        None if may_have_pull => pull_of(&record.branch).await?,
-        known => known,
-    };
-    Ok((Located::new(task, record.branch.clone(), pull), record))
-}
-
-/// The branch of a task that has not run here. One that merely has its id is someone else's, unless
-/// its pull request names the task.
-async fn branch_of(
-    run: &Run,
-    branches: &Branches,
-    task: &Task,
-    pull_of: impl AsyncFn(&str) -> Result<Option<Pull>>,
-) -> Result<(String, Option<Pull>)> {
-    let (project, id) = (&run.project, &task.id);
-    let own = branches.of_task(project, task);
-    if branches.has(&project.repo, &own)? {
-        return Ok((own, None));
-    }
-    for other in branches.with_id(project, id) {
-        let pull = pull_of(other).await?;
-        if pull.as_ref().is_some_and(|pull| naming::mentions(&pull.body, id)) {
-            return Ok((other.clone(), pull));
-        }
-        run.warn(format!(
-            "task {id}: nothing shows that the branch `{other}` is this task's, so it is left \
-             alone; if it is, rename it to `{own}`"
-        ));
-    }
-    Ok((own, None))
-}
-
-fn check_task(run: &Run, branches: &Branches, located: &Located, record: &Record) -> Result<()> {
-    let (Located { task, branch, pull }, repo) = (located, &run.project.repo);
-    let has_work = pull.is_some() || record.pushed.is_some() || branches.has(repo, branch)?;
-    if task.state == TaskState::Closed && task.closing != Closing::Landed && !has_work {
-        let closed = format!("task {} is closed, and none of its work has landed", task.id);
-        return Err(Error::usage(closed).hint("reopen it, or leave it out"));
-    }
-    let name = run.options.base.as_ref().unwrap_or(&branches.main_branch);
-    if name == branch {
-        let id = &task.id;
-        return Err(Error::usage(format!(
-            "`{name}` is the branch of task {id}, so it cannot be its base"
-        )));
-    }
-    if branches.fetched.is_ok() && (run.options.base.is_some() || record.base.is_none()) {
-        branches.base(repo, name)?;
     }
     Ok(())
 }

@@ -16,7 +16,7 @@ use super::{
 use crate::comment::{Author, AuthorKind, Comment};
 use crate::config::{ProviderConfig, Scalar};
 use crate::error::{Error, Kind, Result};
-use crate::web::{self, Effect, Reply, Service, exactly_once, repeatable};
+use crate::web::{self, Effect, Reply, Service, entries, exactly_once, repeatable, text};
 
 const API: &str = "https://api.clickup.com/api/v2";
 const AT_ONCE: usize = 8;
@@ -30,14 +30,6 @@ pub struct Clickup {
     variable: String,
     list: String,
     team: String,
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
-}
-
-fn entries(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
 }
 
 impl Clickup {

@@ -5,9 +5,7 @@ use std::sync::LazyLock;
 use regex_lite::{Captures, Regex};
 
 use crate::markdown::outline;
-
-/// Invisible, and enough to keep a key or an address from being read as one.
-const BREAK: char = '\u{200b}';
+use crate::text::BREAK;
 
 /// `text` with each of wade's hidden markers as a line of code, since rich text has no comments.
 pub fn with_visible_markers(text: &str) -> String {

@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use super::Github;
 use super::client::REFUSED;
-use super::operation::{items, text};
+use super::operation::items;
 use crate::error::Result;
 use crate::forge::Ci;
+use crate::web::text;
 
 const CONTEXTS: &str = "pageInfo { hasNextPage endCursor } nodes {
     ... on CheckRun { id databaseId name conclusion isRequired(pullRequestNumber: $number)

@@ -143,7 +143,7 @@ impl Github {
         let known = self.repository_id.borrow().clone();
         match known {
             Some(id) => Ok(id),
-            None => Ok(super::operation::text(&self.read(self.in_repository("")).await?["id"])),
+            None => Ok(crate::web::text(&self.read(self.in_repository("")).await?["id"])),
         }
     }
 

@@ -4,9 +4,10 @@ use serde_json::{Value, json};
 
 use super::Github;
 use super::client::parse;
-use super::operation::{Operation, text};
+use super::operation::Operation;
 use crate::error::Result;
 use crate::forge::{Author, AuthorKind, Comment};
+use crate::web::text;
 
 pub(super) const COMMENT: &str = "id body url createdAt updatedAt viewerDidAuthor isMinimized authorAssociation author { __typename login }";
 

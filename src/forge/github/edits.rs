@@ -6,9 +6,10 @@ use serde_json::Value;
 use super::Github;
 use super::client::parse;
 use super::comments::author;
-use super::operation::{items, text};
+use super::operation::items;
 use crate::error::Result;
 use crate::forge::AuthorKind;
+use crate::web::text;
 
 const HISTORY: &str = "issue(number: $number) { authorAssociation author { login }
     userContentEdits(first: 100) { pageInfo { hasNextPage } nodes { editedAt editor { __typename login } } }

@@ -9,7 +9,7 @@ use wade_cache::Digest;
 
 use super::comments::author;
 use super::issues::Issues;
-use super::operation::{Operation, items, text};
+use super::operation::{Operation, items};
 use super::pulls::{FIELDS, MADE_DRAFT, ORIGIN};
 use super::{Github, pulls};
 use crate::config::ForgeKind;
@@ -19,6 +19,7 @@ use crate::forge::{
 };
 use crate::git::CommitId;
 use crate::tasks::Provider;
+use crate::web::text;
 
 #[async_trait(?Send)]
 impl Forge for Github {

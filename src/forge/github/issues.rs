@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::Github;
 use super::labels::KNOWN_LABELS;
-use super::operation::{Operation, items, text};
+use super::operation::{Operation, items};
 use super::pulls::MENTIONED_BY;
 use crate::comment::{Comment, relayed_marker};
 use crate::error::{Error, Result};
@@ -18,7 +18,7 @@ use crate::forge::{Pull, PullState, body};
 use crate::tasks::{
     Closing, Edit, Filter, IN_PROGRESS, NewTask, Proposal, Provider, Pulse, Task, TaskId, TaskState,
 };
-use crate::web::exactly_once;
+use crate::web::{exactly_once, text};
 
 const FIELDS: &str = "id number title body state url labels(first: 100) { nodes { id name } }
     timelineItems(last: 20, itemTypes: [CROSS_REFERENCED_EVENT]) { nodes { ... on CrossReferencedEvent {

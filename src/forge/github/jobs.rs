@@ -5,10 +5,11 @@ use serde_json::Value;
 
 use super::Github;
 use super::checks::{self, Check};
-use super::operation::{Operation, items, text};
+use super::operation::{Operation, items};
 use crate::error::Result;
 use crate::forge::FailedJob;
 use crate::forge::ci_log::MAX_LOG;
+use crate::web::text;
 
 const OUTPUT: &str = "node(id: $id) { ... on CheckRun { title summary text
     annotations(first: 50) { nodes { path message annotationLevel location { start { line } } } } } }";

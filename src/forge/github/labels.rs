@@ -4,10 +4,10 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use super::Github;
-use super::operation::{Operation, items, text};
+use super::operation::{Operation, items};
 use crate::error::Result;
 use crate::tasks::label_colour;
-use crate::web::exactly_once;
+use crate::web::{exactly_once, text};
 
 /// Selects the labels that [`Github::remember_labels`] reads.
 pub(super) const KNOWN_LABELS: &str = "labels(first: 100) { nodes { id name } }";

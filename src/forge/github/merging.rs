@@ -4,11 +4,12 @@ use serde_json::Value;
 
 use super::checks::{self, Checks};
 use super::client::parse;
-use super::operation::{items, text};
+use super::operation::items;
 use super::{Github, pulls};
 use crate::error::Result;
 use crate::forge::{Ci, Prospect, Size, Standing};
 use crate::text::list;
+use crate::web::{entries, text};
 
 const OPTIONAL: [&str; 3] = [
     "isMergeQueueEnabled",
@@ -22,10 +23,6 @@ const STANDING: &str = "state isDraft updatedAt mergeStateStatus reviewDecision
         target { oid ... on Commit { statusCheckRollup { state contexts(last: 100) { nodes {
             ... on CheckRun { databaseId name conclusion checkSuite { workflowRun { event } } }
             ... on StatusContext { context state } } } } } } }";
-
-fn entries(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
 
 /// The checks that the base requires, by classic protection or by a ruleset.
 fn required_names(pull: &Value) -> Vec<String> {

@@ -58,8 +58,3 @@ impl Operation {
 pub fn items(connection: &Value) -> impl Iterator<Item = &Value> {
     connection["nodes"].as_array().into_iter().flatten().filter(|node| !node.is_null())
 }
-
-/// A text field of a reply.
-pub fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
-}

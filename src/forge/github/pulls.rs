@@ -7,9 +7,10 @@ use serde_json::Value;
 use super::Github;
 use super::client::parse;
 use super::comments::comment;
-use super::operation::{Operation, items, text};
+use super::operation::{Operation, items};
 use crate::error::{Error, Result};
 use crate::forge::{Pull, PullState};
+use crate::web::text;
 
 pub(super) const ORIGIN: &str = "isCrossRepository headRepositoryOwner { login }";
 pub(super) const FIELDS: &str =

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-const BREAK: &str = "\u{200b}";
+use crate::text::BREAK;
 
 pub(super) fn outgoing(text: &str) -> String {
     static ACTS: LazyLock<Regex> = LazyLock::new(|| {

@@ -23,7 +23,7 @@ pub async fn of(look: &Look, head: &Head, addition: &Addition) -> Result<Vec<Str
     if !allowed.is_empty() && Inputs::new(allowed)?.covers(&addition.path) {
         return Ok(Vec::new());
     }
-    let content = repo.content_of(addition.entry);
+    let content = repo.content_at_hand(addition.entry);
     let (found, content) = if size > 1 << 20 {
         wait::blocking(move || (secrets::find(&content), content)).await
     } else {

@@ -7,7 +7,7 @@ use futures_util::try_join;
 use super::{holds, message};
 use crate::engine::Act;
 use crate::error::{Cause, Error, Kind, Result};
-use crate::forge::{Ci, Forge, Prospect, Pull, PullState, Squash};
+use crate::forge::{Ci, Forge, LAG, Prospect, Pull, PullState, Squash};
 use crate::git::{Push, worktrees};
 use crate::steps::gate::Gated;
 use crate::steps::push::{self, Pushed};
@@ -18,8 +18,6 @@ use crate::{text, wait};
 
 /// Past this, waiting for required checks or the queue pauses the run.
 const PATIENCE: Duration = Duration::from_secs(3600);
-/// How long a forge may take to notice a push, and its checks to register.
-const LAG: Duration = Duration::from_secs(15);
 
 /// The task must be synced and gated again, which the run does a few times by itself.
 pub fn base_moved(head: &Head) -> Error {

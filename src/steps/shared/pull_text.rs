@@ -31,8 +31,7 @@ pub fn template(look: &Look, head: &Head) -> Result<Option<String>> {
     let places = [".github/", "", "docs/", ".gitea/", ".forgejo/"];
     let paths = places.into_iter().flat_map(|place| NAMES.map(|name| format!("{place}{name}")));
     for path in paths.chain([".gitlab/merge_request_templates/Default.md".into()]) {
-        if let Some(entry) = look.repo().entry(head.base.commit, &path)? {
-            let content = look.repo().content_of(entry);
+        if let Some(content) = look.repo().read_file(head.base.commit, Path::new(&path))? {
             return Ok(Some(crate::text::start_of(&String::from_utf8_lossy(&content), 16 << 10)));
         }
     }

@@ -1,20 +1,16 @@
 //! Putting a task's worktree right after something was cut short in it.
 
-use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::SystemTime;
 
 use super::commit;
 use crate::engine::Act;
 use crate::error::Result;
+use crate::files::Changed;
 use crate::git::locks;
 use crate::state::History;
 use crate::steps::values::Head;
 use crate::text;
-
-/// A time of change by the file system's own clock, which no program can set.
-type Changed = (i64, i64);
 
 pub async fn after_kill(act: &Act, head: &Head, is_attended: bool) -> Result<()> {
     clear_locks(act, head).await?;
@@ -38,8 +34,8 @@ async fn set_aside_half_a_setup(act: &Act, head: &Head) -> Result<()> {
     if !status.changed.is_empty() || workspace.checkout.is_merging() {
         return Ok(());
     }
-    let began = changed(&History::file(&act.project().state, head.id()));
-    let is_its = |path: &Path| path.is_file() && changed(path) >= began;
+    let began = Changed::at(&History::file(&act.project().state, head.id()));
+    let is_its = |path: &Path| path.is_file() && Changed::at(path) >= began;
     status.untracked.retain(|path| is_its(&root.join(path)));
     if !status.untracked.is_empty() {
         status.untracked.iter().try_for_each(|path| commit::set_aside(act, head, path))?;
@@ -47,8 +43,4 @@ async fn set_aside_half_a_setup(act: &Act, head: &Head) -> Result<()> {
         act.warn(format!("`setup` was cut short, so {left} went to `{}`", aside.display()));
     }
     Ok(())
-}
-
-fn changed(path: &Path) -> Option<Changed> {
-    fs::symlink_metadata(path).ok().map(|it| (it.ctime(), it.ctime_nsec()))
 }

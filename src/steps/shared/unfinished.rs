@@ -68,10 +68,9 @@ fn has_new_markers(workspace: &Workspace, status: &Status, path: &Path) -> Resul
             .filter(|line| OURS.iter().any(|marker| line.trim_ascii_end() == marker.as_bytes()))
             .count()
     };
-    let committed = status.head.map_or(Ok(None), |head| repo.entry(head, path))?;
-    let mut known = committed.map_or(0, |entry| count(&repo.content_of(entry)));
-    if let Some(merged) = workspace.checkout.merging() {
-        known += repo.entry(merged, path)?.map_or(0, |entry| count(&repo.content_of(entry)));
+    let mut known = 0;
+    for commit in status.head.into_iter().chain(workspace.checkout.merging()) {
+        known += count(&repo.read_file(commit, path)?.unwrap_or_default());
     }
     Ok(count(&files::read(&file)?.unwrap_or_default()) > known)
 }

@@ -10,7 +10,7 @@ use super::judge::Published;
 use crate::config::Bot;
 use crate::engine::{Done, Label, Look, Need, NodeKind, Reported, Step, TaskReport};
 use crate::error::{Error, Result};
-use crate::forge::{Pull, bots};
+use crate::forge::{LAG, Pull, bots};
 use crate::git::CommitId;
 use crate::steps::push::Pushed;
 use crate::steps::shared::agenda::{self, Agenda};
@@ -19,9 +19,6 @@ use crate::steps::values::{Batch, Located};
 use crate::steps::{launch, reply};
 use crate::tasks::TaskState;
 use crate::wait;
-
-/// How long a forge may take to notice a push.
-const LAG: Duration = Duration::from_secs(15);
 
 pub struct Survey(pub Rc<Batch>);
 
