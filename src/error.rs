@@ -72,6 +72,8 @@ pub enum Cause {
     Unconfirmed,
     /// A task that this one depends on has stopped.
     Parent,
+    /// The remote's own rules refuse a push, so the same command would fail again.
+    Protected,
     /// A tool is not logged in.
     Login,
     /// The remote cannot be reached.

@@ -27,6 +27,7 @@ mod docs;
 mod engine;
 mod faults;
 mod files;
+mod first_hour;
 mod forges;
 mod git_hooks;
 mod github;

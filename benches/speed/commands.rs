@@ -10,7 +10,7 @@ const IN_MAIN: [&str; 15] = [
     "task read 2",
     "knowledge get",
     "knowledge get --search cache",
-    "status",
+    "status --offline",
     "logs 1",
     "explain 1",
     "graph implement 1",

@@ -1,4 +1,4 @@
-//! wade-cli's short forms, spelled out before the command line is parsed.
+//! Short forms, spelled out before the command line is parsed.
 
 use std::ffi::OsString;
 
@@ -6,12 +6,28 @@ use super::ask;
 use crate::error::Result;
 use crate::tasks::TaskId;
 
-/// `arguments` lack the program's name.
+/// Where the command starts. `arguments` lack the program's name.
+fn start(arguments: &[OsString]) -> usize {
+    arguments.iter().take_while(|word| *word == "-v" || *word == "--verbose").count()
+}
+
+/// Puts its group before a command that only one group has, as in `wade ship 42`.
+pub fn with_group(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    let at = start(&arguments) + usize::from(word(&arguments, start(&arguments)) == "help");
+    match word(&arguments, at) {
+        "ship" | "merge" | "address" | "check" | "gate" => arguments.insert(at, "run".into()),
+        "list" | "create" | "read" | "close" => arguments.insert(at, "task".into()),
+        _ => {}
+    }
+    arguments
+}
+
 pub fn spell_out(mut arguments: Vec<OsString>) -> Result<Vec<OsString>> {
-    let at = arguments.iter().take_while(|word| *word == "-v" || *word == "--verbose").count();
+    let at = start(&arguments);
     let first = word(&arguments, at);
     // No command has a digit in its name.
-    if first.contains(|c: char| c.is_ascii_digit()) && first.parse::<TaskId>().is_ok() {
+    let is_id = first.contains(|c: char| c.is_ascii_digit()) && first.parse::<TaskId>().is_ok();
+    if is_id || first.contains("://") {
         arguments.insert(at, "smart-start".into());
     } else if matches!(first, "r" | "address-reviews") {
         arguments.splice(at..=at, ["review".into(), "pr-comments".into()]);

@@ -5,7 +5,7 @@
 use clap::{Arg, Command, CommandFactory};
 use expect_test::expect_file;
 
-use super::Cli;
+use super::{Cli, help};
 
 /// Each command that users see, parents first.
 fn commands() -> Vec<Command> {
@@ -59,6 +59,13 @@ fn the_command_reference_is_current() {
     let mut earlier: Vec<(String, Vec<(String, String)>)> = Vec::new();
     for command in commands() {
         page += &format!("\n## {}\n\n{}.\n", name(&command), about(&command));
+        if name(&command) != "wade" {
+            let examples = help::examples(name(&command), command.has_subcommands());
+            assert!(!examples.is_empty(), "examples.txt has none for `{}`", name(&command));
+            if !command.has_subcommands() {
+                page += &format!("\n```sh\n{}\n```\n", examples.join("\n"));
+            }
+        }
         let mut rows = arguments(&command);
         let overlap = |other: &[_]| rows.iter().filter(|row| other.contains(*row)).count();
         let like = earlier.iter().rev().max_by_key(|(_, other)| overlap(other));

@@ -9,6 +9,7 @@ mod cd;
 mod deferral;
 mod flags;
 mod git_hook;
+mod help;
 mod hook;
 mod inspect;
 mod knowledge;
@@ -22,6 +23,7 @@ mod session;
 mod setup;
 mod skills;
 mod task;
+mod task_names;
 mod verify;
 mod work_session;
 mod worktree;
@@ -29,7 +31,7 @@ mod worktree;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::attended::{commands, review};
 use self::inspect::{explain, graph, logs, status};
@@ -38,9 +40,12 @@ use crate::error::Result;
 use crate::process::{self, reaper};
 use crate::project::Project;
 
-/// Takes tasks to reviewed pull requests through git worktrees and AI coding agents
+/// Has AI coding agents take your tasks to reviewed, merged pull requests
 #[derive(Parser)]
-#[command(name = "wade", version, after_help = "`wade 42` does the next thing for task 42.")]
+#[command(name = "wade", version)]
+#[command(
+    after_help = "`wade COMMAND --help` has its flags and an example.\n`wade 42` does the next thing for task 42, with you at hand."
+)]
 pub struct Cli {
     /// Show each program that wade starts
     #[arg(short, long)]
@@ -58,16 +63,16 @@ pub struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
-    /// Run a target. Running it again resumes it, and repeats nothing that is proved
+    /// Ship, implement, review, merge or check. A rerun resumes
     #[command(subcommand)]
     Run(run::Run),
     /// Show where each task stands
     Status(status::Status),
-    /// Show what a task's nodes printed
+    /// Show what a task's agents and checks printed
     Logs(logs::Logs),
-    /// Say why a task's nodes ran
+    /// Say why each step of a task ran
     Explain(explain::Explain),
-    /// Show the graph of a target, with what is cached
+    /// Show the steps of a run, and which are done already
     Graph(graph::Graph),
     /// Plan with an AI tool, and turn the plans into tasks
     #[command(alias = "p")]
@@ -93,7 +98,7 @@ enum Command {
         #[command(subcommand)]
         command: Option<task::Task>,
     },
-    /// Review a plan, a change or a batch, or deal with a pull request's reviews
+    /// Review a plan, a change or a batch, or answer reviews
     #[command(subcommand)]
     Review(review::Review),
     /// Commands for an agent that implements a task
@@ -108,12 +113,12 @@ enum Command {
     /// Commands for an agent that deals with a pull request's comments
     #[command(subcommand, alias = "address-reviews-session")]
     ReviewPrCommentsSession(work_session::Comments),
-    /// Exit 0 only if trusted receipts show that a commit passed the gate
+    /// Exit 0 only if a commit has passed its checks and review
     Verify(verify::Verify),
-    /// Manage receipts and the signing key
+    /// Share or clear the record of what has passed
     #[command(subcommand)]
     Cache(cache::Cache),
-    /// Check git, the sandbox, the AI tools, the forge and the config
+    /// Check git, the remote, the AI tools and the config
     Doctor(doctor::Doctor),
     /// Answer an AI tool's hook
     #[command(hide = true)]
@@ -132,7 +137,7 @@ enum Command {
     Deinit(deinit::Deinit),
     /// Check the config strictly
     CheckConfig(check_config::CheckConfig),
-    /// Print the shell function that lets `wade cd` change directory
+    /// Print the function that lets `wade cd` change directory
     ShellInit(shell_init::ShellInit),
     /// Print a completion script for a shell
     Completion(completion::Completion),
@@ -162,12 +167,11 @@ fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     if let Some((_, arguments)) = arguments.split_first().filter(|(first, _)| *first == "hook") {
         return hook::Hook { arguments: arguments.to_vec() }.run();
     }
+    let arguments = arguments::with_group(arguments);
     if let Some(code) = crate::steps::agent::relay::forward(&arguments) {
         return Ok(code.into());
     }
-    let cli = Cli::parse_from(
-        [OsString::from("wade")].into_iter().chain(arguments::spell_out(arguments)?),
-    );
+    let cli = parse(arguments::spell_out(arguments)?);
     if cli.verbose {
         process::TRACE.get_or_init(|| trace);
     }
@@ -176,9 +180,16 @@ fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
         _ if cli.install_completion => completion::install(None)?,
         Some(command) => return command.run(),
         None if ask::is_possible() && Project::open().is_ok() && app::run(menu::main)? => {}
-        None => output::data(Cli::command().render_help().to_string()),
+        None => drop(help::added(Cli::command()).print_help()),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn parse(arguments: Vec<OsString>) -> Cli {
+    let wade = Cli::command();
+    let wade = if help::is_wanted(&arguments) { help::added(wade) } else { wade };
+    let matches = wade.get_matches_from([OsString::from("wade")].into_iter().chain(arguments));
+    Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
 }
 
 fn trace(command: &std::process::Command) {

@@ -2,6 +2,7 @@
 
 mod diagnosis;
 mod forge;
+mod remote;
 mod system;
 mod tools;
 
@@ -34,6 +35,7 @@ pub async fn examine(start: &Path) -> Vec<Diagnosis> {
         system::git(&main).await,
         vec![repository],
         of_config,
+        remote::examine(&config, repo.as_ref().ok()).await,
         forge::examine(&config, repo.as_ref().ok()).await,
         system::boundary(&config),
         tools::examine(&config, &main).await,

@@ -7,7 +7,7 @@ use wade_cache::{Digest, Receipt};
 
 use super::label::{Label, NodeKind};
 use crate::agents::{Finding, Usage};
-use crate::error::{Awaited, Error, Kind};
+use crate::error::{Awaited, Cause, Error, Kind};
 use crate::git::CommitId;
 use crate::journal::Work;
 use crate::state::{Span, TaskStatus};
@@ -165,7 +165,7 @@ impl TaskReport {
         };
         self.waits_for = error.awaited();
         self.reason = Some(error.to_string());
-        self.next = Some(error.next.clone().unwrap_or(again));
+        self.next = error.next.clone().or((!error.is(Cause::Protected)).then_some(again));
         self.error = Some(error);
     }
 

@@ -7,8 +7,8 @@ use serde_json::Value;
 use crate::error::Result;
 use crate::git::{CommitId, Repo};
 
-const WORKFLOWS: [&str; 3] = [".github/workflows", ".gitea/workflows", ".forgejo/workflows"];
-const GITLAB: &str = ".gitlab-ci.yml";
+pub const WORKFLOWS: [&str; 3] = [".github/workflows", ".gitea/workflows", ".forgejo/workflows"];
+pub const GITLAB: &str = ".gitlab-ci.yml";
 /// What those include, and the files of services that report to a forge.
 #[rustfmt::skip]
 const OTHERS: &[&str] = &[

@@ -4,7 +4,7 @@ use wade_graph::CancellationToken;
 
 use super::cli::Wait;
 use super::{CommitId, Git, Repo, Settings, TreeId, cli};
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::{runtime, text};
 
 #[derive(Clone, Debug)]
@@ -128,16 +128,25 @@ impl Remote {
             let line =
                 report.lines().find_map(|line| line.split_once(&format!("\t{}\t", refspec(push))));
             match line {
-                Some(("!", why)) => Err(Error::failed(format!(
-                    "`{}` refused the push of `{}`: {why}",
-                    self.name, push.branch
-                ))
-                .detail(text::last_lines(&cli::words(&output.stderr), 12))),
+                Some(("!", why)) => Err(self.refusal(push, why, &output.stderr)),
                 Some(_) => Ok(()),
                 None => Err(cli::failure("push", &output)),
             }
         };
         Ok(pushes.iter().map(result).collect())
+    }
+
+    fn refusal(&self, push: &Push, why: &str, said: &[u8]) -> Error {
+        let Push { branch, .. } = push;
+        let error = Error::failed(format!("`{}` refused the push of `{branch}`: {why}", self.name))
+            .detail(text::last_lines(&cli::words(said), 12));
+        if !why.contains("declined") {
+            return error;
+        }
+        error.cause(Cause::Protected).hint(format!(
+            "the remote's rules forbid it. Meet them, or get the right to push to `{branch}`; \
+             where only pull requests may land, set `[forge]`"
+        ))
     }
 
     fn pushing<'a>(&self, git: &'a Git) -> cli::GitCommand<'a> {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use wade_cache::Digest;
 
 use super::detect::Hosting;
+use super::proposal::Proposal;
 use super::{detect, migrate};
 use crate::config::{self, Editor, ForgeKind, ProviderName, TOML_FILE};
 use crate::error::{Context, Result};
@@ -22,8 +23,8 @@ const SCRIPT_START: &str =
 /// A config that is not written yet.
 pub struct Draft {
     pub editor: Editor,
-    /// The command for a new setup script.
-    pub install: Option<String>,
+    /// What is to fill the config's gaps.
+    pub proposal: Proposal,
     /// The `.wade.yml` that it was made from.
     pub converted: Option<PathBuf>,
     pub warnings: Vec<String>,
@@ -32,7 +33,12 @@ pub struct Draft {
 
 impl Draft {
     /// The project's config with its gaps filled. One that does not load is an error.
-    pub fn new(repo: &Repo, existing: Option<PathBuf>, hosting: Hosting) -> Result<Self> {
+    pub fn new(
+        repo: &Repo,
+        existing: Option<PathBuf>,
+        hosting: Hosting,
+        mut proposal: Proposal,
+    ) -> Result<Self> {
         let main = &repo.main.root;
         let tools = agents::built_in_names();
         let path =
@@ -53,8 +59,16 @@ impl Draft {
         let config = editor.load(&tools)?.config;
 
         let Hosting { main_branch, forge } = hosting;
-        let mut draft = Self { editor, install: None, converted, warnings, forge };
-        let commands = detect::commands(main);
+        if !config.checks.is_empty() {
+            proposal = Proposal::default();
+        }
+        if config.hooks.post_worktree_create.is_some() || main.join(SETUP_SCRIPT).exists() {
+            proposal.setup = None;
+        }
+        if !config.hooks.copy_to_worktree.is_empty() {
+            proposal.copies.clear();
+        }
+        let mut draft = Self { editor, proposal, converted, warnings, forge };
         if config.project.main_branch.is_none() {
             draft.editor.set(&["project", "main_branch"], main_branch)?;
         }
@@ -67,19 +81,9 @@ impl Draft {
         {
             draft.editor.set(&["ai", "default_tool"], &*tool)?;
         }
-        for (name, run) in [("lint", commands.lint), ("test", commands.test)] {
-            if config.checks.is_empty()
-                && let Some(run) = run
-            {
-                draft.editor.set(&["checks", name, "run"], run)?;
-            }
-        }
         // Gradle's locks talk to each other in datagrams.
         if config.checks.is_empty() && main.join("gradlew").exists() {
             draft.editor.set(&["sandbox", "udp"], true)?;
-        }
-        if config.hooks.post_worktree_create.is_none() && !main.join(SETUP_SCRIPT).exists() {
-            draft.install = commands.install;
         }
         Ok(draft)
     }
@@ -92,12 +96,41 @@ impl Draft {
         Ok(())
     }
 
-    /// The config as it will be written, with a comment on each table that has none.
-    pub fn finish(&mut self) -> Result<&str> {
-        if self.install.is_some() {
-            self.editor.set(&["hooks", "post_worktree_create"], SETUP_SCRIPT)?;
+    /// Puts what was proposed, and is still wanted, into the config.
+    fn adopt_proposal(&mut self) -> Result<()> {
+        let (editor, proposal) = (&mut self.editor, &self.proposal);
+        for check in &proposal.checks {
+            let is_kept = |name: &&String| proposal.checks.iter().any(|it| it.name == **name);
+            let needs = Vec::from_iter(check.needs.iter().filter(is_kept).cloned());
+            editor.set(&["checks", &check.name, "run"], &*check.run)?;
+            for (key, list) in
+                [("needs", &needs), ("outputs", &check.outputs), ("tests", &check.tests)]
+            {
+                set_list(editor, &["checks", &check.name, key], list)?;
+            }
         }
-        let comments: [(&[&str], &str); 8] = [
+        if let Some(first) = proposal.checks.first() {
+            editor.explain(&["checks", &first.name], "Each check must pass before a review.")?;
+        }
+        if proposal.setup.is_some() {
+            editor.set(&["hooks", "post_worktree_create"], SETUP_SCRIPT)?;
+            set_list(editor, &["hooks", "setup_inputs"], &proposal.setup_inputs)?;
+        }
+        set_list(editor, &["hooks", "copy_to_worktree"], &proposal.copies)
+    }
+
+    /// The config as it would be written now.
+    pub fn preview(&mut self) -> Result<String> {
+        let before = self.editor.text().to_owned();
+        self.finish()?;
+        let text = self.editor.text().to_owned();
+        self.editor.set_text(&before).map(|()| text)
+    }
+
+    /// Completes the config, with a comment on each table that has none.
+    fn finish(&mut self) -> Result<()> {
+        self.adopt_proposal()?;
+        let comments: [(&[&str], &str); 7] = [
             (&["project"], "Tasks start from the main branch and land on it."),
             (
                 &["provider"],
@@ -105,7 +138,6 @@ impl Draft {
             ),
             (&["ai"], "The tool that plans, implements and reviews."),
             (&["models", "claude"], "The model for each complexity of task."),
-            (&["checks", "lint"], "Each check must pass before a review."),
             (&["checks", "test"], "A check sees few variables: list more in `env` or `pass_env`."),
             (&["hooks"], "How a task's worktree is prepared."),
             (&["knowledge"], "What agents learn, kept for later tasks."),
@@ -113,7 +145,7 @@ impl Draft {
         if self.editor.is_changed() {
             comments.iter().try_for_each(|(key, comment)| self.editor.explain(key, comment))?;
         }
-        Ok(self.editor.text())
+        Ok(())
     }
 
     /// Writes the config and the missing files that it names, and returns those that it wrote.
@@ -124,7 +156,7 @@ impl Draft {
         let config = self.editor.load(&tools)?.config;
         let mut written =
             Vec::from_iter(self.editor.is_changed().then(|| self.editor.path.clone()));
-        if let Some(install) = &self.install {
+        if let Some(install) = &self.proposal.setup {
             let path = main.join(SETUP_SCRIPT);
             let body = format!("{install}\n");
             create(&path, &format!("{SCRIPT_START}{:.16}\n{body}", Digest::of(&body)), 0o777)?;
@@ -154,6 +186,10 @@ impl Draft {
 pub(super) fn is_own_script(text: &str) -> bool {
     let parts = text.strip_prefix(SCRIPT_START).and_then(|rest| rest.split_once('\n'));
     parts.is_some_and(|(digest, body)| digest == format!("{:.16}", Digest::of(body)))
+}
+
+fn set_list(editor: &mut Editor, key: &[&str], list: &[String]) -> Result<()> {
+    if list.is_empty() { Ok(()) } else { editor.set(key, list) }
 }
 
 fn create(path: &Path, text: &str, mode: u32) -> Result<()> {

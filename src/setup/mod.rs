@@ -3,6 +3,7 @@
 pub mod detect;
 pub mod init;
 pub mod migrate;
+pub mod proposal;
 pub mod remove;
 pub mod shell;
 pub mod upgrade;

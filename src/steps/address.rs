@@ -67,7 +67,9 @@ impl Step for Address {
             heard.due(look, &agenda::rounds(look, head.base.commit, head.commit)?)?;
         let (manifest, why) =
             (heard.agenda.manifest(&remarks, &checks), describe(&remarks, &checks));
-        let nothing = Done::cached(heard.clone()).because("no thread needs an agent");
+        // `ship` asks at every pass, and having nothing to do is no reuse of an agent's work.
+        let nothing = if look.run.options.is_shipping { Done::skipped } else { Done::cached };
+        let nothing = nothing(heard.clone()).because("no thread needs an agent");
         if heard.agenda.remarks.is_empty() && heard.agenda.failed_checks().is_none() {
             return Ok(nothing.keyed(manifest).into());
         }

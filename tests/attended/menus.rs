@@ -153,10 +153,10 @@ fn init_writes_the_answers_and_deinit_asks_first() {
     world.sh("rm wade.toml");
     let mut terminal = Terminal::start(&world, "init");
     terminal.answer("Where do tasks live?", "github").answer("Main branch", "");
-    terminal.answer("Command to lint", "").answer("Command to test", "make check");
+    terminal.answer("Command to test", "make check");
     terminal.answer("Command to prepare", "").answer("Let agents keep", "y");
     terminal.answer("Which review bots", " ").answer("Write this wade.toml?", "");
-    terminal.answer("Add `wade cd`", "").exits(0);
+    terminal.answer("Run the checks now", "n").answer("Add `wade cd`", "").exits(0);
     holds(&world.read("wade.toml"), &["github", "make check", "@coderabbitai review"]);
     assert!(world.repo.join("KNOWLEDGE.md").exists() && !world.home.join(".bashrc").exists());
     world.wade("check-config").exits(0);

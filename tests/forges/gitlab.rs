@@ -186,6 +186,7 @@ fn the_project_s_rules_hold_a_merge_with_their_reason() {
 fn a_remote_s_host_tells_the_forge_and_a_task_file_stays_the_provider() {
     let world = World::new();
     world.sh("git remote set-url origin git@gitlab.example.test:acme/tools/demo.git");
+    world.set_env("GIT_ALLOW_PROTOCOL", "file");
     world.wade("doctor").stdout_has("no token for acme/tools/demo on gitlab.example.test");
     world.set_env("GITLAB_TOKEN", "dummy");
     world.wade("task read 42").exits(0).stdout_has("add login");

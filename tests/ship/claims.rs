@@ -76,7 +76,7 @@ fn a_remote_that_refuses_claims_stops_nothing_and_safe_makes_none() {
         "../origin.git/hooks/update",
         "#!/bin/sh\necho \"$1\" >> ../ctl/pushed\ncase $1 in refs/wade/*) exit 1;; esac\n",
     );
-    world.implement("43 --safe").exits(0);
+    world.implement(&format!("43 --safe --writable {}", world.ctl.display())).exits(0);
     assert!(!world.ctl.join("pushed").exists());
     world.implement("42").exits(0).stderr_has("refuses wade's claims");
 }

@@ -34,6 +34,7 @@ fn tasks_come_and_go_while_another_is_at_work() {
     wait_until("43 has a pull request", || states(&github) == "OPEN");
     github.with(|it| it.add_review(PULL, "alice", "APPROVED", ""));
     wait_until("43 has landed", || states(&github) == "MERGED");
+    wait_until("it is tidied up", || world.sh("wade status 43 --offline").contains("merged"));
 
     github.with(|it| it.item(42)["state"] = json!("CLOSED"));
     wait_until("the agent of 42 is stopped", || !is_alive(&child));

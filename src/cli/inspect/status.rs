@@ -89,7 +89,7 @@ fn print(tasks: &[Standing]) {
         let lines = [("see", &task.pull_url), ("next", &task.next)].into_iter();
         let lines =
             lines.filter_map(|(name, it)| Some(format!("\n  {name}: {}", literal(it.as_ref()?))));
-        output::data(format!("\n{}: {reason}{}", task.id, lines.collect::<String>()));
+        output::prose(format!("\n{}: {reason}{}", task.id, lines.collect::<String>()));
     }
 }
 

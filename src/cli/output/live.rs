@@ -134,7 +134,9 @@ impl Live {
             let style = ProgressStyle::with_template("{msg}").expect("the template is valid");
             ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr()).with_style(style)
         });
-        self.pending.drain(..).for_each(|line| bar.println(line));
+        self.pending
+            .drain(..)
+            .for_each(|line| bar.println(super::wrap::fitted(&line, &Term::stderr())));
         bar.set_message(view);
     }
 

@@ -10,10 +10,11 @@ mod progress;
 mod streams;
 pub mod summary;
 mod table;
+pub mod wrap;
 
 use console::{Term, style};
 pub use progress::Progress;
-pub use streams::{bytes, data, defused, is_in_actions, json, note, path, warn};
+pub use streams::{bytes, data, defused, is_in_actions, json, note, path, prose, warn};
 pub use table::Table;
 
 use crate::error::Error;

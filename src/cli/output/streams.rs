@@ -5,13 +5,19 @@ use std::env;
 use std::io::{self, Write};
 use std::sync::LazyLock;
 
-use console::style;
+use console::{Term, style};
 
 use super::format::literal;
+use super::wrap;
 
 /// Prints a line of data. A reader that has gone away, such as `head`, ends wade quietly.
 pub fn data(text: impl AsRef<str>) {
     bytes(format!("{}\n", defused(text.as_ref())).as_bytes());
+}
+
+/// Like [`data`], for sentences.
+pub fn prose(text: impl AsRef<str>) {
+    data(wrap::fitted(text.as_ref(), &Term::stdout()));
 }
 
 pub fn bytes(bytes: &[u8]) {
@@ -34,7 +40,8 @@ pub fn json(value: &impl serde::Serialize) {
 
 /// Prints a line of progress. A closed stderr never ends a run.
 pub fn note(text: impl AsRef<str>) {
-    io::stderr().write_all(format!("{}\n", defused(text.as_ref())).as_bytes()).ok();
+    let text = wrap::fitted(text.as_ref(), &Term::stderr());
+    io::stderr().write_all(format!("{}\n", defused(&text)).as_bytes()).ok();
 }
 
 pub fn warn(text: &str) {

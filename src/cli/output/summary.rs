@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::format::{self, literal};
-use super::{Table, data, note};
+use super::{Table, data, note, prose};
 use crate::engine::{NodeKind, NodeReport, NodeStatus, Summary};
 use crate::error::Error;
 use crate::text;
@@ -54,7 +54,7 @@ pub fn print(summary: &Summary) {
     print_refusals(summary);
     for conflict in summary.conflicts.iter().take(SHOWN_CONFLICTS) {
         let [one, other] = &conflict.tasks;
-        data(literal(&format!(
+        prose(literal(&format!(
             "Tasks {one} and {other} will conflict in {}.",
             text::list(&conflict.paths)
         )));
@@ -74,7 +74,7 @@ fn print_refusals(summary: &Summary) {
         task.refusals.iter().for_each(|refusal| groups.entry(refusal).or_default().push(&task.id));
     }
     for (refusal, ids) in groups.iter().take(SHOWN_REFUSALS) {
-        data(literal(&format!("In {}, {refusal}.", text::join(ids, ", "))));
+        prose(literal(&format!("In {}, {refusal}.", text::join(ids, ", "))));
     }
     if groups.len() > SHOWN_REFUSALS {
         data(format!("`--json` lists {} more refusals.", groups.len() - SHOWN_REFUSALS));

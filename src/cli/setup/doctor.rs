@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use console::style;
 
 use crate::cli::output::format::literal;
-use crate::cli::output::{self, Table};
+use crate::cli::output::{self, wrap};
 use crate::doctor::{self, Diagnosis, Health};
 use crate::error::{Error, Result};
 use crate::files;
@@ -34,19 +34,20 @@ impl Doctor {
 }
 
 fn print(diagnoses: &[Diagnosis]) {
-    let mut table = Table::default();
+    let width = output::width().unwrap_or(usize::MAX);
+    let subjects = diagnoses.iter().map(|it| it.subject.len()).max().unwrap_or(0);
     for diagnosis in diagnoses {
         let health = match diagnosis.health {
             Health::Ok => style("ok").green(),
             Health::Warning => style("warning").yellow(),
             Health::Problem => style("problem").red().bold(),
         };
-        let mut labels = [health.to_string(), literal(&diagnosis.subject)];
+        let mut labels = format!("{health:7}  {:subjects$}  ", literal(&diagnosis.subject));
         let fix =
             diagnosis.fix.as_ref().map(|fix| format!("{} {}", style("fix:").cyan(), literal(fix)));
         for line in diagnosis.message.lines().map(literal).chain(fix) {
-            table.row(std::mem::take(&mut labels).into_iter().chain([line]));
+            output::data(wrap::beside(&labels, &line, width));
+            labels = " ".repeat(console::measure_text_width(&labels));
         }
     }
-    output::data(table.render(None));
 }

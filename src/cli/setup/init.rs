@@ -3,6 +3,7 @@
 use clap::Args;
 use serde_json::{Value, json};
 
+use super::trial;
 use crate::cli::ask;
 use crate::cli::output;
 use crate::config::{Bot, BotReview, Editor};
@@ -10,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::forge::bots;
 use crate::git::Repo;
 use crate::setup::init::Draft;
+use crate::setup::proposal::{Check, Proposal};
 use crate::setup::shell::Shell;
 use crate::setup::{self, detect};
 use crate::{agents, runtime, text};
@@ -22,6 +24,9 @@ pub struct Init {
     /// Ask nothing, and fill only the gaps of an existing config
     #[arg(short, long)]
     yes: bool,
+    /// Then run the checks in a clean checkout, to see whether the project passes them
+    #[arg(long)]
+    check: bool,
 }
 
 impl Init {
@@ -29,14 +34,17 @@ impl Init {
         let (repo, existing) = setup::locate()?;
         let is_new = existing.is_none();
         let asks = !self.yes && ask::is_possible();
-        let hosting = runtime::block_on(async |_| detect::hosting(&repo).await)?;
-        let mut draft = Draft::new(&repo, existing, hosting)?;
+        let (hosting, proposal) = runtime::block_on(async |_| {
+            futures_util::try_join!(detect::hosting(&repo), Proposal::of(&repo))
+        })?;
+        let mut draft = Draft::new(&repo, existing, hosting, proposal)?;
         if let Some(tool) = &self.ai {
             let config = draft.editor.load(&agents::built_in_names())?.config;
             agents::find(tool, &config, &repo.main.root)?;
             draft.editor.set(&["ai", "default_tool"], &**tool)?;
         }
         draft.warnings.iter().for_each(|warning| output::warn(warning));
+        trial::show(&draft.proposal);
         if asks {
             self.wizard(&repo, &mut draft)?;
         } else if is_new {
@@ -45,12 +53,12 @@ impl Init {
 
         let written = draft.write(&repo)?;
         let names = written.iter().map(|path| path.strip_prefix(&repo.main.root).unwrap_or(path));
-        output::data(match written.len() {
+        output::prose(match written.len() {
             0 => "The config needs nothing more.".into(),
             _ => format!("Wrote {}. Nothing is committed.", text::paths(names)),
         });
         if draft.converted.is_some() {
-            output::data("wade no longer reads `.wade.yml`. Delete it once nobody uses wade-cli.");
+            output::prose("wade no longer reads `.wade.yml`. Delete it once nobody uses wade-cli.");
         }
         let gaps: [(&[&str], _); 2] = [
             (&["ai", "default_tool"], "no AI tool was found; install one, or add one to `[tools]`"),
@@ -59,17 +67,22 @@ impl Init {
         for (_, warning) in gaps.iter().filter(|(key, _)| draft.editor.get(key).is_none()) {
             output::warn(warning);
         }
+        let has_checks = draft.editor.get(&["checks"]).is_some();
+        let question = "Run the checks now, in a clean checkout?";
+        let tries = has_checks && (self.check || (asks && ask::confirm(question, true)?));
+        let is_green = tries && trial::run()?;
         if asks {
             offer_shell()?;
         }
-        output::data("Next: `wade doctor`, then `wade plan`.");
+        let first = if has_checks && !is_green { "`wade run check --clean`, " } else { "" };
+        output::prose(format!("Next: {first}`wade doctor`, then `wade task create`."));
         Ok(())
     }
 
     fn wizard(&self, repo: &Repo, draft: &mut Draft) -> Result<()> {
         loop {
             self.questions(repo, draft)?;
-            output::note(format!("\n{}", draft.finish()?));
+            output::note(format!("\n{}", draft.preview()?));
             match ask::pick("Write this wade.toml?", &["Write it", "Change my answers", "Cancel"])?
             {
                 0 => return Ok(()),
@@ -99,18 +112,13 @@ impl Init {
         if self.ai.is_none() && installed.len() > 1 {
             choose(editor, &["ai", "default_tool"], "Which AI tool?", installed)?;
         }
-        for name in ["lint", "test"] {
-            let question = format!("Command to {name} (empty for none):");
-            if !fill(editor, &["checks", name, "run"], &question)? {
-                editor.remove(&["checks", name])?;
-            }
+        if editor.get(&["checks"]).is_none() {
+            choose_checks(&mut draft.proposal.checks)?;
         }
         if editor.get(&["hooks", "post_worktree_create"]).is_none()
             && !repo.main.root.join(setup::init::SETUP_SCRIPT).exists()
         {
-            let question = "Command to prepare a new worktree (empty for none):";
-            let install = ask::text(question, draft.install.as_deref().unwrap_or_default())?;
-            draft.install = Some(install).filter(|it| !it.is_empty());
+            choose_setup(&mut draft.proposal)?;
         }
         let key = ["knowledge", "enabled"];
         let was_on = editor.get(&key) == Some(&json!(true));
@@ -137,6 +145,32 @@ impl Init {
     }
 }
 
+fn choose_checks(checks: &mut Vec<Check>) -> Result<()> {
+    let rows = Vec::from_iter(checks.iter().map(|check| check.name.clone()));
+    let kept =
+        ask::pick_several("Which checks must a task pass?", &rows, &Vec::from_iter(0..rows.len()))?;
+    checks.retain(|check| kept.iter().any(|&at| rows[at] == check.name));
+    if checks.is_empty() {
+        let run = ask::text("Command to test (empty for none):", "")?;
+        checks.extend((!run.is_empty()).then(|| Check {
+            name: "test".into(),
+            run,
+            ..Check::default()
+        }));
+    }
+    Ok(())
+}
+
+fn choose_setup(proposal: &mut Proposal) -> Result<()> {
+    let proposed = proposal.setup.as_deref().unwrap_or_default().replace('\n', "; ");
+    let answer = ask::text("Command to prepare a checkout (empty for none):", &proposed)?;
+    if answer != proposed {
+        proposal.setup = Some(answer).filter(|it| !it.is_empty());
+        proposal.setup_inputs.clear();
+    }
+    Ok(())
+}
+
 /// Sets `key` to one of `options`. Its present value comes first.
 fn choose(editor: &mut Editor, key: &[&str], question: &str, options: Vec<&str>) -> Result<String> {
     let present = editor.get(key).and_then(Value::as_str);
@@ -146,8 +180,8 @@ fn choose(editor: &mut Editor, key: &[&str], question: &str, options: Vec<&str>)
     editor.set(key, &*chosen).map(|()| chosen)
 }
 
-/// Sets `key` to the answer, unless that is empty, and says whether there was one.
-fn fill(editor: &mut Editor, key: &[&str], question: &str) -> Result<bool> {
+/// Sets `key` to the answer, unless that is empty.
+fn fill(editor: &mut Editor, key: &[&str], question: &str) -> Result<()> {
     let present =
         editor.get(key).map(|it| it.as_str().map_or_else(|| it.to_string(), str::to_owned));
     let present = present.unwrap_or_default();
@@ -155,7 +189,7 @@ fn fill(editor: &mut Editor, key: &[&str], question: &str) -> Result<bool> {
     if !answer.is_empty() && answer != present.trim() {
         editor.set(key, &*answer)?;
     }
-    Ok(!answer.is_empty())
+    Ok(())
 }
 
 fn offer_shell() -> Result<()> {

@@ -6,4 +6,5 @@ pub mod deinit;
 pub mod doctor;
 pub mod init;
 pub mod shell_init;
+mod trial;
 pub mod update;

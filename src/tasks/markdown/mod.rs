@@ -49,6 +49,12 @@ impl Markdown {
         }
     }
 
+    /// Empty if the file cannot be read.
+    pub fn ids(&self) -> Vec<TaskId> {
+        let text = self.load().map(|file| file.text).unwrap_or_default();
+        Document::parse(&self.path, &text).tasks().map(|task| task.id).collect()
+    }
+
     /// Shows as closed those of `tasks` that another clone has merged.
     fn close_landed<'a>(&self, tasks: impl Iterator<Item = &'a mut Task>) -> Result<()> {
         let (root, main) = &self.project;
