@@ -10,7 +10,9 @@ fn a_batch_is_pushed_once() {
         assert_eq!(world.pushed_files(&run.task(task, "branch")), format!("task-{task}.txt"));
         assert!(world.prompt(&format!("{task}.implement.0")).contains(&format!("Work on {task}.")));
         assert!(
-            world.prompt(&format!("{task}.review.0")).contains(&format!("+++ b/task-{task}.txt"))
+            world
+                .prompt(&format!("{task}.review.0"))
+                .contains(&format!("diff --git a/task-{task}.txt"))
         );
     }
     assert_eq!(run.task("42", "branch"), "feat/42-feat-add-login");
@@ -180,6 +182,24 @@ fn conflict_markers_are_never_taken_for_a_resolution() {
     world.implement("42").exits(1).stderr_has("still has conflicts in `src/app.txt`");
     let branch = world.implement("42").exits(0).task("42", "branch");
     assert_eq!(world.sh_in(&world.origin, &format!("git show {branch}:src/app.txt")), "both");
+}
+
+#[test]
+fn each_kind_of_edit_to_a_finished_task_is_warned_of() {
+    let world = World::new();
+    let worktree = world.implement("42").exits(0).task("42", "worktree");
+    let edits = [
+        ("touch docs/new", "docs/new"),
+        ("printf 'ONE\\ntwo\\nthree\\n' > src/app.txt", "src/app.txt"),
+        ("rm docs/guide.txt", "docs/guide.txt"),
+        ("git rm -q --cached src/app.txt", "src/app.txt"),
+    ];
+    for (edit, path) in edits {
+        assert!(!world.implement("42").exits(0).err.contains("not part of the result"));
+        world.sh_in(&worktree, edit);
+        world.implement("42").exits(0).stderr_has(&format!("not part of the result: `{path}`"));
+        world.sh_in(&worktree, "git reset -q --hard && rm -f docs/new");
+    }
 }
 
 #[test]

@@ -109,6 +109,13 @@ pub fn list_worktrees() {
         [time(&mut run(&world, "wade", "worktree list")), time(&mut run(&world, &peer, "list"))]
     });
     row("List 24 worktrees with their changes", ours, WORKTRUNK, theirs);
+
+    let world = project(300, 24);
+    world.sh(&format!("for id in {}; do wade cd $id; done; sleep 2", ids(24)));
+    let [ours, theirs] = medians(21, |_| {
+        [time(&mut run(&world, "wade", "worktree list")), time(&mut run(&world, &peer, "list"))]
+    });
+    row("List 24 untouched worktrees", ours, WORKTRUNK, theirs);
 }
 
 pub fn create_worktree(files: usize) {

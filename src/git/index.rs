@@ -2,6 +2,7 @@
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use super::cli::GitCommand;
 use super::{Checkout, Git, Repo, Status, TreeId, mirroring};
@@ -53,6 +54,23 @@ fn stage<'a>(
 }
 
 impl Git {
+    /// git reads every file again that is no older, in whole seconds, than the index. That is all
+    /// the files of a new worktree, until something writes its index again, as this does once.
+    pub async fn settle_index(&self, checkout: &Checkout) -> Result<()> {
+        let written = |path: PathBuf| path.metadata().and_then(|it| it.modified()).ok();
+        let (Some(made), Some(indexed)) =
+            (written(checkout.git_dir.join("commondir")), written(checkout.git_dir.join("index")))
+        else {
+            return Ok(());
+        };
+        let settled = made + Duration::from_secs(2);
+        if indexed >= settled || SystemTime::now() < settled {
+            return Ok(());
+        }
+        let refresh = ["update-index", "-q", "--refresh", "--force-write-index"];
+        self.query(["-c", "core.hooksPath=/dev/null"]).args(refresh).run().await
+    }
+
     pub async fn stage(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
         stage(self.command(STAGE), paths).run().await
     }

@@ -81,7 +81,15 @@ pub async fn describe(
     };
     let count = async |it: &&Worktree| {
         let status = match worktrees::open(&project.repo, &it.root) {
-            Some(checkout) => it.workspace(&limits, branches, checkout).status().await,
+            Some(checkout) => {
+                let workspace = it.workspace(&limits, branches, checkout);
+                // Writing the index takes a lock that an agent's git could run into.
+                let is_idle = |id| !project.state.is_running(id) && !project.state.has_session(id);
+                if it.task.as_ref().is_some_and(is_idle) {
+                    workspace.git().ok()?.settle_index(&workspace.checkout).await.ok();
+                }
+                workspace.status().await
+            }
             // An agent may have pointed its `.git` at a config that names a program.
             None if it.task.is_some() => return None,
             None => Git::new(&it.root).status().await,
