@@ -100,17 +100,21 @@ pub async fn pull(act: &Act, pushed: &Pushed, forge: &dyn Forge, pull: &Pull) ->
             Prospect::Ready => {
                 let pull = last_look(act, head, forge, number, &now.ci).await?;
                 let message = message::of(act, head, Some(&pull))?;
-                return match forge.squash(&pull, head.commit, &message).await {
+                match forge.squash(&pull, head.commit, &message).await {
                     // Not every forge says beforehand that it wants the branch up to date.
                     Err(error)
                         if !contains_base
                             && error.kind == Kind::Failed
                             && !error.is(Cause::Transient) =>
                     {
-                        Err(behind())
+                        return Err(behind());
                     }
-                    result => result.map(|()| true),
-                };
+                    // It is up to date, and the forge counts again only some time after a push.
+                    Err(error) if error.is(Cause::Behind) && started.elapsed() < LAG => {
+                        format!("{} to see the push", forge.name())
+                    }
+                    result => return result.map(|()| true),
+                }
             }
         };
         if started.elapsed() > PATIENCE {

@@ -12,6 +12,7 @@ use crate::steps::worktree::{Finish, Finished};
 pub struct Merge;
 
 #[derive(Clone)]
+#[allow(clippy::large_enum_variant, reason = "there is one for each task")]
 pub enum Landing {
     Due(Pushed),
     /// Only the tidying is left, which a run that died after the merge may not have done.
