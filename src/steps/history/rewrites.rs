@@ -157,7 +157,8 @@ fn refuse_two_rewrites(look: &Look, head: &Head, tip: CommitId) -> Result<()> {
 /// wade replaces its own commits on the remote. Anyone else's must live on in the rewritten branch.
 fn refuse_to_drop_others_work(look: &Look, head: &Head, old: CommitId) -> Result<()> {
     let repo = look.repo();
-    let kept = repo.commits_beyond(&[head.commit], &[head.base.commit])?;
+    // A commit that both histories have stands for no other, however like it that is.
+    let kept = repo.commits_beyond(&[head.commit], &[head.base.commit, old])?;
     for commit in repo.commits_beyond(&[old], &[head.commit, head.base.commit])? {
         let is_kept = || {
             kept.iter().any(|it| it.is_like(&commit))
