@@ -40,6 +40,9 @@ impl FailedJob {
 
 /// The steps that failed, without colour, timestamps, or what the runner did before and after.
 fn failing_part(log: &str) -> String {
+    // GitLab's marks may follow output on its line, which their carriage return does not erase.
+    static SECTION: LazyLock<Regex> = LazyLock::new(|| regex(r"section_(start|end):\d+:[^\r\n]*"));
+    let log = SECTION.replace_all(log, "\n");
     let lines: Vec<String> = log.trim_start_matches('\u{feff}').lines().map(clean).collect();
     let is_error = |line: &String| line.starts_with(ERROR);
     let end = lines.iter().rposition(is_error).map_or(lines.len(), |last| last + 1);
@@ -59,9 +62,6 @@ fn clean(line: &str) -> String {
     let line = STAMP.replace(&line, "");
     // A terminal would show only what follows the last carriage return.
     let shown = line.trim_end().rsplit('\r').next().unwrap_or_default();
-    if shown.starts_with("section_start:") || shown.starts_with("section_end:") {
-        return String::new();
-    }
     text::start_of(shown, MAX_LINE).replace(|c: char| c.is_control() && c != '\t', "")
 }
 
@@ -112,7 +112,7 @@ mod tests {
             "Run npm test\nnpm test\n100%\nno button\nError: Process completed with exit code 1."
         );
         let gitlab = "Fetching\n\x1b[0Ksection_start:1:step_script\r\x1b[0KExecuting \"step_script\"\n\
-                      2027-01-04T10:00:00.000000Z 01O no button\nsection_end:2:step_script\r\x1b[0K\n";
+                      2027-01-04T10:00:00.000000Z 01O no buttonsection_end:2:step_script\r\x1b[0K\n";
         assert_eq!(failing_part(gitlab), "Executing \"step_script\"\nno button");
     }
 
