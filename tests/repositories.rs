@@ -207,6 +207,8 @@ fn every_commit_is_signed_where_commits_are() {
     world.write("../bin/gpg", format!("#!/bin/sh\ncat > /dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; printf -- '{armour}'\n"));
     world.sh("git config commit.gpgSign true");
     world.script("implement", &["echo work > task-42.txt"]);
+    implement(&world, &world.repo);
+    world.teammate("main", "touch early.txt");
     land(&world, &world.repo);
     for commit in ["main", "feat/42-feat-add-login", "feat/42-feat-add-login^"] {
         assert!(

@@ -1,7 +1,6 @@
 //! What a worktree holds: nothing is lost, and nothing is committed that is no finished work.
 
 use super::*;
-use crate::support::is_alive;
 
 const SETUP: &str = "[hooks]\npost_worktree_create = 'setup.sh'";
 
@@ -175,5 +174,5 @@ fn a_daemon_that_has_dropped_its_environment_ends_with_the_agent() {
     world.script("implement", &[r#"env -i "$(command -v setsid)" "$(command -v sh)" -c "echo \$\$ > $CTL/pid; exec $(command -v sleep) 60" >/dev/null 2>&1 &
         await pid; work"#]);
     finish(&world);
-    assert!(!is_alive(&world.signalled("pid")));
+    assert!(!crate::support::is_alive(&world.signalled("pid")));
 }

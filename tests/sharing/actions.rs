@@ -1,5 +1,7 @@
 //! `--matrix`, and what wade adds under GitHub Actions.
 
+use std::collections::BTreeSet;
+
 use super::*;
 
 fn under_actions(world: &World) {
@@ -64,7 +66,9 @@ fn a_run_has_groups_annotations_outputs_and_a_summary() {
         summary.contains("| 42 | feat: add login | done |")
             && summary.contains("```mermaid\ngantt")
     );
-    assert_eq!(world.wade("status --format markdown").exits(0).out.trim(), summary.trim());
+    // The same lines, but that `status` puts what needs a person first.
+    let lines = |text: &str| BTreeSet::from_iter(text.trim().lines().map(str::to_owned));
+    assert_eq!(lines(&world.wade("status --format markdown").exits(0).out), lines(&summary));
 }
 
 #[test]

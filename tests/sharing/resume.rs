@@ -109,15 +109,15 @@ fn a_push_that_races_is_rejected_and_then_synced() {
     world.script("review", &[&format!("echo > \"$CTL/reviewing\"; await go; {APPROVE}"), APPROVE]);
     let slow = world.start("run implement 42");
     world.signalled("reviewing");
-    world.script("implement", &["echo theirs > theirs.txt"]);
-    Machine::new(&world, 2).wade("run implement 42").exits(0);
+    world.sh_in(&world.origin, &format!("git branch {BRANCH} main"));
+    world.teammate(BRANCH, "echo theirs > theirs.txt");
     world.write("../ctl/go", "");
     Outcome::from(slow).exits(1).stderr_has("refused the push");
     assert_eq!(world.pushed_files(BRANCH), "theirs.txt");
 
     world.implement("42").exits(0);
     assert_eq!(world.pushed_files(BRANCH), "task-42.txt theirs.txt");
-    assert_eq!(world.calls().matches("implement").count(), 2);
+    assert_eq!(world.calls().matches("implement").count(), 1);
 }
 
 #[test]

@@ -8,11 +8,14 @@ use super::matrix;
 use super::source::{Source, within};
 use crate::forge::ci_files::WORKFLOWS;
 
+/// An action's inputs, with their defaults.
+type Inputs = &'static [(&'static str, &'static str)];
+
 /// How deep workflows and actions may call each other.
 const DEEPEST: usize = 3;
-/// Actions that stand for a command: the command, and the inputs that follow it with their defaults.
+/// Actions that stand for a command: the command, and the inputs that follow it.
 #[rustfmt::skip]
-const ACTIONS: &[(&str, &str, &[(&str, &str)])] = &[
+const ACTIONS: &[(&str, &str, Inputs)] = &[
     ("actions-rs/cargo", "cargo", &[("command", ""), ("args", "")]),
     ("actions-rs/clippy-check", "cargo clippy", &[("args", "")]),
     ("actions-rust-lang/rustfmt", "cargo fmt --all --check", &[]),
