@@ -1,14 +1,18 @@
 //! How many requests GitLab and Gitea get for a task, and for an idle poll of 50.
 
-use std::collections::BTreeSet;
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::forges::host::Host;
 use crate::forges::{gitea, gitlab};
 use crate::support::World;
 
 const PULLS: usize = 50;
+const WINDOW: Duration = Duration::from_secs(20);
+/// On GitLab each merge request is read again 65 seconds after its last change, and on Gitea it is
+/// asked for a first status for two minutes.
+const SETTLING: Duration = Duration::from_secs(150);
+const PATIENCE: Duration = Duration::from_secs(300);
 
 pub fn on_each_forge() {
     println!(
@@ -36,16 +40,33 @@ fn count(name: &str, world: &World, host: &dyn Host) {
     let mut command = world.command("wade");
     command.args(["run", "ship", "--label", "feature-plan", "--watch"]);
     let mut watch = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    // A pass asks about single tasks, so a window with only a few kinds of request holds only polls.
-    let window = loop {
-        host.requests();
-        std::thread::sleep(Duration::from_secs(20));
-        let window = host.requests();
-        if (1..10).contains(&BTreeSet::from_iter(&window).len()) {
-            break window;
-        }
-    };
+    std::thread::sleep(SETTLING);
+    let cost = idle_poll(host);
     watch.kill().and_then(|()| watch.wait()).unwrap();
-    let polls = window.iter().filter(|request| request.ends_with("/issues ")).count();
-    println!("| {name} | {of_task} | {:.1} |", window.len() as f64 / polls as f64);
+    println!("| {name} | {of_task} | {} |", cost.unwrap_or_else(|why| why));
+}
+
+/// How many requests a poll makes, in the first window in which none is about a single task.
+fn idle_poll(host: &dyn Host) -> Result<String, String> {
+    let started = Instant::now();
+    loop {
+        host.requests();
+        std::thread::sleep(WINDOW);
+        let window = host.requests();
+        let is_of_one =
+            |request: &&String| request.split('/').any(|it| it.trim().parse::<u64>().is_ok());
+        let of_one = window.iter().find(is_of_one);
+        // Each poll lists the pull requests once.
+        let polls = window
+            .iter()
+            .filter(|it| it.ends_with("/pulls ") || it.ends_with("/merge_requests "))
+            .count();
+        if of_one.is_none() && polls > 0 {
+            eprintln!("{:#?}", &window[..12.min(window.len())]);
+            return Ok(format!("{:.1}", window.len() as f64 / polls as f64));
+        }
+        if started.elapsed() > PATIENCE {
+            return Err(format!("never idle: {polls} polls, and {of_one:?}"));
+        }
+    }
 }

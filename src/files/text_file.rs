@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::files;
 
 /// Its text, and how to write that back.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct TextFile {
     pub text: String,
     mark: Option<&'static Encoding>,
@@ -38,17 +38,19 @@ impl TextFile {
     }
 
     pub fn bytes(&self) -> Vec<u8> {
-        let text = self.text.replace('\n', if self.ends_lines_in_cr { "\r" } else { "\n" });
-        let marked = format!("\u{feff}{text}");
+        let mark = if self.mark.is_some() { "\u{feff}" } else { "" };
+        let mut text = format!("{mark}{}", self.text);
+        if self.ends_lines_in_cr {
+            text = text.replace('\n', "\r");
+        }
         match self.mark {
             Some(mark) if mark == UTF_16LE => {
-                marked.encode_utf16().flat_map(u16::to_le_bytes).collect()
+                text.encode_utf16().flat_map(u16::to_le_bytes).collect()
             }
             Some(mark) if mark == UTF_16BE => {
-                marked.encode_utf16().flat_map(u16::to_be_bytes).collect()
+                text.encode_utf16().flat_map(u16::to_be_bytes).collect()
             }
-            Some(_) => marked.into_bytes(),
-            None => text.into_bytes(),
+            _ => text.into_bytes(),
         }
     }
 }

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
-/// A line that is not inside a code block.
 pub struct Line<'a> {
     /// Without its line ending.
     pub text: &'a str,
@@ -32,8 +31,13 @@ pub fn code_blocks(text: &str) -> Vec<Range<usize>> {
 }
 
 pub fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+    numbered_lines(text).map(|(_, line)| line)
+}
+
+/// Like [`lines`], each with how many lines of any kind stand above it.
+pub fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, Line<'_>)> {
     let mut code = code_blocks(text).into_iter().peekable();
-    all_lines(text).filter(move |line| {
+    all_lines(text).enumerate().filter(move |(_, line)| {
         while code.next_if(|block| block.end <= line.range.start).is_some() {}
         code.peek().is_none_or(|block| line.range.end <= block.start)
     })

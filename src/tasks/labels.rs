@@ -13,6 +13,11 @@ pub fn credits(did: &str, tool: &str, model: Option<&str>) -> Vec<String> {
     labels.map(|label| label.replace(',', "").chars().take(MAX_LABEL).collect()).collect()
 }
 
+/// Whether `wanted` is among `labels`, in any case.
+pub fn has_label(labels: &[String], wanted: &str) -> bool {
+    labels.iter().any(|label| label == wanted || label.to_lowercase() == wanted.to_lowercase())
+}
+
 /// Whether wade puts this label on tasks to keep track of them.
 pub fn is_bookkeeping(label: &str) -> bool {
     label == IN_PROGRESS

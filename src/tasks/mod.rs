@@ -15,7 +15,7 @@ mod task;
 
 pub use clickup::Clickup;
 pub use jira::Jira;
-pub use labels::{IN_PROGRESS, credits, is_bookkeeping, label_colour};
+pub use labels::{IN_PROGRESS, credits, has_label, is_bookkeeping, label_colour};
 pub use linear::Linear;
 pub use markdown::Markdown;
 pub use markdown::landed::{FINISHES, LEAVES_OPEN};

@@ -55,7 +55,8 @@ pub fn is_conventional(title: &str) -> bool {
 pub fn tidy(title: &str) -> String {
     let title = title.replace(|c: char| c.is_control() || c == '\u{a0}', " ").trim().to_owned();
     let (kind, rest) = title.split_at(title.find([':', '(', '!']).unwrap_or(0));
-    Some(kind.to_lowercase() + rest).filter(|tidied| is_conventional(tidied)).unwrap_or(title)
+    let tidied = kind.to_lowercase() + rest;
+    if tidied != title && is_conventional(&tidied) { tidied } else { title }
 }
 
 /// The task's title as the subject of a commit or pull request, with a type if it has none.
@@ -121,6 +122,10 @@ pub fn closing_nothing(subject: &str) -> String {
         Regex::new(&format!(r"(?i)({keyword})(?:issues? +)?{reference}(\d+)"))
             .expect("the pattern is valid")
     });
+    // Most subjects hold no number, and the pattern is slow.
+    if !subject.contains(|c: char| c.is_ascii_digit()) {
+        return subject.to_owned();
+    }
     let disarmed = CLOSES.replace_all(subject, |found: &regex_lite::Captures<'_>| {
         let repository = found.get(2).or(found.get(3)).map(|it| format!(" of {}", it.as_str()));
         format!("{} issue {}{}", found[1].trim_end(), &found[4], repository.unwrap_or_default())

@@ -7,8 +7,7 @@ use wade_cache::Digest;
 
 use super::{Closing, Task, TaskId, TaskState, naming};
 use crate::comment::{Comment, marked};
-use crate::config::Complexity;
-use crate::config::Config;
+use crate::config::{Complexity, Config};
 use crate::error::{Error, Result};
 use crate::markdown::outline;
 use crate::text;
@@ -83,17 +82,18 @@ impl Filter {
     /// Those of `found` whose state is wanted. One without the label shows that `service` has
     /// ignored the filter, and would start agents on tasks that nobody chose.
     pub fn confirm(&self, service: &str, mut found: Vec<Task>) -> Result<Vec<Task>> {
-        let has_label = |task: &&Task| {
-            task.labels.iter().any(|it| it.to_lowercase() == self.label.to_lowercase())
-        };
-        if let Some(Task { id, .. }) = found.iter().find(|task| !has_label(task)) {
+        if let Some(Task { id, .. }) = found.iter().find(|task| !task.has_label(&self.label)) {
             let label = &self.label;
             return Err(Error::failed(format!(
                 "{service} listed task {id} under the label `{label}`, which it lacks"
             )));
         }
-        found.retain(|task| if task.state == TaskState::Closed { self.closed } else { self.open });
+        found.retain(|task| self.wants(task.state));
         Ok(found)
+    }
+
+    pub fn wants(&self, state: TaskState) -> bool {
+        if state == TaskState::Closed { self.closed } else { self.open }
     }
 
     /// The open tasks that have `label`.
@@ -116,6 +116,11 @@ pub trait Provider {
 
     /// Every task that matches, oldest first.
     async fn list(&self, filter: &Filter) -> Result<Vec<Task>>;
+
+    /// Like [`Provider::list`], but it may leave out those that are no tracking issue.
+    async fn list_tracking(&self, filter: &Filter) -> Result<Vec<Task>> {
+        self.list(filter).await
+    }
 
     async fn create(&self, new: &NewTask) -> Result<Task>;
 

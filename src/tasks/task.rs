@@ -7,7 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use wade_cache::Digest;
 
-use super::{IN_PROGRESS, rich_text};
+use super::{IN_PROGRESS, has_label, rich_text};
 use crate::config::Complexity;
 use crate::error::{Error, Result};
 use crate::files::line_at;
@@ -227,6 +227,10 @@ impl Task {
     pub fn without_keys(&self, text: &str) -> String {
         self.linking_project()
             .map_or(text.to_owned(), |project| rich_text::without_keys(text, project))
+    }
+
+    pub fn has_label(&self, wanted: &str) -> bool {
+        has_label(&self.labels, wanted)
     }
 
     pub fn is_marked_in_progress(&self) -> bool {

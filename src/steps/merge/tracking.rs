@@ -30,7 +30,7 @@ async fn trackers(act: &Act, provider: &dyn Provider, task: &Task) -> Result<Vec
         None if provider.is_the_forge() => Vec::new(),
         None => {
             let filter = Filter::open_with(&act.config().project.issue_label);
-            provider.list(&Filter { or_unlabelled: true, ..filter }).await?
+            provider.list_tracking(&Filter { or_unlabelled: true, ..filter }).await?
         }
     };
     found.retain(|it| {

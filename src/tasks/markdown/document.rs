@@ -1,30 +1,31 @@
 //! The task file's format: where each task is, and changing one without touching the rest.
 
+use std::collections::HashMap;
 use std::ops::Range;
-use std::path::Path;
-
-use indexmap::IndexMap;
+use std::path::{Path, PathBuf};
 
 use crate::comment::{Author, AuthorKind, Comment};
 use crate::error::{Error, Result};
-use crate::files::line_at;
+use crate::files::{TextFile, line_at};
 use crate::markdown::outline;
 use crate::tasks::{Closing, Task, TaskId, TaskState};
 use crate::text;
 
 const COMMENT: &str = "### Comment — ";
 
-/// Where each task of the file is.
-pub struct Document<'a> {
-    path: &'a Path,
-    text: &'a str,
-    sections: IndexMap<&'a str, Vec<Section>>,
+/// The file, and where each of its tasks is.
+pub struct Document {
+    path: PathBuf,
+    file: TextFile,
+    sections: Vec<Section>,
+    /// Which of the sections have each id.
+    by_id: HashMap<TaskId, Vec<usize>>,
 }
 
-#[derive(Clone)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Section {
-    id: TaskId,
-    title: String,
+    pub id: TaskId,
+    pub title: String,
     heading: Range<usize>,
     end: usize,
     /// The line of its heading.
@@ -45,8 +46,9 @@ pub fn heading(line: &str) -> Option<(&str, &str)> {
 
 /// What the value of `state` means, in wade's words or in the usual others.
 pub fn state(value: &str) -> Option<(TaskState, Closing)> {
-    let value = value.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
-    let state = match value.replace(|c: char| !c.is_alphanumeric(), "").as_str() {
+    let mut word = value.to_lowercase();
+    word.retain(char::is_alphanumeric);
+    let state = match word.as_str() {
         "" | "open" | "todo" | "new" | "reopened" => TaskState::Open,
         "inprogress" | "doing" | "started" | "wip" => TaskState::InProgress,
         "closed" | "done" | "complete" | "completed" | "finished" | "fixed" | "merged"
@@ -59,68 +61,77 @@ pub fn state(value: &str) -> Option<(TaskState, Closing)> {
     Some((state, Closing::Landed))
 }
 
-impl<'a> Document<'a> {
-    pub fn parse(path: &'a Path, text: &'a str) -> Self {
-        let mut sections: IndexMap<_, Vec<_>> = IndexMap::new();
-        let mut headings = outline::lines(text)
-            .filter_map(|line| Some((heading(line.text)?, line.range)))
-            .peekable();
-        let (mut line, mut counted_to) = (1, 0);
-        while let Some(((digits, title), heading)) = headings.next() {
-            line += text[counted_to..heading.start].matches('\n').count();
-            counted_to = heading.start;
-            let end = headings.peek().map_or(text.len(), |(_, next)| next.start);
-            if let Ok(id) = digits.parse() {
-                sections.entry(digits).or_default().push(Section {
-                    id,
-                    title: title.to_owned(),
-                    heading,
-                    end,
-                    line,
-                });
-            }
+/// The tasks that start in one part of `text`, which itself starts on `first_line`.
+fn sections_in(text: &str, part: Range<usize>, first_line: usize) -> Vec<Section> {
+    let mut sections: Vec<Section> = Vec::new();
+    for (index, line) in outline::numbered_lines(&text[part.clone()]) {
+        let Some((digits, title)) = heading(line.text) else { continue };
+        let Ok(id) = digits.parse() else { continue };
+        let heading = part.start + line.range.start..part.start + line.range.end;
+        if let Some(previous) = sections.last_mut() {
+            previous.end = heading.start;
         }
-        Self { path, text, sections }
+        let line = first_line + index;
+        sections.push(Section { id, title: title.to_owned(), heading, end: part.end, line });
+    }
+    sections
+}
+
+impl Document {
+    pub fn parse(path: &Path, file: TextFile) -> Self {
+        let sections = sections_in(&file.text, 0..file.text.len(), 1);
+        let mut by_id: HashMap<_, Vec<_>> = HashMap::with_capacity(sections.len());
+        for (at, section) in sections.iter().enumerate() {
+            by_id.entry(section.id.clone()).or_default().push(at);
+        }
+        Self { path: path.to_owned(), file, sections, by_id }
+    }
+
+    pub fn file(&self) -> &TextFile {
+        &self.file
+    }
+
+    pub fn sections(&self) -> &[Section] {
+        &self.sections
     }
 
     pub fn at(&self, offset: usize) -> String {
-        format!("{}:{}", self.path.display(), line_at(self.text, offset))
+        format!("{}:{}", self.path.display(), line_at(&self.file.text, offset))
     }
 
     /// Every task, in the order of the file.
     pub fn tasks(&self) -> impl Iterator<Item = Task> {
-        self.sections.values().flatten().map(|section| self.task(section))
+        self.sections.iter().map(|section| self.task(section))
     }
 
     /// The task, with its place in the file.
     pub fn task(&self, section: &Section) -> Task {
-        let body = section.body(self.text);
-        let first = outline::all_lines(&self.text[body.clone()]).find(|line| !line.text.is_empty());
-        let above = section.heading.start..body.start + first.map_or(0, |line| line.range.start);
-        let line = section.line + self.text[above].matches('\n').count();
-        Task { source: Some((self.path.to_owned(), line)), ..section.task(self.text) }
+        let text = &self.file.text;
+        let (task, body_start) = section.read(text);
+        let line = section.line + text[section.heading.start..body_start].matches('\n').count();
+        Task { source: Some((self.path.clone(), line)), ..task }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.sections.is_empty()
-    }
-
-    /// The text of each task, with nothing in the place of the task `id`.
-    fn around(&self, id: &TaskId) -> impl Iterator<Item = Option<&str>> {
-        let sections = self.sections.values().flatten();
-        sections.map(move |it| (it.id != *id).then(|| &self.text[it.heading.start..it.end]))
-    }
-
-    pub fn has(&self, id: &str) -> bool {
-        self.sections.contains_key(id)
+    /// The first task with this id, whatever else is wrong with the file.
+    pub fn first(&self, id: &TaskId) -> Option<&Section> {
+        self.by_id.get(id).map(|places| &self.sections[places[0]])
     }
 
     pub fn find(&self, id: &TaskId) -> Result<&Section> {
-        match self.sections.get(id.as_str()).map(Vec::as_slice) {
-            Some([section]) => self.check_fences(section).map(|()| section),
-            Some([first, second, ..]) => {
-                let (here, line) =
-                    (self.at(second.heading.start), line_at(self.text, first.heading.start));
+        self.position(id).map(|at| &self.sections[at])
+    }
+
+    fn position(&self, id: &TaskId) -> Result<usize> {
+        match self.by_id.get(id).map(Vec::as_slice) {
+            Some(&[at]) => {
+                if at + 1 == self.sections.len() {
+                    self.check_end()?;
+                }
+                Ok(at)
+            }
+            Some(&[first, second, ..]) => {
+                let here = self.at(self.sections[second].heading.start);
+                let line = self.sections[first].line;
                 Err(Error::usage(format!("{here}: task {id} is also on line {line}"))
                     .hint("give each task its own id"))
             }
@@ -128,17 +139,67 @@ impl<'a> Document<'a> {
         }
     }
 
-    /// Fails if tasks at the end of the file are hidden.
-    pub fn check_end(&self) -> Result<()> {
-        self.sections.values().flatten().try_for_each(|section| self.check_fences(section))
+    /// Changes one task, and says whether that changed the text. A change that would make, hide or
+    /// alter another task is refused.
+    pub fn edit(
+        &mut self,
+        id: &TaskId,
+        change: impl FnOnce(&Section, &mut String),
+    ) -> Result<bool> {
+        let at = self.position(id)?;
+        let mut text = self.file.text.clone();
+        change(&self.sections[at], &mut text);
+        if text == self.file.text {
+            return Ok(false);
+        }
+        self.follow_edit(at, text).map(|()| true)
     }
 
-    /// A fence that is never closed would make the tasks below it part of this one.
-    fn check_fences(&self, section: &Section) -> Result<()> {
-        if section.end < self.text.len() {
-            return Ok(());
+    /// Takes on `text`, in which only the section `at` differs, by parsing just its surroundings.
+    fn follow_edit(&mut self, at: usize, text: String) -> Result<()> {
+        let (old, edited) = (&self.file.text, &self.sections[at]);
+        let moved = |offset: usize| offset + text.len() - old.len();
+        // A heading at the margin ends every list and paragraph, so the parser starts afresh there.
+        let is_at_margin = |section: &Section| old[section.heading.clone()].starts_with("## ");
+        let (start, first_line) = match self.sections[..=at].iter().rfind(|it| is_at_margin(it)) {
+            Some(above) => (above.heading.start, above.line),
+            None => (0, 1),
+        };
+        let below = self.sections[at + 1..].iter().find(|it| is_at_margin(it));
+        let end = below.map_or(old.len(), |below| below.heading.end);
+
+        let first = self.sections.partition_point(|it| it.heading.start < start);
+        let last = self.sections.partition_point(|it| it.heading.start < end);
+        let expected = self.sections[first..last].iter().map(|it| match it.heading.start {
+            offset if offset < edited.end => (&it.id, offset),
+            offset => (&it.id, moved(offset)),
+        });
+        let mut found = sections_in(&text, start..moved(end), first_line);
+        if !found.iter().map(|it| (&it.id, it.heading.start)).eq(expected) {
+            let (place, id) = (self.at(edited.heading.start), &edited.id);
+            return Err(Error::usage(format!(
+                "{place}: changing task {id} would affect other tasks"
+            ))
+            .hint("close its comments and code fences, each on a line of its own"));
         }
-        let body = &self.text[section.heading.end..];
+
+        let (old_end, new_end) = (edited.end, moved(edited.end));
+        let old_lines = old[edited.heading.start..old_end].matches('\n').count();
+        let new_lines = text[edited.heading.start..new_end].matches('\n').count();
+        self.sections[at] = found.swap_remove(at - first);
+        for later in &mut self.sections[at + 1..] {
+            later.heading = moved(later.heading.start)..moved(later.heading.end);
+            later.end = moved(later.end);
+            later.line = later.line + new_lines - old_lines;
+        }
+        self.file.text = text;
+        Ok(())
+    }
+
+    /// Fails if a fence that is never closed makes the tasks below it part of the last one.
+    pub fn check_end(&self) -> Result<()> {
+        let Some(section) = self.sections.last() else { return Ok(()) };
+        let body = &self.file.text[section.heading.end..];
         let Some(block) =
             outline::code_blocks(body).pop().filter(|block| block.end >= body.trim_end().len())
         else {
@@ -168,7 +229,7 @@ impl<'a> Document<'a> {
             rest.and_then(|rest| rest.strip_prefix(id.as_str()))
                 .is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
         };
-        error.hint(match outline::all_lines(self.text).find(names_it) {
+        error.hint(match outline::all_lines(&self.file.text).find(names_it) {
             Some(line) if heading(line.text).is_some() => {
                 format!("{}: its heading is inside a code block", self.at(line.range.start))
             }
@@ -179,7 +240,7 @@ impl<'a> Document<'a> {
             None if self.sections.is_empty() => {
                 format!("a task starts with a heading such as `## #{id} feat: add search`")
             }
-            None => format!("it has {}", text::list(self.sections.keys())),
+            None => format!("it has {}", text::list(self.sections.iter().map(|it| &it.id))),
         })
     }
 }
@@ -207,8 +268,16 @@ impl Section {
     }
 
     pub fn task(&self, text: &str) -> Task {
-        let field =
-            |name| self.fields(text).find_map(|line| value_of(line, name)).unwrap_or_default();
+        self.read(text).0
+    }
+
+    /// The task, and the offset at which the first line of its body starts.
+    fn read(&self, text: &str) -> (Task, usize) {
+        let fields: Vec<_> = self.fields(text).filter_map(name_and_value).collect();
+        let field = |wanted: &str| {
+            let found = fields.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
+            found.map_or("", |(_, value)| value)
+        };
         let (state, closing) = state(field("state")).unwrap_or((TaskState::Open, Closing::Landed));
         let labels = field("labels")
             .split(',')
@@ -217,10 +286,12 @@ impl Section {
             .map(str::to_owned)
             .collect();
         let body = self.body(text);
-        Task {
+        let words = outline::trim(&text[body.clone()]);
+        let start = body.start + text[body.clone()].trim_end().len() - words.len();
+        let task = Task {
             title: self.title.clone(),
-            body: unescape(outline::trim(&text[body.clone()])).replace("\r\n", "\n"),
-            comments: text[body.end..self.end].trim().replace("\r\n", "\n"),
+            body: with_line_feeds(unescape(words)),
+            comments: with_line_feeds(text[body.end..self.end].trim().to_owned()),
             state,
             // Closing is the only way that this file has to say that a task is finished.
             closing: if field("reason").eq_ignore_ascii_case(NOT_PLANNED) {
@@ -230,17 +301,18 @@ impl Section {
             },
             labels,
             ..Task::new(self.id.clone())
-        }
+        };
+        (task, start)
     }
 
     /// Between the metadata and the first comment.
     fn body(&self, text: &str) -> Range<usize> {
         let start = self.metadata(text).map_or(self.heading.end, |range| range.end);
         let rest = &text[start..self.end];
-        let comments = rest
-            .contains(COMMENT)
-            .then(|| outline::lines(rest).find(|line| line.text.starts_with(COMMENT)))
-            .flatten();
+        if !rest.contains(COMMENT) {
+            return start..self.end;
+        }
+        let comments = outline::lines(rest).find(|line| line.text.starts_with(COMMENT));
         start..comments.map_or(self.end, |line| start + line.range.start)
     }
 
@@ -270,7 +342,8 @@ impl Section {
         let mut lines: Vec<String> = self.fields(text).map(str::to_owned).collect();
         for (name, value) in fields {
             let line = format!("{name}: {value}").trim_end().to_owned();
-            match lines.iter().position(|old| value_of(old, name).is_some()) {
+            let is_it = |(old, _): (&str, &str)| old.eq_ignore_ascii_case(name);
+            match lines.iter().position(|old| name_and_value(old).is_some_and(is_it)) {
                 Some(at) => lines[at] = line,
                 None => lines.push(line),
             }
@@ -290,30 +363,12 @@ impl Section {
 /// The value of the field `reason` on a task that was closed without being done.
 pub const NOT_PLANNED: &str = "not_planned";
 
-/// `text` with one task changed. A change that would make, hide or alter another is refused.
-pub fn edit(
-    path: &Path,
-    text: &str,
-    id: &TaskId,
-    change: impl FnOnce(&Section, &mut String),
-) -> Result<String> {
-    let (before, mut changed) = (Document::parse(path, text), text.to_owned());
-    let section = before.find(id)?;
-    change(section, &mut changed);
-    if !before.around(id).eq(Document::parse(path, &changed).around(id)) {
-        let at = before.at(section.heading.start);
-        return Err(Error::usage(format!("{at}: changing task {id} would affect other tasks"))
-            .hint("close its comments and code fences, each on a line of its own"));
-    }
-    Ok(changed)
-}
-
 /// The comments of a task, from the text that follows its body. Who can write the file can push.
 pub fn comments(text: &str) -> Vec<Comment> {
     let headings: Vec<_> =
         outline::lines(text).filter(|line| line.text.starts_with(COMMENT)).collect();
     let ends = headings.iter().skip(1).map(|next| next.range.start).chain([text.len()]);
-    let mut seen: IndexMap<&str, u32> = IndexMap::new();
+    let mut seen: HashMap<&str, u32> = HashMap::new();
     let comment = |(heading, end): (&outline::Line<'_>, usize)| {
         let time = text[heading.range.clone()].trim().trim_start_matches(COMMENT);
         // Its place among those of one minute, so that deleting an old comment renames no other.
@@ -370,8 +425,10 @@ fn escape(body: &str) -> String {
 
 fn unescape(body: &str) -> String {
     let mut body = body.to_owned();
-    for at in if body.contains("\\#") { structure_in(&body) } else { Vec::new() }.into_iter().rev()
-    {
+    if !body.contains("\\#") {
+        return body;
+    }
+    for at in structure_in(&body).into_iter().rev() {
         if body[at..].starts_with('\\') {
             body.remove(at);
         }
@@ -384,8 +441,10 @@ fn structure_in(body: &str) -> Vec<usize> {
     lines.map(|line| line.range.start + line.text.len() - line.text.trim_start().len()).collect()
 }
 
-fn value_of<'a>(line: &'a str, name: &str) -> Option<&'a str> {
-    line.split_once(':')
-        .filter(|(key, _)| key.trim().eq_ignore_ascii_case(name))
-        .map(|(_, value)| value.trim())
+fn name_and_value(line: &str) -> Option<(&str, &str)> {
+    line.split_once(':').map(|(name, value)| (name.trim(), value.trim()))
+}
+
+fn with_line_feeds(text: String) -> String {
+    if text.contains('\r') { text.replace("\r\n", "\n") } else { text }
 }

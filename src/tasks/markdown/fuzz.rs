@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::document::{self, Document, Section};
+use super::document::{Document, Section};
+use crate::files::TextFile;
 use crate::mutation::fuzz;
 use crate::tasks::Task;
 
@@ -18,16 +19,24 @@ const BODIES: &[&str] = &[
     "### Comment — 3\n-\n  ```\n```\n### Comment — t",
 ];
 
+fn parse(text: &str) -> Document {
+    let mut file = TextFile::default();
+    file.text = text.into();
+    Document::parse(Path::new(""), file)
+}
+
 fn tasks(text: &str) -> Vec<Task> {
-    Document::parse(Path::new(""), text).tasks().map(|task| Task { source: None, ..task }).collect()
+    parse(text).tasks().map(|task| Task { source: None, ..task }).collect()
 }
 
 /// Makes a change to the task `id`, checks that no other is affected, and returns the task.
 fn edit(text: &str, id: &str, change: impl Fn(&Section, &mut String)) -> Option<Task> {
-    let id = id.parse().unwrap();
-    let changed = document::edit(Path::new(""), text, &id, change).ok()?;
+    let (id, mut document) = (id.parse().unwrap(), parse(text));
+    document.edit(&id, change).ok()?;
+    let changed = &document.file().text;
+    assert_eq!(document.sections(), parse(changed).sections(), "{changed:?}");
     let split = |text| tasks(text).into_iter().partition::<Vec<_>, _>(|task| task.id == id);
-    let (mut own, others) = split(&changed);
+    let (mut own, others) = split(changed);
     assert_eq!((own.len(), others), (1, split(text).1), "{changed:?}");
     own.pop()
 }
@@ -35,7 +44,12 @@ fn edit(text: &str, id: &str, change: impl Fn(&Section, &mut String)) -> Option<
 #[test]
 fn fuzzed_files_take_edits() {
     fuzz(
-        &[FILE, "## #1\n<!--wade\n```-->`\n## #3\n```\n## #3", "## #1\n<pre\n## #7\n```\n## #3"],
+        &[
+            FILE,
+            "## #1\n<!--wade\n```-->`\n## #3\n```\n## #3",
+            "## #1\n<pre\n## #7\n```\n## #3",
+            "- a\n  ## #1\n  - b\n    ## #2\n    ```\n## #3\nText.\n    ## #4\n## #5",
+        ],
         |text| {
             for id in ["1", "2", "3"] {
                 let set = |section: &Section, text: &mut String| {
@@ -43,6 +57,7 @@ fn fuzzed_files_take_edits() {
                 };
                 assert!(edit(text, id, set).is_none_or(|task| task.labels == ["new"]));
                 edit(text, id, |section, text| section.set_body(text, "New."));
+                edit(text, id, |section, text| section.set_title(text, "New"));
             }
         },
     );

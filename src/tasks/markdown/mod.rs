@@ -6,12 +6,15 @@ mod fuzz;
 pub mod landed;
 mod near_misses;
 
+use std::cell::{RefCell, RefMut};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use wade_cache::Digest;
 
 use self::document::{Document, NOT_PLANNED, Section};
+use self::landed::History;
 use super::{
     Closing, Edit, Filter, IN_PROGRESS, NewTask, Provider, Pulse, Task, TaskId, TaskState,
 };
@@ -25,8 +28,13 @@ pub struct Markdown {
     path: PathBuf,
     /// The checkout in which closing a task is committed, if it is.
     commits_in: Option<Checkout>,
-    /// The main checkout, and the main branch if the config names it.
-    project: (PathBuf, Option<String>),
+    root: PathBuf,
+    /// The main branch, if the config names it.
+    main_branch: Option<String>,
+    /// The file as it was last read or written.
+    parsed: RefCell<Document>,
+    /// `None` if the file is outside the repository.
+    history: Option<RefCell<History>>,
     /// The tasks that this clone has closed before. If one is open, a person has reopened it.
     closed_here: Box<dyn Fn(&TaskId) -> bool>,
 }
@@ -38,49 +46,100 @@ impl Markdown {
         closed_here: impl Fn(&TaskId) -> bool + 'static,
     ) -> Self {
         let settings = &config.provider.settings;
+        let name = settings.path.as_deref().unwrap_or(Path::new("ISSUES.md"));
+        let path = files::resolve(&main.root, name);
         Self {
-            path: files::resolve(
-                &main.root,
-                settings.path.as_deref().unwrap_or(Path::new("ISSUES.md")),
-            ),
             commits_in: settings.auto_commits().then(|| main.clone()),
-            project: (main.root.clone(), config.project.main_branch.clone()),
+            root: main.root.clone(),
+            main_branch: config.project.main_branch.clone(),
+            parsed: Document::parse(&path, TextFile::default()).into(),
+            history: path.strip_prefix(&main.root).ok().map(|path| History::of(path).into()),
             closed_here: Box::new(closed_here),
+            path,
         }
     }
 
     /// Empty if the file cannot be read.
     pub fn ids(&self) -> Vec<TaskId> {
-        let text = self.load().map(|file| file.text).unwrap_or_default();
-        Document::parse(&self.path, &text).tasks().map(|task| task.id).collect()
+        let Ok(document) = self.load() else { return Vec::new() };
+        document.sections().iter().map(|section| section.id.clone()).collect()
     }
 
     /// Shows as closed those of `tasks` that another clone has merged.
-    fn close_landed<'a>(&self, tasks: impl Iterator<Item = &'a mut Task>) -> Result<()> {
-        let (root, main) = &self.project;
-        let Ok(path) = self.path.strip_prefix(root) else { return Ok(()) };
-        let repo = Repo::discover(root)?;
-        let Some(main) = repo.main_as_last_seen(main.as_deref())? else { return Ok(()) };
-        let is_open =
-            |task: &&mut Task| task.state != TaskState::Closed && !(self.closed_here)(&task.id);
-        landed::close(&repo, main, path, tasks.filter(is_open).collect())
+    fn close_landed(&self, mut tasks: Vec<&mut Task>) -> Result<()> {
+        tasks.retain(|task| task.state != TaskState::Closed);
+        let Some(history) = &self.history else { return Ok(()) };
+        if tasks.is_empty() {
+            return Ok(());
+        }
+        let repo = Repo::discover(&self.root)?;
+        let Some(main) = repo.main_as_last_seen(self.main_branch.as_deref())? else {
+            return Ok(());
+        };
+        let mut history = history.borrow_mut();
+        history.follow(&repo, main)?;
+        for task in tasks {
+            if let Some(squash) = history.squash_of(task)
+                && !(self.closed_here)(&task.id)
+                && history.still_holds(&repo, squash, task)?
+            {
+                task.state = TaskState::Closed;
+                task.is_closed_by_history = true;
+                task.labels.retain(|label| label != IN_PROGRESS);
+            }
+        }
+        Ok(())
     }
 
-    fn load(&self) -> Result<TextFile> {
-        TextFile::read(&self.path)?.ok_or_else(|| {
+    /// The file as it is now, which must exist.
+    fn load(&self) -> Result<RefMut<'_, Document>> {
+        let file = TextFile::read(&self.path)?.ok_or_else(|| {
             Error::usage(format!("there is no task file at `{}`", self.path.display()))
                 .hint("create it, with a heading such as `## #1 feat: add search` above each task")
                 .next("wade task create --title 'feat: add search'")
-        })
+        })?;
+        Ok(self.parse(file))
+    }
+
+    /// A run asks several times for each task, so only someone else's edit is parsed.
+    fn parse(&self, file: TextFile) -> RefMut<'_, Document> {
+        let mut parsed = self.parsed.borrow_mut();
+        if *parsed.file() != file {
+            *parsed = Document::parse(&self.path, file);
+        }
+        parsed
+    }
+
+    /// The tasks that fit `filter`, of those whose title `is_wanted`.
+    fn matching(&self, filter: &Filter, is_wanted: fn(&str) -> bool) -> Result<Vec<Task>> {
+        let document = self.parse(TextFile::read(&self.path)?.unwrap_or_default());
+        document.check_end()?;
+        let is_hand_made = |task: &Task| {
+            filter.or_unlabelled && task.labels.iter().all(|label| super::is_bookkeeping(label))
+        };
+        let sections = document.sections().iter().filter(|section| is_wanted(&section.title));
+        let mut tasks: Vec<_> = sections.map(|section| document.task(section)).collect();
+        self.close_landed(tasks.iter_mut().collect())?;
+        tasks.retain(|task| {
+            filter.wants(task.state) && (task.has_label(&filter.label) || is_hand_made(task))
+        });
+        Ok(tasks)
+    }
+
+    /// The task by the file alone.
+    fn written(&self, id: &TaskId) -> Result<Task> {
+        let document = self.load()?;
+        Ok(document.task(document.find(id)?))
     }
 
     /// Changes one task, as it stands in the file now.
     async fn edit(&self, id: &TaskId, change: impl FnOnce(&Section, &mut String)) -> Result<()> {
         let _lock = files::wait_for_lock(files::EDIT_LOCK, &self.path).await?;
-        let mut file = self.load()?;
-        let changed = document::edit(&self.path, &file.text, id, change)?;
-        let before = std::mem::replace(&mut file.text, changed);
-        if file.text == before { Ok(()) } else { file.write(&self.path) }
+        let mut document = self.load()?;
+        if document.edit(id, change)? {
+            document.file().write(&self.path)?;
+        }
+        Ok(())
     }
 
     /// Commits the closing of a task, and none of the file's other edits.
@@ -94,14 +153,17 @@ impl Markdown {
             .await?
             .map(|bytes| TextFile::decode(&bytes, path))
             .transpose()?;
-        let closed = committed.and_then(|mut file| {
-            let section = Document::parse(path, &file.text).find(id).ok()?.clone();
-            close(&section, &mut file.text, closing);
-            Some(file)
+        let closed = committed.and_then(|file| {
+            let mut document = Document::parse(path, file);
+            document.edit(id, |section, text| close(section, text, closing)).ok()?;
+            Some(document.file().bytes())
         });
-        // A task that was never committed has no closing apart from the rest of the file.
-        let file = closed.map_or_else(|| self.load(), Ok)?;
-        checkout.commit_only(path, &file.bytes(), &format!("chore: close #{id}")).await
+        let bytes = match closed {
+            Some(bytes) => bytes,
+            // A task that was never committed has no closing apart from the rest of the file.
+            None => self.load()?.file().bytes(),
+        };
+        checkout.commit_only(path, &bytes, &format!("chore: close #{id}")).await
     }
 }
 
@@ -137,44 +199,29 @@ fn check_labels(labels: &[String]) -> Result<()> {
 #[async_trait(?Send)]
 impl Provider for Markdown {
     async fn find(&self, ids: &[TaskId]) -> Result<Vec<Result<Task>>> {
-        let file = self.load()?;
-        let document = Document::parse(&self.path, &file.text);
+        let document = self.load()?;
         let mut found: Vec<_> =
             ids.iter().map(|id| Ok(document.task(document.find(id)?))).collect();
-        self.close_landed(found.iter_mut().flatten())?;
+        self.close_landed(found.iter_mut().flatten().collect())?;
         Ok(found)
     }
 
     async fn list(&self, filter: &Filter) -> Result<Vec<Task>> {
-        let file = TextFile::read(&self.path)?.unwrap_or_default();
-        let document = Document::parse(&self.path, &file.text);
-        document.check_end()?;
-        let is_hand_made = |task: &Task| {
-            filter.or_unlabelled && task.labels.iter().all(|label| super::is_bookkeeping(label))
-        };
-        let matches = |task: &Task| {
-            let has_label =
-                task.labels.iter().any(|label| label.eq_ignore_ascii_case(&filter.label));
-            (has_label || is_hand_made(task))
-                && if task.state == TaskState::Closed { filter.closed } else { filter.open }
-        };
-        let mut tasks: Vec<_> = document.tasks().collect();
-        self.close_landed(tasks.iter_mut())?;
-        tasks.retain(matches);
-        Ok(tasks)
+        self.matching(filter, |_| true)
+    }
+
+    async fn list_tracking(&self, filter: &Filter) -> Result<Vec<Task>> {
+        self.matching(filter, super::relations::may_track)
     }
 
     /// By the file alone: a squash in the history is nobody's word that the work should stop.
     async fn is_closed(&self, task: &Task) -> Result<bool> {
-        let file = self.load()?;
-        let document = Document::parse(&self.path, &file.text);
-        Ok(document.task(document.find(&task.id)?).state == TaskState::Closed)
+        Ok(self.written(&task.id)?.state == TaskState::Closed)
     }
 
     fn warnings(&self) -> Vec<String> {
         // A file that cannot be read is the error of whatever reads a task.
-        let Ok(file) = self.load() else { return Vec::new() };
-        near_misses::warnings(&Document::parse(&self.path, &file.text), &file.text)
+        self.load().map(|document| near_misses::warnings(&document)).unwrap_or_default()
     }
 
     async fn create(&self, new: &NewTask) -> Result<Task> {
@@ -184,10 +231,9 @@ impl Provider for Markdown {
         if file.text.trim().is_empty() {
             file.text = "# Wade Issues\n".into();
         }
-        let document = Document::parse(&self.path, &file.text);
         let mut ids = std::iter::repeat_with(|| fastrand::u32(10_000_000..100_000_000).to_string());
         let id = ids
-            .find(|id| !document.has(id))
+            .find(|id| !file.text.contains(id))
             .and_then(|id| id.parse().ok())
             .expect("digits are an id");
         let task = Task {
@@ -198,9 +244,11 @@ impl Provider for Markdown {
         };
         document::append(&mut file.text, &task);
         // An open code block at the end of the file would swallow it.
-        let document = Document::parse(&self.path, &file.text);
-        document.check_end().and_then(|()| document.find(&task.id))?;
-        file.write(&self.path).map(|()| task)
+        let document = self.parse(file);
+        document.check_end()?;
+        document.find(&task.id)?;
+        document.file().write(&self.path)?;
+        Ok(task)
     }
 
     async fn update(&self, task: &Task, edit: &Edit) -> Result<()> {
@@ -213,22 +261,19 @@ impl Provider for Markdown {
     }
 
     async fn comments(&self, task: &Task) -> Result<Vec<Comment>> {
-        Ok(document::comments(&self.read_one(&task.id).await?.comments))
+        Ok(document::comments(&self.written(&task.id)?.comments))
     }
 
     async fn pulses(&self, tasks: &[&Task], labels: &[String]) -> Result<Vec<Pulse>> {
-        let has_label = |task: &Task| {
-            task.labels.iter().any(|it| labels.iter().any(|label| label.eq_ignore_ascii_case(it)))
-        };
-        let file = self.load()?;
+        let named: HashSet<_> = tasks.iter().map(|task| &task.id).collect();
         let pulse = |task: Task| {
             let is_open = task.state != TaskState::Closed;
-            let is_wanted =
-                (is_open && has_label(&task)) || tasks.iter().any(|it| it.id == task.id);
+            let is_wanted = named.contains(&task.id)
+                || (is_open && labels.iter().any(|label| task.has_label(label)));
             let value = Digest::of_parts([&task.title, &task.body, &task.comments]);
             is_wanted.then_some(Pulse { id: task.id, is_open, value })
         };
-        Ok(Document::parse(&self.path, &file.text).tasks().filter_map(pulse).collect())
+        Ok(self.load()?.tasks().filter_map(pulse).collect())
     }
 
     async fn comment(&self, task: &Task, comment: &str) -> Result<()> {

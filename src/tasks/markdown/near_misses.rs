@@ -5,19 +5,20 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use super::document::{self, Document};
-use crate::markdown::outline::{self, Line};
+use crate::markdown::outline;
+use crate::tasks::TaskState;
 
 /// A warning for each, with its line.
-pub fn warnings(document: &Document<'_>, text: &str) -> Vec<String> {
+pub fn warnings(document: &Document) -> Vec<String> {
+    let text = &document.file().text;
     let mut found: Vec<(usize, String)> = Vec::new();
-    let mut previous: Option<Line<'_>> = None;
+    let mut previous = "";
     let mut is_in_metadata = false;
     for line in outline::lines(text).filter(|line| !line.text.is_empty()) {
         let (offset, words) = (line.range.start, line.text.trim_start());
         if is_metadata_start(words) {
             is_in_metadata = true;
-            let heading = previous.as_ref().map_or("", |line| line.text);
-            if document::heading(heading).is_none() && !looks_like_a_heading(heading) {
+            if document::heading(previous).is_none() && !looks_like_a_heading(previous) {
                 let message = "this comment is ignored, since it does not follow a heading such as `## #42 …`";
                 found.push((offset, message.into()));
             }
@@ -29,9 +30,9 @@ pub fn warnings(document: &Document<'_>, text: &str) -> Vec<String> {
             let words = crate::text::start_of(words, 60);
             found.push((offset, format!("`{words}` starts no task; write `## #NUMBER title`")));
         }
-        previous = Some(line);
+        previous = line.text;
     }
-    if found.is_empty() && document.is_empty() {
+    if found.is_empty() && document.sections().is_empty() {
         let mut content = outline::all_lines(text).filter(|line| !line.text.is_empty());
         if let Some(line) = content.find(|line| line.heading("#").is_none()) {
             let message = "the file holds no task; start each with a heading such as `## #1 feat: add search`";
@@ -67,15 +68,19 @@ fn unread_state(line: &str) -> Option<String> {
     let line = line.trim_start_matches("<!--").trim_end_matches("-->").trim();
     let line = line.strip_prefix("wade").unwrap_or(line).trim_start();
     let (name, value) = line.split_once([':', '='])?;
-    let (name, value) = (name.trim().to_lowercase(), value.trim());
-    if name == "state" && line.contains(':') {
-        let message =
-            format!("the state `{value}` is read as open; write `open`, `in_progress` or `closed`");
-        return document::state(value).is_none().then_some(message);
+    let (name, value) = (name.trim(), value.trim());
+    let is_state = name.eq_ignore_ascii_case("state") && line.contains(':');
+    match document::state(value) {
+        None if is_state => Some(format!(
+            "the state `{value}` is read as open; write `open`, `in_progress` or `closed`"
+        )),
+        Some((TaskState::Closed, _)) if !is_state && is_like_state(&name.to_lowercase()) => {
+            Some(format!("`{line}` does not close the task; write `state: closed`"))
+        }
+        _ => None,
     }
-    let is_near = name == "status" || strsim::damerau_levenshtein(&name, "state") <= 1;
-    let says_closed =
-        document::state(value).is_some_and(|(state, _)| state == crate::tasks::TaskState::Closed);
-    (is_near && says_closed)
-        .then(|| format!("`{line}` does not close the task; write `state: closed`"))
+}
+
+fn is_like_state(name: &str) -> bool {
+    name == "status" || strsim::damerau_levenshtein(name, "state") <= 1
 }

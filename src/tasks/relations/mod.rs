@@ -39,6 +39,15 @@ pub fn links(tasks: &[Task]) -> HashMap<TaskId, Links> {
     links
 }
 
+/// Whether a task with this title can be a tracking issue.
+pub(super) fn may_track(title: &str) -> bool {
+    ["Tracking:", "Epic:", "[Epic]"].iter().any(|word| starts_with(title, word))
+}
+
+fn starts_with(title: &str, word: &str) -> bool {
+    title.trim_start().get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
+}
+
 impl Task {
     /// The tasks that must come first, from the provider's links and from the text.
     pub fn dependencies(&self) -> Vec<TaskId> {
@@ -48,13 +57,8 @@ impl Task {
     }
 
     pub fn is_tracking(&self) -> bool {
-        let starts = |word: &str| {
-            self.title
-                .trim_start()
-                .get(..word.len())
-                .is_some_and(|it| it.eq_ignore_ascii_case(word))
-        };
-        starts("Tracking:") || ((starts("Epic:") || starts("[Epic]")) && !self.parts().is_empty())
+        may_track(&self.title)
+            && (starts_with(&self.title, "Tracking:") || !self.parts().is_empty())
     }
 
     /// The open tasks that it is made of: its sub-issues, and the items of its checklist that it
