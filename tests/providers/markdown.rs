@@ -122,3 +122,24 @@ fn a_wait_for_the_task_file_can_be_interrupted() {
     });
     Outcome::from(close).exits(130);
 }
+
+#[test]
+fn a_task_that_is_closed_while_it_waits_for_its_turn_stays_closed() {
+    let world = World::new();
+    world.script("implement", &[r#"echo "$WADE_TASK" > "$CTL/began"; await closed; work"#]);
+    let run = world.start("run implement 42 43 -j 1");
+    let waiting = if world.signalled("began") == "42" { "43" } else { "42" };
+    world.wade(&format!("task close {waiting}")).exits(0);
+    world.write("../ctl/closed", "");
+    Outcome::from(run).exits(1).stderr_has("closed during the run");
+    assert_eq!(listed(&world, "-s closed"), [waiting]);
+    assert!(!world.calls().contains(waiting));
+}
+
+#[test]
+fn a_task_that_was_given_up_and_is_done_after_all_loses_that_reason() {
+    let world = World::new();
+    world.write("ISSUES.md", "## #1 feat: a\n<!-- wade\nstate: open\nreason: not_planned\n-->\n");
+    world.wade("task close 1").exits(0);
+    assert!(!world.read("ISSUES.md").contains("not_planned"));
+}

@@ -182,7 +182,12 @@ fn labels(
 fn close(section: &Section, text: &mut String, closing: Closing) {
     let mut fields =
         vec![("state", "closed".into()), labels(section, text, &[], &[IN_PROGRESS.into()])];
-    fields.extend((closing == Closing::NotPlanned).then(|| ("reason", NOT_PLANNED.into())));
+    if closing == Closing::NotPlanned {
+        fields.push(("reason", NOT_PLANNED.into()));
+    } else if section.task(text).closing == Closing::NotPlanned {
+        // Whoever reopened it has left the old reason.
+        fields.push(("reason", "completed".into()));
+    }
     section.set_fields(text, &fields);
 }
 
@@ -291,13 +296,11 @@ impl Provider for Markdown {
 
     async fn start(&self, task: &Task, _later_labels: &[String]) -> Result<()> {
         self.edit(&task.id, |section, text| {
-            section.set_fields(
-                text,
-                &[
-                    ("state", "in_progress".into()),
-                    labels(section, text, &[IN_PROGRESS.into()], &[]),
-                ],
-            );
+            // Someone may have closed it while it waited for its turn.
+            if section.task(text).state != TaskState::Closed {
+                let labels = labels(section, text, &[IN_PROGRESS.into()], &[]);
+                section.set_fields(text, &[("state", "in_progress".into()), labels]);
+            }
         })
         .await
     }
