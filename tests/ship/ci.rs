@@ -91,6 +91,27 @@ fn what_says_nothing_of_the_code_starts_no_agent() {
 }
 
 #[test]
+fn a_partial_clone_fetches_the_template_and_the_workflows() {
+    for filter in ["blob:none", "tree:0"] {
+        let (world, github) = world(0, "");
+        world.write(".github/PULL_REQUEST_TEMPLATE.md", "## Rollback plan\n");
+        world.publish();
+        // Being sparse, neither the clone nor its worktrees check the template out.
+        world.sh(&format!(
+            "git -C ../origin.git config uploadpack.allowFilter true
+             git clone -q --sparse --filter={filter} \"file://$PWD/../origin.git\" ../partial/repo"
+        ));
+        let clone = world.root.join("partial/repo");
+        world.wade_in(&clone, "run implement 42").exits(0);
+        assert!(world.prompt("42.implement.0").contains("## Rollback plan"), "{filter}");
+
+        world.teammate("main", "mkdir .github/workflows; echo 'on: push' > .github/workflows/a.yml");
+        world.wade_in(&clone, "run ship 42").exits(75).stderr_has("CI has not started");
+        assert_eq!(states(&github), "OPEN");
+    }
+}
+
+#[test]
 fn an_agent_that_failed_is_not_paid_again_until_something_changes() {
     let (world, github) = world(0, "");
     world.script("implement", &["echo token > /dev/stderr; exit 3", "work"]);
