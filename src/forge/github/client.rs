@@ -86,10 +86,8 @@ impl Github {
 
     /// Reads, together with whatever else is read at this moment. What does not exist is null.
     pub(super) async fn read(&self, query: Operation) -> Result<Value> {
-        let result = self
-            .reads
-            .submit(query, async |queries| self.send(Effect::Read, queries).await)
-            .await?;
+        let send = async |queries: &[Operation]| self.send(Effect::Read, queries).await;
+        let result = self.reads.submit_repeatable(query, send).await?;
         if let Some(id) = result["id"].as_str() {
             self.repository_id.replace(Some(id.to_owned()));
         }
@@ -129,9 +127,8 @@ impl Github {
 
     /// Sends a mutation once. Wrap it in [`web::exactly_once`] or [`web::repeatable`].
     pub(super) async fn write(&self, mutation: Operation) -> Result<Value> {
-        self.writes
-            .submit(mutation, async |mutations| self.send(Effect::Write, mutations).await)
-            .await
+        let send = async |mutations: &[Operation]| self.send(Effect::Write, mutations).await;
+        self.writes.submit(mutation, send).await
     }
 
     /// Sends a mutation that may safely happen twice.
