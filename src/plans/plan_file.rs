@@ -5,9 +5,9 @@ use std::path::Path;
 use crate::config::Complexity;
 use crate::files::TextFile;
 use crate::markdown::outline;
-use crate::tasks::naming;
+use crate::tasks::{NewTask, naming};
 
-const TITLE_LIMIT: usize = 256;
+const TITLE_LIMIT: usize = NewTask::LONGEST_TITLE;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PlanFile {
@@ -133,11 +133,11 @@ mod tests {
 
     #[test]
     fn each_mistake_is_named() {
-        let long = format!("# feat: {}\n## Complexity\neasy", "é".repeat(251));
+        let long = format!("# feat: {}\n## Complexity\neasy", "é".repeat(250));
         for (text, expected) in [
             ("## Complexity\neasy", "no title"),
             ("# Add login\n## Complexity\neasy", "does not start with a type"),
-            (&long, "longer than 256"),
+            (&long, "longer than 255"),
             ("# fix: x\n## Complexity\nhuge", "`## Complexity`"),
             ("# fix: x\n## Base Branch\n\n## Complexity\neasy", "is empty"),
             ("# fix: x\n## Complexity\neasy\n## Base Branch\ntwo words", "`two words`"),

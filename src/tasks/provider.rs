@@ -19,6 +19,9 @@ pub struct NewTask {
 }
 
 impl NewTask {
+    /// In characters. Jira and GitLab take no more.
+    pub const LONGEST_TITLE: usize = 255;
+
     /// A task with the issue label, and its complexity as a label unless it is given one.
     pub fn new(config: &Config, title: &str, body: String, labels: Vec<String>) -> Result<Self> {
         Self::check_title(title.trim())?;
@@ -40,7 +43,7 @@ impl NewTask {
     pub fn check_title(title: &str) -> Result<()> {
         if !naming::is_conventional(title)
             || title.contains(char::is_control)
-            || title.chars().count() > 255
+            || title.chars().count() > Self::LONGEST_TITLE
         {
             return Err(Error::failed(format!(
                 "`{}` is not a conventional title",
