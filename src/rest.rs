@@ -109,22 +109,8 @@ impl Rest {
     /// The last `limit` bytes of a text, or nothing if it cannot be had.
     pub async fn end_of_text(&self, path: &str, limit: usize) -> Result<String> {
         let url = self.url(path, &[]);
-        let send = async || {
-            let mut response =
-                self.request(Method::GET, &url).send().await.map_err(web::root_cause)?;
-            let mut end = Vec::new();
-            while let Some(chunk) = response.chunk().await.map_err(web::root_cause)? {
-                end.extend_from_slice(&chunk);
-                if end.len() > 2 * limit {
-                    end.drain(..end.len() - limit);
-                }
-            }
-            let body = String::from_utf8_lossy(&end[end.len().saturating_sub(limit)..]).into();
-            Ok(Reply { status: response.status(), headers: response.headers().clone(), body })
-        };
-        let reply = self.service.exchange(Effect::Read, send, is_limited).await?;
-        let text = reply.body.as_str().filter(|_| reply.status.is_success());
-        Ok(text.unwrap_or_default().to_owned())
+        let send = async || Reply::end_of(self.request(Method::GET, &url), limit).await;
+        Ok(self.service.exchange(Effect::Read, send, Reply::is_limited).await?.text())
     }
 
     /// Sends a write once, which must succeed.
@@ -135,6 +121,11 @@ impl Rest {
         body: &Value,
     ) -> Result<T> {
         self.accept(self.send(method, path, body).await?)
+    }
+
+    /// Like [`Rest::write`], where the answer is of no interest.
+    pub async fn change(&self, method: Method, path: &str, body: &Value) -> Result<()> {
+        self.write::<Value>(method, path, body).await.map(drop)
     }
 
     /// Sends a write once, and leaves it to the caller to judge the status.
@@ -214,21 +205,10 @@ impl Rest {
             }
             let response = request.send().await.map_err(web::root_cause)?;
             was_redirected.set(*response.url() != url);
-            let (status, headers) = (response.status(), response.headers().clone());
-            let bytes = response.bytes().await.map_err(web::root_cause)?;
-            // A login page must not pass for an empty answer.
-            let as_text = |_| match bytes.trim_ascii() {
-                [] => Value::Null,
-                text => String::from_utf8_lossy(text).into(),
-            };
-            Ok(Reply {
-                status,
-                headers,
-                body: serde_json::from_slice(&bytes).unwrap_or_else(as_text),
-            })
+            Reply::of(response).await
         };
         let effect = if body.is_some() { Effect::Write } else { Effect::Read };
-        let reply = self.service.exchange(effect, send, is_limited).await?;
+        let reply = self.service.exchange(effect, send, Reply::is_limited).await?;
         // Most redirects turn a write into a read, which then succeeds.
         if effect == Effect::Write && was_redirected.get() {
             let name = self.endpoint.name;
@@ -239,10 +219,6 @@ impl Rest {
         }
         Ok(reply)
     }
-}
-
-fn is_limited(reply: &Reply) -> bool {
-    reply.status == StatusCode::TOO_MANY_REQUESTS
 }
 
 /// What a refusal says, in whichever shape.

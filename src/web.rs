@@ -19,6 +19,7 @@ const TIMEOUT: Duration = Duration::from_secs(15);
 const WINDOW: Duration = Duration::from_secs(60);
 /// A longer wait for a rate limit pauses the run. A reset time is rounded, and clocks differ.
 const LONGEST_WAIT: Duration = Duration::from_secs(65);
+const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(120);
 const TRIES: u32 = 3;
 const LIMITED_TRIES: u32 = 4;
 
@@ -42,14 +43,17 @@ pub fn client(url: &Url) -> Result<reqwest::Client> {
     builder.build().could_not("set up HTTPS")
 }
 
+/// A variable that is set to more than spaces.
+pub fn value_of(variable: &str) -> Option<String> {
+    let value = std::env::var(variable).ok()?.trim().to_owned();
+    if value.is_empty() { None } else { Some(value) }
+}
+
 /// A service's address from the environment. One with no scheme is taken for HTTPS.
 pub fn address_in(variable: &str) -> Result<Option<Url>> {
-    let address = std::env::var(variable).unwrap_or_default().trim().to_owned();
-    if address.is_empty() {
-        return Ok(None);
-    }
+    let Some(address) = value_of(variable) else { return Ok(None) };
     let scheme = if address.contains("://") { "" } else { "https://" };
-    match Url::parse(&format!("{scheme}{address}")) {
+    match Url::parse(&format!("{scheme}{}", address.trim_end_matches('/'))) {
         Ok(url) if ["http", "https"].contains(&url.scheme()) => Ok(Some(url)),
         _ => Err(Error::usage(format!("`{variable}` is not a web address: {address}"))),
     }
@@ -57,13 +61,7 @@ pub fn address_in(variable: &str) -> Result<Option<Url>> {
 
 /// A token from the environment, without the line ending that pasting brings.
 pub fn token_in(variable: &str) -> Result<Option<String>> {
-    let Some(token) = std::env::var(variable)
-        .ok()
-        .map(|token| token.trim().to_owned())
-        .filter(|token| !token.is_empty())
-    else {
-        return Ok(None);
-    };
+    let Some(token) = value_of(variable) else { return Ok(None) };
     if token.bytes().all(|byte| byte.is_ascii_graphic()) {
         crate::secrets::remember(&token, &format!("the value of `{variable}`"));
         return Ok(Some(token));
@@ -82,17 +80,48 @@ pub async fn token_from(program: Launch, what: &str) -> Option<String> {
 pub struct Reply {
     pub status: StatusCode,
     pub headers: HeaderMap,
-    /// Null if it is not JSON.
+    /// What is not JSON is a string, so that a login page cannot pass for an empty answer.
     pub body: Value,
 }
 
 impl Reply {
     /// Sends a request once. The error is why no reply came.
     pub async fn to(request: reqwest::RequestBuilder) -> Result<Self, String> {
-        let response = request.send().await.map_err(root_cause)?;
+        Self::of(request.send().await.map_err(root_cause)?).await
+    }
+
+    pub async fn of(response: reqwest::Response) -> Result<Self, String> {
         let (status, headers) = (response.status(), response.headers().clone());
         let bytes = response.bytes().await.map_err(root_cause)?;
-        Ok(Self { status, headers, body: serde_json::from_slice(&bytes).unwrap_or_default() })
+        let as_text = |_| match bytes.trim_ascii() {
+            [] => Value::Null,
+            text => String::from_utf8_lossy(text).into(),
+        };
+        Ok(Self { status, headers, body: serde_json::from_slice(&bytes).unwrap_or_else(as_text) })
+    }
+
+    /// Like [`Reply::to`] for a long text, of which it keeps the last `limit` bytes.
+    pub async fn end_of(request: reqwest::RequestBuilder, limit: usize) -> Result<Self, String> {
+        let mut response = request.timeout(DOWNLOAD_TIMEOUT).send().await.map_err(root_cause)?;
+        let mut end = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(root_cause)? {
+            end.extend_from_slice(&chunk);
+            if end.len() > 2 * limit {
+                end.drain(..end.len() - limit);
+            }
+        }
+        let body = text::end_of(&String::from_utf8_lossy(&end), limit).into();
+        Ok(Self { status: response.status(), headers: response.headers().clone(), body })
+    }
+
+    /// The text of a success, or nothing.
+    pub fn text(&self) -> String {
+        if self.status.is_success() { text(&self.body) } else { String::new() }
+    }
+
+    /// Whether it is a rate limit, for a service that says so in the usual way.
+    pub fn is_limited(&self) -> bool {
+        self.status == StatusCode::TOO_MANY_REQUESTS
     }
 
     fn number(&self, header: &str) -> Option<u64> {
@@ -176,12 +205,8 @@ impl Service {
             while self.not_before.get() > Instant::now() {
                 self.wait_until(self.not_before.get()).await?;
             }
-            let why = match self
-                .cancel
-                .run_until_cancelled(send())
-                .await
-                .ok_or_else(Error::interrupted)?
-            {
+            let sent = self.cancel.run_until_cancelled(send()).await;
+            let why = match sent.ok_or_else(Error::interrupted)? {
                 // A request that was limited had no effect, so even a write may be sent again.
                 Ok(reply) if is_limited(&reply) => {
                     limits += 1;

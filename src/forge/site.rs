@@ -1,11 +1,10 @@
 //! The server and the path that a remote's address names.
 
-use std::env;
-
 use url::Url;
 
 use super::ssh;
-use crate::error::{Error, Result};
+use crate::error::Error;
+use crate::web;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Site {
@@ -52,21 +51,7 @@ impl Site {
 
     /// Whether `variable` names its host, alone or in an address.
     pub fn is_named_by(&self, variable: &str) -> bool {
-        let value = env::var(variable).unwrap_or_default();
-        let url = if value.contains("://") { value } else { format!("https://{value}") };
-        Url::parse(url.trim()).is_ok_and(|url| url.host_str() == Some(self.host()))
-    }
-}
-
-/// The address of an API in the environment.
-pub fn api_in(variable: &str) -> Result<Option<Url>> {
-    let value = env::var(variable).unwrap_or_default();
-    if value.trim().is_empty() {
-        return Ok(None);
-    }
-    match Url::parse(value.trim().trim_end_matches('/')) {
-        Ok(url) if url.scheme().starts_with("http") => Ok(Some(url)),
-        _ => Err(Error::usage(format!("`{variable}` is `{value}`, which is no web address"))),
+        web::address_in(variable).ok().flatten().is_some_and(|url| url.host_str() == Some(self.host()))
     }
 }
 

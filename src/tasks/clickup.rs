@@ -82,7 +82,7 @@ impl Clickup {
         };
         let reply = self
             .service
-            .exchange(effect, send, |reply| reply.status == StatusCode::TOO_MANY_REQUESTS)
+            .exchange(effect, send, Reply::is_limited)
             .await?;
         let said = format!("{} ({})", text(&reply.body["err"]), text(&reply.body["ECODE"]));
         match reply.status {

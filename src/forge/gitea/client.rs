@@ -88,7 +88,7 @@ impl User {
 
 /// What a comment, a review, a comment of a review and an event have in common.
 #[derive(Deserialize)]
-pub(super) struct Said {
+pub(super) struct RawComment {
     pub id: u64,
     #[serde(default)]
     pub body: String,
@@ -168,17 +168,17 @@ impl Gitea {
         Ok(self.writers.get(ask).await?.contains(&user.id))
     }
 
-    pub(super) async fn comment_of(&self, said: &Said) -> Result<Comment> {
+    pub(super) async fn comment_of(&self, raw: &RawComment) -> Result<Comment> {
         let mut comment = Comment {
-            id: said.id.to_string(),
-            body: said.body.clone(),
-            url: said.html_url.clone(),
-            created_at: said.created_at,
-            updated_at: said.updated_at,
-            author: said.user.as_ref().map(User::author),
+            id: raw.id.to_string(),
+            body: raw.body.clone(),
+            url: raw.html_url.clone(),
+            created_at: raw.created_at,
+            updated_at: raw.updated_at,
+            author: raw.user.as_ref().map(User::author),
             ..Comment::default()
         };
-        if let Some(user) = &said.user {
+        if let Some(user) = &raw.user {
             comment.is_by_member = self.may_push(user).await?;
             comment.is_by_token = self.owns_token(user).await?;
         }
@@ -187,13 +187,13 @@ impl Gitea {
 
     /// The conversation of an issue or a pull request, which comes in one page.
     pub(super) async fn conversation(&self, number: u64) -> Result<Vec<Comment>> {
-        let said: Vec<Said> =
+        let raw: Vec<RawComment> =
             self.rest.get(&self.path(format_args!("issues/{number}/comments")), &[]).await?;
-        try_join_all(said.iter().map(|said| self.comment_of(said))).await
+        try_join_all(raw.iter().map(|raw| self.comment_of(raw))).await
     }
 
     pub(super) async fn add_comment(&self, number: u64, text: &str) -> Result<()> {
         let path = self.path(format_args!("issues/{number}/comments"));
-        self.rest.write::<Said>(Method::POST, &path, &json!({"body": text})).await.map(drop)
+        self.rest.write::<RawComment>(Method::POST, &path, &json!({"body": text})).await.map(drop)
     }
 }

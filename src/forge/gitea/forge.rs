@@ -97,7 +97,7 @@ impl Forge for Gitea {
             Ok(events
                 .iter()
                 .flatten()
-                .filter_map(|it| it.said.user.as_ref().map(User::author))
+                .filter_map(|it| it.raw.user.as_ref().map(User::author))
                 .collect())
         };
         self.participants.get(ask).await

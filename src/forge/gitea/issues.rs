@@ -36,9 +36,7 @@ impl Gitea {
 
     async fn change_issue(&self, number: u64, changes: Value) -> Result<()> {
         self.rest
-            .write::<Value>(Method::PATCH, &self.issue_path(number, ""), &changes)
-            .await
-            .map(drop)
+            .change(Method::PATCH, &self.issue_path(number, ""), &changes).await
     }
 
     /// Learns of the issues that have changed since the last time.
@@ -175,11 +173,11 @@ impl IssueCalls for Gitea {
         let since = &events[events.iter().rposition(is_go_ahead).unwrap_or(0)..];
         let mut is_accounted_for = false;
         for event in since {
-            let is_by_writer = self.comment_of(&event.said).await?.is_by_member;
+            let is_by_writer = self.comment_of(&event.raw).await?.is_by_member;
             if event.kind == "change_title" && !is_by_writer {
                 return Ok(Some(issue.user.login));
             }
-            let lag = issue.updated_at.duration_since(event.said.created_at);
+            let lag = issue.updated_at.duration_since(event.raw.created_at);
             is_accounted_for |= is_by_writer && lag <= SignedDuration::from_secs(1);
         }
         Ok((!is_accounted_for).then_some(issue.user.login))

@@ -2,7 +2,7 @@
 
 use http::Method;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Gitea;
 use crate::error::Result;
@@ -41,7 +41,7 @@ impl Gitea {
         }
         for label in present.iter().filter(|label| has_label(remove, &label.name)) {
             self.rest
-                .write::<Value>(Method::DELETE, &format!("{path}/{}", label.id), &json!({}))
+                .change(Method::DELETE, &format!("{path}/{}", label.id), &json!({}))
                 .await?;
         }
         Ok(())

@@ -4,7 +4,7 @@ use url::Url;
 
 use crate::error::{Error, Result};
 use crate::forge::site::{self, Site};
-use crate::web::token_in;
+use crate::web::{address_in, token_in};
 
 const API: &str = "GITEA_API_URL";
 
@@ -26,7 +26,7 @@ impl Location {
         let parts: Vec<_> = remote.iter().flat_map(|site| site.path.split('/')).collect();
         let (folder, own) = parts.split_at(parts.len().saturating_sub(2));
         let of_remote = || remote?.server.join(&[folder, &["api/v1"]].concat().join("/")).ok();
-        let api = site::api_in(API)?.or_else(of_remote).ok_or_else(unknown)?;
+        let api = address_in(API)?.or_else(of_remote).ok_or_else(unknown)?;
         match repository.map_or(own.to_vec(), |named| named.split('/').collect())[..] {
             [owner, name] => Ok(Self { api, owner: owner.into(), name: name.into() }),
             _ => Err(unknown()),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use http::{Method, StatusCode};
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use wade_cache::Digest;
 
 use super::Gitea;
@@ -189,8 +189,6 @@ impl Gitea {
             return Ok(());
         };
         self.rest
-            .write::<Value>(Method::PATCH, &self.pull_path(pull.number, ""), &changes)
-            .await
-            .map(drop)
+            .change(Method::PATCH, &self.pull_path(pull.number, ""), &changes).await
     }
 }

@@ -8,10 +8,10 @@ use http::Method;
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Gitea;
-use super::client::{Said, User};
+use super::client::{RawComment, User};
 use crate::comment::marked;
 use crate::error::{Error, Result};
 use crate::forge::{self, Feedback, ReviewState, Thread};
@@ -21,7 +21,7 @@ const RESOLVED: &str = "resolved";
 #[derive(Deserialize)]
 pub(super) struct Review {
     #[serde(flatten)]
-    pub said: Said,
+    pub raw: RawComment,
     state: String,
     commit_id: String,
     dismissed: bool,
@@ -47,7 +47,7 @@ impl Review {
 #[derive(Deserialize)]
 struct Remark {
     #[serde(flatten)]
-    said: Said,
+    raw: RawComment,
     #[serde(flatten)]
     place: Place,
     resolver: Option<User>,
@@ -80,7 +80,7 @@ impl Gitea {
         let mut reviews = Vec::new();
         for review in &all {
             let Some(state) = review.state() else { continue };
-            let mut text = self.comment_of(&review.said).await?;
+            let mut text = self.comment_of(&review.raw).await?;
             // Reviews and comments are counted apart.
             text.id.insert_str(0, "review-");
             reviews.push(forge::Review { text, state, commit: review.commit_id.parse().ok() });
@@ -108,20 +108,20 @@ impl Gitea {
 
     async fn threads_in(&self, number: u64, reviews: &[Review]) -> Result<Vec<(Place, Thread)>> {
         let read = async |review: &Review| {
-            let path = self.pull_path(number, &format!("/reviews/{}/comments", review.said.id));
+            let path = self.pull_path(number, &format!("/reviews/{}/comments", review.raw.id));
             self.rest.get::<Vec<Remark>>(&path, &[]).await
         };
         let has_some =
             |it: &&Review| it.comments_count > 0 && it.state() != Some(ReviewState::Pending);
         let remarks = try_join_all(reviews.iter().filter(has_some).map(read)).await?;
         let mut remarks: Vec<_> = remarks.into_iter().flatten().collect();
-        remarks.sort_by_key(|remark| remark.said.id);
+        remarks.sort_by_key(|remark| remark.raw.id);
 
         let mut threads: IndexMap<Place, Thread> = IndexMap::new();
-        for Remark { said, place, resolver } in remarks {
-            let comment = self.comment_of(&said).await?;
+        for Remark { raw, place, resolver } in remarks {
+            let comment = self.comment_of(&raw).await?;
             let thread = threads.entry(place.clone()).or_insert_with(|| Thread {
-                id: format!("{number}/{}", said.id),
+                id: format!("{number}/{}", raw.id),
                 line: Some(place.position.max(place.original_position)),
                 path: Some(place.path),
                 is_resolved: resolver.is_some(),
@@ -154,7 +154,7 @@ impl Gitea {
         let mut has_pending = false;
         for review in reviews.iter().filter(|it| it.state() == Some(ReviewState::Pending)) {
             // An administrator sees other people's too.
-            has_pending |= self.comment_of(&review.said).await?.is_by_token;
+            has_pending |= self.comment_of(&review.raw).await?.is_by_token;
         }
         Ok(Located { number, place, thread, has_pending })
     }
@@ -183,9 +183,7 @@ impl Gitea {
         });
         let review = json!({"event": "COMMENT", "comments": [remark]});
         self.rest
-            .write::<Value>(Method::POST, &self.pull_path(*number, "/reviews"), &review)
-            .await
-            .map(drop)
+            .change(Method::POST, &self.pull_path(*number, "/reviews"), &review).await
     }
 }
 

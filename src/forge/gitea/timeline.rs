@@ -4,14 +4,14 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::Gitea;
-use super::client::{Said, User};
+use super::client::{RawComment, User};
 use super::labels::Label;
 use crate::error::Result;
 
 #[derive(Deserialize)]
 pub(super) struct Event {
     #[serde(flatten)]
-    pub said: Said,
+    pub raw: RawComment,
     #[serde(rename = "type")]
     pub kind: String,
     pub old_title: String,

@@ -9,7 +9,7 @@ use super::client::REFUSED;
 use super::operation::items;
 use crate::error::Result;
 use crate::forge::Ci;
-use crate::web::text;
+use crate::web::{entries, text};
 
 const CONTEXTS: &str = "pageInfo { hasNextPage endCursor } nodes {
     ... on CheckRun { id databaseId name conclusion isRequired(pullRequestNumber: $number)
@@ -192,7 +192,7 @@ impl Github {
                 checks.unstarted.extend(unstarted(name, suite["conclusion"].as_str()));
             }
         }
-        let mut refused = repository[REFUSED].as_array().into_iter().flatten();
+        let mut refused = entries(&repository[REFUSED]);
         if refused.any(|field| field == "statusCheckRollup" || field == "checkSuites") {
             checks.is_partial = true;
             self.add_actions(&head, &mut checks).await?;

@@ -140,7 +140,7 @@ impl Github {
         let known = self.repository_id.borrow().clone();
         match known {
             Some(id) => Ok(id),
-            None => Ok(crate::web::text(&self.read(self.in_repository("")).await?["id"])),
+            None => Ok(web::text(&self.read(self.in_repository("")).await?["id"])),
         }
     }
 
@@ -162,7 +162,7 @@ impl Github {
                     break;
                 }
             };
-            let mut errors = body["errors"].as_array().into_iter().flatten();
+            let mut errors = web::entries(&body["errors"]);
             if some.len() > 1 && errors.any(|error| error["type"] == TOO_HEAVY) {
                 self.bearable.set(Some((some.len() / 2, Instant::now())));
                 if effect == Effect::Read {
@@ -200,7 +200,7 @@ impl Github {
     /// The part of a reply that belongs to one operation. Errors come with HTTP 200.
     fn result_of(&self, body: &Value, alias: &str, effect: Effect) -> Result<Value> {
         let data = &body["data"][alias];
-        let errors = body["errors"].as_array().into_iter().flatten();
+        let errors = web::entries(&body["errors"]);
         let errors = errors.filter(|error| {
             error["path"][0] == alias || (data.is_null() && body["data"].get(alias).is_none())
         });

@@ -33,7 +33,7 @@ impl Github {
     async fn log_of(&self, check: &Check) -> Result<String> {
         let Some(job) = check.job else { return Ok(String::new()) };
         let path = ["actions", "jobs", &job.to_string(), "logs"];
-        Ok(self.transport.download_end(&path, MAX_LOG).await?.unwrap_or_default())
+        self.transport.end_of_text(&path, MAX_LOG).await
     }
 
     async fn notes_of(&self, check: &Check) -> Result<Vec<String>> {

@@ -1,6 +1,5 @@
 //! Which repository on which GitHub, and the token for it.
 
-use std::env;
 use std::time::Duration;
 
 use url::Url;
@@ -8,7 +7,7 @@ use url::Url;
 use crate::error::{Error, Result};
 use crate::forge::ssh;
 use crate::process::{Launch, Nature};
-use crate::web::{token_from, token_in};
+use crate::web::{token_from, token_in, value_of};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location {
@@ -17,10 +16,6 @@ pub struct Location {
     pub name: String,
     /// The owner of the repository that branches are pushed to, where `GH_REPO` names another.
     pub fork_owner: Option<String>,
-}
-
-fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 impl Location {
@@ -32,9 +27,9 @@ impl Location {
         configured: Option<&str>,
         insists: bool,
     ) -> Result<Option<Self>> {
-        let server = variable("GITHUB_SERVER_URL")
+        let server = value_of("GITHUB_SERVER_URL")
             .and_then(|url| Some(Url::parse(&url).ok()?.authority().to_owned()));
-        let named_host = variable("GH_HOST").or(server);
+        let named_host = value_of("GH_HOST").or(server);
         let mut remote = remote_url.and_then(Self::of_url);
         if let (Some(url), Some(written)) = (remote_url, &remote)
             && !written.is_cloud()
@@ -53,10 +48,12 @@ impl Location {
                     .as_ref()
                     .is_some_and(|named| named.split(':').next() == it.host.split(':').next())
         });
-        let configured = configured.filter(|_| insists || remote.is_some()).map(str::to_owned);
-        let mut named = variable("GH_REPO").or(configured);
+        let mut named = value_of("GH_REPO");
+        if named.is_none() && (insists || remote.is_some()) {
+            named = configured.map(str::to_owned);
+        }
         if named.is_none() && insists && remote.is_none() {
-            named = variable("GITHUB_REPOSITORY");
+            named = value_of("GITHUB_REPOSITORY");
         }
         let Some(named) = named else {
             return match (remote, insists) {
@@ -119,9 +116,9 @@ impl Location {
     }
 
     pub(super) fn graphql_url(&self) -> Result<Url> {
-        let from_rest = variable("GITHUB_API_URL")
+        let from_rest = value_of("GITHUB_API_URL")
             .map(|rest| format!("{}/graphql", rest.trim_end_matches('/').trim_end_matches("/v3")));
-        let url = variable("GITHUB_GRAPHQL_URL")
+        let url = value_of("GITHUB_GRAPHQL_URL")
             .or(from_rest)
             .unwrap_or_else(|| self.default_graphql_url());
         let parsed = Url::parse(&url).ok().filter(|url| url.scheme().starts_with("http"));
@@ -146,7 +143,7 @@ impl Location {
         // A token for github.com goes to another host only where the environment names that host.
         let is_named = ["GH_HOST", "GITHUB_API_URL", "GITHUB_GRAPHQL_URL"]
             .into_iter()
-            .any(|name| variable(name).is_some());
+            .any(|name| value_of(name).is_some());
         let names = match (self.is_cloud(), is_named) {
             (true, _) => cloud.to_vec(),
             (false, true) => [enterprise, cloud].concat(),

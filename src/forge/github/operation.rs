@@ -56,5 +56,5 @@ impl Operation {
 
 /// The items of a connection in a reply.
 pub fn items(connection: &Value) -> impl Iterator<Item = &Value> {
-    connection["nodes"].as_array().into_iter().flatten().filter(|node| !node.is_null())
+    crate::web::entries(&connection["nodes"]).filter(|node| !node.is_null())
 }

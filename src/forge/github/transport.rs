@@ -1,21 +1,17 @@
 //! Single requests to GitHub's two APIs, with the token and the rate limit that they share.
 
 use std::cell::RefCell;
-use std::time::Duration;
 
 use http::StatusCode;
-use octocrab::Octocrab;
 use serde_json::{Value, json};
 use url::Url;
 use wade_graph::CancellationToken;
 
 use super::Location;
 use super::refusal::{PERMISSIONS, Refusal, TOO_HEAVY};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::text;
 use crate::web::{self, Effect, Reply, Service};
-
-const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub(super) struct Transport {
     pub service: Service,
@@ -52,20 +48,16 @@ impl Transport {
         body: &Value,
         on_timeout: OnTimeout,
     ) -> Result<Value> {
-        let url = self.graphql.as_str().trim_end_matches('/');
-        let (base, route) = url.rsplit_once('/').expect("a URL has a slash");
         let send = async || {
-            // octocrab's own `graphql` drops partial data, the headers and each error's type.
-            let octocrab = self.octocrab(base).map_err(|error| error.message)?;
-            let response =
-                octocrab._post(format!("/{route}"), Some(body)).await.map_err(web::root_cause)?;
-            let (status, headers) = (response.status(), response.headers().clone());
-            if on_timeout == OnTimeout::Report && matches!(status.as_u16(), 502 | 504) {
-                let body = json!({"errors": [{"type": TOO_HEAVY, "message": status.to_string()}]});
-                return Ok(Reply { status: StatusCode::OK, headers, body });
+            let request = self.client.post(self.graphql.as_str().trim_end_matches('/'));
+            let request = request.bearer_auth(&*self.token.borrow()).json(body);
+            let reply = Reply::to(request).await?;
+            if on_timeout == OnTimeout::Report && matches!(reply.status.as_u16(), 502 | 504) {
+                let error = json!({"type": TOO_HEAVY, "message": reply.status.to_string()});
+                let body = json!({"errors": [error]});
+                return Ok(Reply { status: StatusCode::OK, body, ..reply });
             }
-            let text = octocrab.body_to_string(response).await.map_err(web::root_cause)?;
-            Ok(Reply { status, headers, body: serde_json::from_str(&text).unwrap_or_default() })
+            Ok(reply)
         };
         let reply = self.exchange(effect, send).await?;
         let said = message(&reply);
@@ -83,39 +75,14 @@ impl Transport {
 
     /// Reads `path` of the repository through REST. The caller judges the status.
     pub async fn get(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Reply> {
-        let send = async || {
-            let response = self.rest(path, query).send().await.map_err(web::root_cause)?;
-            let (status, headers) = (response.status(), response.headers().clone());
-            let bytes = response.bytes().await.map_err(web::root_cause)?;
-            Ok(Reply { status, headers, body: serde_json::from_slice(&bytes).unwrap_or_default() })
-        };
-        self.exchange(Effect::Read, send).await
+        self.exchange(Effect::Read, async || Reply::to(self.rest(path, query)).await).await
     }
 
-    /// The last `limit` bytes of the text at `path`, if it can be had.
-    pub async fn download_end(&self, path: &[&str], limit: usize) -> Result<Option<String>> {
-        let send = async || {
-            // The token does not follow the redirect to another host.
-            let request = self.rest(path, &[]).timeout(DOWNLOAD_TIMEOUT);
-            let mut response = request.send().await.map_err(web::root_cause)?;
-            let mut end = Vec::new();
-            while let Some(chunk) = response.chunk().await.map_err(web::root_cause)? {
-                end.extend_from_slice(&chunk);
-                if end.len() > 2 * limit {
-                    end.drain(..end.len() - limit);
-                }
-            }
-            let body = text::end_of(&String::from_utf8_lossy(&end), limit).into();
-            Ok(Reply { status: response.status(), headers: response.headers().clone(), body })
-        };
-        let reply = self.exchange(Effect::Read, send).await?;
-        Ok(reply.body.as_str().filter(|_| reply.status.is_success()).map(str::to_owned))
-    }
-
-    fn octocrab(&self, base: &str) -> Result<Octocrab> {
-        let builder = Octocrab::builder().base_uri(base).could_not(format_args!("use `{base}`"))?;
-        let builder = builder.personal_token(self.token.borrow().clone());
-        builder.build_with_reqwest(self.client.clone()).could_not("set up the GitHub client")
+    /// The last `limit` bytes of the text at `path`, or nothing if it cannot be had.
+    pub async fn end_of_text(&self, path: &[&str], limit: usize) -> Result<String> {
+        // The token does not follow the redirect to another host.
+        let send = async || Reply::end_of(self.rest(path, &[]), limit).await;
+        Ok(self.exchange(Effect::Read, send).await?.text())
     }
 
     /// REST stands beside GraphQL, and an Enterprise Server has it under `/api/v3`.
@@ -164,7 +131,7 @@ fn is_limited(reply: &Reply) -> bool {
     let is_limit = |error: &Value| {
         says_so(error) || error["type"].as_str().is_some_and(|kind| kind.starts_with("RATE_LIMIT"))
     };
-    let mut errors = reply.body["errors"].as_array().into_iter().flatten();
+    let mut errors = web::entries(&reply.body["errors"]);
     match reply.status {
         StatusCode::TOO_MANY_REQUESTS => true,
         StatusCode::FORBIDDEN => reply.headers.contains_key("retry-after") || says_so(&reply.body),

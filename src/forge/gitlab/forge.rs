@@ -5,7 +5,7 @@ use std::rc::Rc;
 use async_trait::async_trait;
 use futures_util::future::{try_join, try_join_all};
 use http::Method;
-use serde_json::{Value, json};
+use serde_json::json;
 use wade_cache::Digest;
 
 use super::requests::{BLIND, Pipeline, Request};
@@ -181,7 +181,7 @@ impl Forge for Gitlab {
 
     async fn send_resolve(&self, thread: &str) -> Result<()> {
         let path = self.thread_path(thread)?;
-        self.rest.write::<Value>(Method::PUT, &path, &json!({"resolved": true})).await.map(drop)
+        self.rest.change(Method::PUT, &path, &json!({"resolved": true})).await
     }
 
     async fn send_squash(&self, pull: &Pull, head: CommitId, message: &Squash) -> Result<()> {

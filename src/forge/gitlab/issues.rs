@@ -95,9 +95,7 @@ impl Gitlab {
 
     async fn change_issue(&self, number: u64, changes: Value) -> Result<()> {
         self.rest
-            .write::<Value>(Method::PUT, &self.issue_path(number, ""), &changes)
-            .await
-            .map(drop)
+            .change(Method::PUT, &self.issue_path(number, ""), &changes).await
     }
 }
 

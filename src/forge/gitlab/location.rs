@@ -1,6 +1,5 @@
 //! Which project on which GitLab, and the token for it.
 
-use std::env;
 use std::time::Duration;
 
 use url::Url;
@@ -8,7 +7,7 @@ use url::Url;
 use crate::error::{Error, Result};
 use crate::forge::site::{self, Site};
 use crate::process::{Launch, Nature};
-use crate::web::{token_from, token_in};
+use crate::web::{address_in, token_from, token_in, value_of};
 
 const API: &str = "GITLAB_API_URL";
 /// GitLab CI sets this one.
@@ -32,14 +31,14 @@ impl Location {
 
     pub fn find(remote: Option<&Site>, repository: Option<&str>) -> Result<Self> {
         let unknown = || site::unknown("GitLab", API);
-        let named = site::api_in(API)?;
+        let named = address_in(API)?;
         let is_foreign = named.is_none()
-            && env::var(HOST).is_ok_and(|host| !host.is_empty())
+            && value_of(HOST).is_some()
             && remote.is_some_and(|site| !site.is_named_by(HOST));
         let api = match (named, remote) {
             (Some(api), _) => api,
             (None, Some(site)) if site.is_named_by(JOB_API) => {
-                site::api_in(JOB_API)?.ok_or_else(unknown)?
+                address_in(JOB_API)?.ok_or_else(unknown)?
             }
             (None, Some(site)) => site.server.join("api/v4").map_err(|_| unknown())?,
             (None, None) => return Err(unknown()),
@@ -57,8 +56,8 @@ impl Location {
 
     /// A token from the environment or, failing that, from `glab`'s login.
     pub(super) async fn token(&self) -> Result<String> {
-        for name in TOKENS.iter().filter(|_| !self.is_foreign) {
-            if let Some(token) = token_in(name)? {
+        for name in TOKENS {
+            if !self.is_foreign && let Some(token) = token_in(name)? {
                 return Ok(token);
             }
         }

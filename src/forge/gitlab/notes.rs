@@ -4,7 +4,7 @@ use futures_util::future::{try_join, try_join_all};
 use http::Method;
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::client::User;
 use super::requests::Request;
@@ -151,6 +151,6 @@ impl Gitlab {
     /// Adds a note to the issue, merge request or thread at `path`.
     pub(super) async fn add_note(&self, path: &str, text: &str) -> Result<()> {
         let body = json!({"body": escape::outgoing(text)});
-        self.rest.write::<Value>(Method::POST, &format!("{path}/notes"), &body).await.map(drop)
+        self.rest.change(Method::POST, &format!("{path}/notes"), &body).await
     }
 }

@@ -3,7 +3,7 @@
 use http::{Method, StatusCode};
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::client::User;
 use super::{Gitlab, escape};
@@ -154,8 +154,6 @@ impl Gitlab {
         );
         let Some(changes) = changes else { return Ok(()) };
         self.rest
-            .write::<Value>(Method::PUT, &self.request_path(pull.number, ""), &changes)
-            .await?;
-        Ok(())
+            .change(Method::PUT, &self.request_path(pull.number, ""), &changes).await
     }
 }

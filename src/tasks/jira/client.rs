@@ -76,11 +76,10 @@ impl Jira {
             "set `{variable}` to a current API token, and `JIRA_EMAIL` to its owner's address"
         );
         let token = web::token_in(variable)?.ok_or_else(|| lacks("token", &advice))?;
-        let mut emails =
-            ["JIRA_EMAIL", "JIRA_USER_EMAIL", "JIRA_USERNAME"].into_iter().flat_map(std::env::var);
         let email =
-            emails.find(|it| !it.trim().is_empty()).ok_or_else(|| lacks("account", &advice))?;
-        let login = BASE64_STANDARD.encode(format!("{}:{token}", email.trim()));
+            ["JIRA_EMAIL", "JIRA_USER_EMAIL", "JIRA_USERNAME"].into_iter().find_map(web::value_of);
+        let email = email.ok_or_else(|| lacks("account", &advice))?;
+        let login = BASE64_STANDARD.encode(format!("{email}:{token}"));
         secrets::remember(&login, "the Jira login");
 
         // An address copied from the browser has a path, and a Cloud site has none.
@@ -121,7 +120,7 @@ impl Jira {
             return Err(Error::usage("Jira does not accept the token").hint(&self.advice));
         }
         let general =
-            reply.body["errorMessages"].as_array().into_iter().flatten().filter_map(Value::as_str);
+            web::entries(&reply.body["errorMessages"]).filter_map(Value::as_str);
         let fields = reply.body["errors"].as_object().into_iter().flatten();
         let fields =
             fields.map(|(field, why)| format!("{field}: {}", why.as_str().unwrap_or_default()));

@@ -130,7 +130,7 @@ impl Linear {
         if results.any(|(_, result)| result["success"] == false) {
             return Err(Error::failed("Linear did not make the change, and gave no reason"));
         }
-        let found = body["data"].pointer_mut(path).map(Value::take).unwrap_or_default();
+        let found = body.pointer_mut(&format!("/data{path}")).map(Value::take).unwrap_or_default();
         serde_path_to_error::deserialize(found).map(Some).map_err(|cause| {
             Error::failed(format!("`{}` did not answer as Linear does: {cause}", self.api))
         })
@@ -196,7 +196,7 @@ impl Linear {
 }
 
 fn is_limited(reply: &Reply) -> bool {
-    reply.status == StatusCode::TOO_MANY_REQUESTS
+    reply.is_limited()
         || reply.body["errors"][0]["extensions"]["code"] == "RATELIMITED"
 }
 
