@@ -49,7 +49,11 @@ pub struct FailedJob {
 
 impl Ci {
     pub fn is_empty(&self) -> bool {
-        [&self.passed, &self.running, &self.failed, &self.stalled].iter().all(|it| it.is_empty())
+        self.passed.is_empty() && self.has_only_passes()
+    }
+
+    pub(super) fn has_only_passes(&self) -> bool {
+        self.running.is_empty() && self.failed.is_empty() && self.stalled.is_empty()
     }
 
     /// `has_files` says whether the base defines any CI, and the head was pushed by `pushed`.

@@ -67,14 +67,14 @@ pub(super) trait IssueCalls: Forge {
     async fn send_close(&self, number: u64) -> Result<()>;
 }
 
-pub(super) struct Issues<F> {
-    forge: Rc<F>,
+pub(super) struct Issues {
+    forge: Rc<dyn IssueCalls>,
     /// When each issue was last seen to have no comment, which spares the next question.
     quiet: RefCell<HashMap<u64, Instant>>,
 }
 
-impl<F> Issues<F> {
-    pub fn new(forge: Rc<F>) -> Self {
+impl Issues {
+    pub fn new(forge: Rc<dyn IssueCalls>) -> Self {
         Self { forge, quiet: RefCell::default() }
     }
 }
@@ -91,6 +91,11 @@ pub(super) fn missing(id: impl std::fmt::Display, repository: &str) -> Error {
     Error::usage(format!("there is no issue #{id} in {repository}")).next("wade task list")
 }
 
+pub(super) fn is_a_pull(id: impl std::fmt::Display, repository: &str) -> Error {
+    Error::usage(format!("#{id} in {repository} is a pull request, not an issue"))
+        .hint("give the number of the issue that it closes")
+}
+
 /// An issue with what both forges say of every one.
 pub(super) fn task(number: u64, is_open: bool, labels: Vec<String>) -> Task {
     let is_dropped = labels.iter().any(|label| NOT_PLANNED.contains(&&*label.to_lowercase()));
@@ -103,12 +108,8 @@ pub(super) fn task(number: u64, is_open: bool, labels: Vec<String>) -> Task {
     }
 }
 
-pub(super) fn has_label(labels: &[String], wanted: &str) -> bool {
-    labels.iter().any(|label| label.to_lowercase() == wanted.to_lowercase())
-}
-
 #[async_trait(?Send)]
-impl<F: IssueCalls> Provider for Issues<F> {
+impl Provider for Issues {
     async fn find(&self, ids: &[TaskId]) -> Result<Vec<Result<Task>>> {
         let find = async |id: &TaskId| {
             let Ok(number) = id.as_str().parse::<u32>() else {
@@ -125,11 +126,7 @@ impl<F: IssueCalls> Provider for Issues<F> {
     async fn list(&self, filter: &Filter) -> Result<Vec<Task>> {
         let mut tasks = self.forge.issues_like(filter).await?;
         // A server may pass over a filter that it does not understand.
-        tasks.retain(|Bare { task, .. }| {
-            let is_wanted =
-                if task.state == TaskState::Closed { filter.closed } else { filter.open };
-            is_wanted && has_label(&task.labels, &filter.label)
-        });
+        tasks.retain(|Bare { task, .. }| filter.wants(task.state) && task.has_label(&filter.label));
         tasks.sort_by_key(|bare| number(&bare.task));
         tasks.dedup_by_key(|bare| number(&bare.task));
         let link = async |bare: Bare| match bare.task.state {
@@ -158,7 +155,7 @@ impl<F: IssueCalls> Provider for Issues<F> {
         let look = async || Ok(self.forge.newest_issues().await?.into_iter().find(is_it));
         let task = exactly_once(|| self.forge.send_issue(new), look).await?;
         let mut lacking = new.labels.clone();
-        lacking.retain(|label| !has_label(&task.labels, label));
+        lacking.retain(|label| !task.has_label(label));
         self.relabel(&task, &lacking, &[]).await?;
         Ok(Task { labels: new.labels.clone(), ..task })
     }

@@ -51,7 +51,10 @@ impl Site {
 
     /// Whether `variable` names its host, alone or in an address.
     pub fn is_named_by(&self, variable: &str) -> bool {
-        web::address_in(variable).ok().flatten().is_some_and(|url| url.host_str() == Some(self.host()))
+        web::address_in(variable)
+            .ok()
+            .flatten()
+            .is_some_and(|url| url.host_str() == Some(self.host()))
     }
 }
 

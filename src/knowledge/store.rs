@@ -26,12 +26,12 @@ impl Store {
     pub fn new(root: &Path, config: &Knowledge) -> Result<Self> {
         let root = files::real(root);
         let inside = |path: PathBuf| {
-            Some(files::real(&root.join(&path))).filter(|it| it.starts_with(&root)).ok_or_else(
-                || {
-                    Error::failed(format!("`{}` leads out of the project", path.display()))
-                        .hint("replace the link with a file, or change `knowledge.path`")
-                },
-            )
+            let real = files::real(&root.join(&path));
+            if real.starts_with(&root) {
+                return Ok(real);
+            }
+            Err(Error::failed(format!("`{}` leads out of the project", path.display()))
+                .hint("replace the link with a file, or change `knowledge.path`"))
         };
         Ok(Self {
             file: inside(config.file())?,

@@ -27,13 +27,16 @@ pub fn pending(repo: &Repo, config: &Knowledge) -> Result<Pending> {
     let repository = Repository::open(root)?;
     let mut uncommitted = Vec::new();
     for path in [config.file(), config.ratings_file(), config.legacy_ratings_file()] {
-        let status = status(&repository, &path)?;
-        uncommitted.extend((!status.difference(Status::IGNORED).is_empty()).then_some(path));
+        if !status(&repository, &path)?.difference(Status::IGNORED).is_empty() {
+            uncommitted.push(path);
+        }
     }
     let mut staged = Vec::new();
     for worktree in throwaways(repo)? {
         let votes = lines(&read_log(&Store::new(&worktree, config)?.staged)?).len();
-        staged.extend((votes > 0).then_some((worktree, votes)));
+        if votes > 0 {
+            staged.push((worktree, votes));
+        }
     }
     let awaits_migration = Store::new(root, config)?.awaits_migration();
     Ok(Pending { uncommitted, awaits_migration, staged })

@@ -80,10 +80,7 @@ impl Clickup {
                 .header("Authorization", &self.token);
             Reply::to(body.into_iter().fold(request, |request, body| request.json(body))).await
         };
-        let reply = self
-            .service
-            .exchange(effect, send, Reply::is_limited)
-            .await?;
+        let reply = self.service.exchange(effect, send, Reply::is_limited).await?;
         let said = format!("{} ({})", text(&reply.body["err"]), text(&reply.body["ECODE"]));
         match reply.status {
             status
@@ -281,13 +278,8 @@ impl Provider for Clickup {
 
     async fn update(&self, task: &Task, edit: &Edit) -> Result<()> {
         // An empty description is ignored, and a space clears it.
-        let body = edit.body.as_deref().map(|body| if body.is_empty() { " " } else { body });
-        let fields = [("name", edit.title.as_deref()), ("markdown_content", body)];
-        self.put(
-            task,
-            fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
-        )
-        .await
+        let encode = |body: &str| if body.is_empty() { " " } else { body }.to_owned();
+        self.put(task, edit.fields(["name", "markdown_content"], encode)).await
     }
 
     /// A page holds the newest 25, and the next starts at the last of them.

@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use futures_util::future::try_join_all;
 use indexmap::IndexSet;
+use serde_json::Value;
 use wade_cache::Digest;
 
 use super::{Closing, Task, TaskId, TaskState, naming};
@@ -65,12 +66,13 @@ pub struct Edit {
     pub body: Option<String>,
 }
 
-pub struct Filter {
-    pub label: String,
-    pub open: bool,
-    pub closed: bool,
-    /// Where people write tasks by hand, also those with no label at all.
-    pub or_unlabelled: bool,
+impl Edit {
+    /// The parts to replace as JSON, under a service's names for the title and the body.
+    pub fn fields(&self, [title, body]: [&str; 2], encode_body: fn(&str) -> String) -> Value {
+        let title = self.title.clone().map(|text| (title, text));
+        let body = self.body.as_deref().map(|text| (body, encode_body(text)));
+        title.into_iter().chain(body).collect()
+    }
 }
 
 /// The least that a watch has to know of a task.
@@ -79,6 +81,14 @@ pub struct Pulse {
     pub is_open: bool,
     /// Changes when the task does, or its comments.
     pub value: Digest,
+}
+
+pub struct Filter {
+    pub label: String,
+    pub open: bool,
+    pub closed: bool,
+    /// Where people write tasks by hand, also those with no label at all.
+    pub or_unlabelled: bool,
 }
 
 impl Filter {

@@ -191,9 +191,9 @@ impl Task {
     }
 
     fn description(&self) -> String {
-        let [body, plan] = [Some(&self.body), self.plan.as_ref()].map(|text| {
-            blocks::strip(&text.map_or("", String::as_str).replace("\r\n", "\n")).trim().to_owned()
-        });
+        let own_words = |text: &str| blocks::strip(&text.replace("\r\n", "\n")).trim().to_owned();
+        let body = own_words(&self.body);
+        let plan = own_words(self.plan.as_deref().unwrap_or_default());
         // A draft that was opened without planning holds the body as its plan.
         if plan.is_empty() || plan == body { body } else { format!("{body}\n\n{plan}") }
     }
@@ -220,7 +220,8 @@ impl Task {
 
     /// The `ENG` of `ENG-12`, if its tracker acts on such keys.
     pub(super) fn linking_project(&self) -> Option<&str> {
-        self.id.as_str().rsplit_once('-').filter(|_| self.is_linked_by_key).map(|(it, _)| it)
+        let (project, _) = self.id.as_str().rsplit_once('-')?;
+        self.is_linked_by_key.then_some(project)
     }
 
     /// An agent's text about it, made unable to act on its tracker.

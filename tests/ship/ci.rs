@@ -105,7 +105,8 @@ fn a_partial_clone_fetches_the_template_and_the_workflows() {
         world.wade_in(&clone, "run implement 42").exits(0);
         assert!(world.prompt("42.implement.0").contains("## Rollback plan"), "{filter}");
 
-        world.teammate("main", "mkdir .github/workflows; echo 'on: push' > .github/workflows/a.yml");
+        world
+            .teammate("main", "mkdir .github/workflows; echo 'on: push' > .github/workflows/a.yml");
         world.wade_in(&clone, "run ship 42").exits(75).stderr_has("CI has not started");
         assert_eq!(states(&github), "OPEN");
     }

@@ -9,11 +9,11 @@ use wade_cache::Digest;
 use super::Gitea;
 use super::client::{BLIND, Change, Listing};
 use super::timeline::{Event, Issue};
-use crate::error::{Error, Result};
-use crate::forge::issues::{self, Bare, IssueCalls, has_label};
+use crate::error::Result;
+use crate::forge::issues::{self, Bare, IssueCalls};
 use crate::forge::{Comment, pulse};
 use crate::rest::Query;
-use crate::tasks::{Closing, Edit, Filter, NewTask, Proposal, Pulse, Task, TaskState};
+use crate::tasks::{Closing, Edit, Filter, NewTask, Proposal, Pulse, Task, TaskState, has_label};
 
 fn task(issue: Issue) -> Task {
     let bare = issues::task(issue.number, issue.is_open(), issue.label_names());
@@ -35,8 +35,7 @@ impl Gitea {
     }
 
     async fn change_issue(&self, number: u64, changes: Value) -> Result<()> {
-        self.rest
-            .change(Method::PATCH, &self.issue_path(number, ""), &changes).await
+        self.rest.change(Method::PATCH, &self.issue_path(number, ""), &changes).await
     }
 
     /// Learns of the issues that have changed since the last time.
@@ -79,10 +78,7 @@ impl IssueCalls for Gitea {
             // A repository that does not exist is the better reason.
             None => self.settings().await.map(|_| Err(issues::missing(number, &repository)))?,
             Some(issue) if issue.pull_request.is_none() => Ok(bare(issue)),
-            Some(_) => Err(Error::usage(format!(
-                "#{number} in {repository} is a pull request, not an issue"
-            ))
-            .hint("give the number of the issue that it closes")),
+            Some(_) => Err(issues::is_a_pull(number, &repository)),
         })
     }
 

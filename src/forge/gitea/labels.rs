@@ -6,8 +6,7 @@ use serde_json::json;
 
 use super::Gitea;
 use crate::error::Result;
-use crate::forge::issues::has_label;
-use crate::tasks::label_colour;
+use crate::tasks::{has_label, label_colour};
 
 #[derive(Deserialize)]
 pub(super) struct Label {
@@ -40,9 +39,7 @@ impl Gitea {
             attach(&unknown).await?;
         }
         for label in present.iter().filter(|label| has_label(remove, &label.name)) {
-            self.rest
-                .change(Method::DELETE, &format!("{path}/{}", label.id), &json!({}))
-                .await?;
+            self.rest.change(Method::DELETE, &format!("{path}/{}", label.id), &json!({})).await?;
         }
         Ok(())
     }

@@ -87,8 +87,9 @@ impl Gitea {
         let (settings, all, base) =
             try_join3(self.settings(), self.statuses_of(head), self.rest.find::<Branch>(&path))
                 .await?;
-        let (mut ci, mut prospects, mut needs_approval) =
-            (statuses::ci(&all), Prospect::Held, false);
+        let mut ci = statuses::ci(&all);
+        let mut prospects = Prospect::Held;
+        let mut needs_approval = false;
         if let Some(base) = &base {
             let (mut required, unstarted) = base.required(&all);
             required.running.extend_from_slice(&unstarted);
@@ -107,7 +108,7 @@ impl Gitea {
         let awaits_ci = if ci.is_empty() {
             ci.runs_on_base || (settings.has_actions && is_young)
         } else {
-            [&ci.running, &ci.failed, &ci.stalled].iter().any(|it| !it.is_empty())
+            !ci.has_only_passes()
         };
         self.statuses.borrow_mut().insert(number, (statuses::digest(&all), awaits_ci));
         let size = || {

@@ -188,7 +188,6 @@ impl Gitea {
         else {
             return Ok(());
         };
-        self.rest
-            .change(Method::PATCH, &self.pull_path(pull.number, ""), &changes).await
+        self.rest.change(Method::PATCH, &self.pull_path(pull.number, ""), &changes).await
     }
 }

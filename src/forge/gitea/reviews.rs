@@ -182,8 +182,7 @@ impl Gitea {
             "path": place.path, "new_position": place.position, "old_position": place.original_position, "body": text,
         });
         let review = json!({"event": "COMMENT", "comments": [remark]});
-        self.rest
-            .change(Method::POST, &self.pull_path(*number, "/reviews"), &review).await
+        self.rest.change(Method::POST, &self.pull_path(*number, "/reviews"), &review).await
     }
 }
 

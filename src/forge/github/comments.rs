@@ -20,16 +20,20 @@ pub(super) fn author(account: &Value) -> Option<Author> {
     Some(Author { login: account["login"].as_str()?.to_owned(), kind })
 }
 
+/// Whether GitHub calls the author of an issue or a comment one of the repository's people.
+pub(super) fn is_by_associate(item: &Value) -> bool {
+    matches!(item["authorAssociation"].as_str(), Some("OWNER" | "MEMBER" | "COLLABORATOR"))
+}
+
 /// Reads whichever fields of [`COMMENT`] were asked for.
 pub(super) fn comment(comment: &Value) -> Comment {
-    let association = comment["authorAssociation"].as_str();
     Comment {
         id: text(&comment["id"]),
         body: text(&comment["body"]),
         url: text(&comment["url"]),
         created_at: parse(&comment["createdAt"]).unwrap_or_default(),
         updated_at: parse(&comment["updatedAt"]).unwrap_or_default(),
-        is_by_member: matches!(association, Some("OWNER" | "MEMBER" | "COLLABORATOR")),
+        is_by_member: is_by_associate(comment),
         is_by_token: comment["viewerDidAuthor"] == true,
         is_hidden: comment["isMinimized"] == true,
         author: author(&comment["author"]),

@@ -5,10 +5,11 @@ use serde_json::Value;
 
 use super::Github;
 use super::client::parse;
-use super::comments::author;
+use super::comments::{author, is_by_associate};
 use super::operation::items;
 use crate::error::Result;
 use crate::forge::AuthorKind;
+use crate::tasks::has_label;
 use crate::web::text;
 
 const HISTORY: &str = "issue(number: $number) { authorAssociation author { login }
@@ -29,9 +30,7 @@ impl Github {
     ) -> Result<Option<String>> {
         let issue = &self.read(self.numbered(number, HISTORY)).await?["issue"];
         let events: Vec<_> = items(&issue["events"]).collect();
-        let labels_it = |event: &&Value| {
-            labels.iter().any(|label| label.eq_ignore_ascii_case(&text(&event["label"]["name"])))
-        };
+        let labels_it = |event: &&Value| has_label(labels, &text(&event["label"]["name"]));
         let labelling = events.iter().rposition(labels_it);
         // With a full page, the label may have come before all that is on it.
         if labelling.is_none() && events.len() < 100 {
@@ -48,15 +47,11 @@ impl Github {
         edits.retain(|edit| time(&edit["editedAt"]) >= since);
         let editors = edits.into_iter().map(|edit| &edit["editor"]);
 
-        let is_member = matches!(
-            issue["authorAssociation"].as_str(),
-            Some("OWNER" | "MEMBER" | "COLLABORATOR")
-        );
         // An app edits only where it has been given the right.
         for person in
             renamers.chain(editors).filter_map(author).filter(|it| it.kind != AuthorKind::App)
         {
-            let is_likely = is_member || issue["author"]["login"] != *person.login;
+            let is_likely = is_by_associate(issue) || issue["author"]["login"] != *person.login;
             if !self.may_push(&person.login).await?.unwrap_or(is_likely) {
                 return Ok(Some(person.login));
             }

@@ -10,7 +10,7 @@ use wade_cache::Digest;
 use super::comments::author;
 use super::issues::Issues;
 use super::operation::{Operation, items};
-use super::pulls::{FIELDS, MADE_DRAFT, ORIGIN};
+use super::pulls::{Comments, FIELDS, MADE_DRAFT, ORIGIN};
 use super::{Github, pulls};
 use crate::config::ForgeKind;
 use crate::error::{Error, Result};
@@ -66,11 +66,11 @@ impl Forge for Github {
     }
 
     async fn pull_of(&self, branch: &str) -> Result<Option<Pull>> {
-        self.find_pull(branch, false).await
+        self.find_pull(branch, Comments::Without).await
     }
 
     async fn pull_with_comments(&self, branch: &str) -> Result<Option<Pull>> {
-        self.find_pull(branch, true).await
+        self.find_pull(branch, Comments::With).await
     }
 
     async fn open_pulls(&self, base: Option<&str>) -> Result<Vec<Pull>> {

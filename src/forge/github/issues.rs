@@ -14,6 +14,7 @@ use super::pulls::MENTIONED_BY;
 use crate::comment::{Comment, relayed_marker};
 use crate::error::{Error, Result};
 use crate::forge::comment::post_once;
+use crate::forge::issues::{is_a_pull, missing, number};
 use crate::forge::{Pull, PullState, body};
 use crate::tasks::{
     Closing, Edit, Filter, IN_PROGRESS, NewTask, Proposal, Provider, Pulse, Task, TaskId, TaskState,
@@ -45,11 +46,9 @@ impl Issues {
 
     async fn find_one(&self, id: &TaskId) -> Result<Result<Task>> {
         let repository = self.github.location.full_name();
-        let missing = || {
-            Ok(Err(Error::usage(format!("there is no issue #{id} in {repository}"))
-                .next("wade task list")))
+        let Ok(number) = id.as_str().parse::<i32>() else {
+            return Ok(Err(missing(id, &repository)));
         };
-        let Ok(number) = id.as_str().parse::<i32>() else { return missing() };
         let read = async |offered: &str| {
             let query = format!(
                 "issueOrPullRequest(number: $number) {{ __typename
@@ -61,11 +60,8 @@ impl Issues {
         let found = &self.github.with_offered(&optional, read).await?["issueOrPullRequest"];
         match found["__typename"].as_str() {
             Some("Issue") => Ok(Ok(self.task(found).await?)),
-            Some(_) => Ok(Err(Error::usage(format!(
-                "#{id} in {repository} is a pull request, not an issue"
-            ))
-            .hint("give the number of the issue that it closes"))),
-            None => missing(),
+            Some(_) => Ok(Err(is_a_pull(id, &repository))),
+            None => Ok(Err(missing(id, &repository))),
         }
     }
 
@@ -151,10 +147,6 @@ impl Issues {
     }
 }
 
-fn number(task: &Task) -> u64 {
-    task.id.as_str().parse().expect("an issue's id is its number")
-}
-
 #[async_trait(?Send)]
 impl Provider for Issues {
     async fn find(&self, ids: &[TaskId]) -> Result<Vec<Result<Task>>> {
@@ -216,13 +208,9 @@ impl Provider for Issues {
     }
 
     async fn update(&self, task: &Task, edit: &Edit) -> Result<()> {
-        let mut input = json!({"id": task.handle});
-        for (field, value) in [("title", &edit.title), ("body", &edit.body)] {
-            if let Some(value) = value {
-                body::check_size("the task's text", value)?;
-                input[field] = json!(value);
-            }
-        }
+        body::check_size("the task's text", edit.body.as_deref().unwrap_or_default())?;
+        let mut input = edit.fields(["title", "body"], str::to_owned);
+        input["id"] = json!(task.handle);
         self.github.write_repeatable(Operation::mutation("updateIssue", input)).await.map(drop)
     }
 

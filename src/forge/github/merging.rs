@@ -50,8 +50,7 @@ fn sort_out(pull: &Value, checks: &Checks) -> (Ci, Ci) {
     if all.failed.is_empty() && all.stalled.is_empty() {
         all.running.append(&mut names);
     }
-    let is_explained = [&all.running, &all.failed, &all.stalled].iter().any(|it| !it.is_empty());
-    if checks.is_partial && status == "UNSTABLE" && !is_explained {
+    if checks.is_partial && status == "UNSTABLE" && all.has_only_passes() {
         all.stalled.push("a check that the token cannot read has not passed".into());
     } else if checks.is_partial && status == "CLEAN" && all.is_empty() && has_rollup(pull) {
         all.passed.push("checks that the token cannot read".into());
@@ -65,15 +64,14 @@ fn has_rollup(pull: &Value) -> bool {
 
 fn prospect(pull: &Value, all: &Ci, required: &Ci) -> Prospect {
     let status = pull["mergeStateStatus"].as_str().unwrap_or("UNKNOWN");
+    if pull["isDraft"] == true {
+        return Prospect::Blocked("it is a draft".into());
+    }
+    // Even where the user is allowed to bypass the rules.
+    if let Some(failure) = Prospect::of_required_failure(required) {
+        return failure;
+    }
     match (status, pull["reviewDecision"].as_str()) {
-        _ if pull["isDraft"] == true => Prospect::Blocked("it is a draft".into()),
-        // Even where the user is allowed to bypass the rules.
-        _ if !required.failed.is_empty() => {
-            Prospect::Failed(format!("the required check {} failed", list(&required.failed)))
-        }
-        _ if !required.stalled.is_empty() => {
-            Prospect::Failed(format!("the required check {}", required.stalled.join(", and ")))
-        }
         (_, Some("REVIEW_REQUIRED")) => Prospect::Blocked("it needs an approving review".into()),
         (_, Some("CHANGES_REQUESTED")) => {
             Prospect::Blocked("a reviewer has requested changes".into())

@@ -54,16 +54,20 @@ pub(super) fn pull(pull: &Value) -> Result<Pull> {
     })
 }
 
+/// Whether a pull request is wanted with [`Pull::comments`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Comments {
+    With,
+    Without,
+}
+
 impl Github {
     pub(super) fn in_pull(&self, number: u64, selection: &str) -> Operation {
         self.numbered(number, &format!("pullRequest(number: $number) {{ {selection} }}"))
     }
 
-    pub(super) async fn find_pull(
-        &self,
-        branch: &str,
-        with_comments: bool,
-    ) -> Result<Option<Pull>> {
+    pub(super) async fn find_pull(&self, branch: &str, comments: Comments) -> Result<Option<Pull>> {
+        let with_comments = comments == Comments::With;
         // One that came with its issue has no comments, which matter only once it is ready.
         let mentioned = self.mentions.borrow_mut().take(branch);
         if let Some(pull) = mentioned.filter(|it| !with_comments || it.is_draft || !it.is_open()) {

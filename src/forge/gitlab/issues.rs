@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use super::requests::{BLIND, Request};
 use super::{Gitlab, escape, notes};
 use crate::error::Result;
-use crate::forge::issues::{self, Bare, IssueCalls, has_label};
+use crate::forge::issues::{self, Bare, IssueCalls};
 use crate::forge::{Comment, PullState, pulse};
-use crate::tasks::{Closing, Edit, Filter, NewTask, Proposal, Pulse, Task};
+use crate::tasks::{Closing, Edit, Filter, NewTask, Proposal, Pulse, Task, has_label};
 
 #[derive(Deserialize)]
 struct Issue {
@@ -94,8 +94,7 @@ impl Gitlab {
     }
 
     async fn change_issue(&self, number: u64, changes: Value) -> Result<()> {
-        self.rest
-            .change(Method::PUT, &self.issue_path(number, ""), &changes).await
+        self.rest.change(Method::PUT, &self.issue_path(number, ""), &changes).await
     }
 }
 
@@ -200,12 +199,7 @@ impl IssueCalls for Gitlab {
     }
 
     async fn send_edit(&self, number: u64, edit: &Edit) -> Result<()> {
-        let fields = [
-            ("title", edit.title.clone()),
-            ("description", edit.body.as_deref().map(escape::outgoing)),
-        ];
-        let given = fields.into_iter().filter_map(|(name, value)| Some((name, value?)));
-        self.change_issue(number, given.collect()).await
+        self.change_issue(number, edit.fields(["title", "description"], escape::outgoing)).await
     }
 
     async fn send_issue_comment(&self, number: u64, text: &str) -> Result<()> {

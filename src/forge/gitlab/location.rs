@@ -57,7 +57,9 @@ impl Location {
     /// A token from the environment or, failing that, from `glab`'s login.
     pub(super) async fn token(&self) -> Result<String> {
         for name in TOKENS {
-            if !self.is_foreign && let Some(token) = token_in(name)? {
+            if !self.is_foreign
+                && let Some(token) = token_in(name)?
+            {
                 return Ok(token);
             }
         }

@@ -65,7 +65,9 @@ impl Gitlab {
         if ci.is_empty() && requires_ci && request.detailed_merge_status != "mergeable" {
             ci.running.push("pipeline".into());
         }
-        if let Some(base) = base.filter(|_| ci.is_empty()) {
+        if ci.is_empty()
+            && let Some(base) = base
+        {
             ci.runs_on_base = self.has_pipeline(base).await?;
         }
         Ok(Standing {

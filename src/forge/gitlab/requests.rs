@@ -153,7 +153,6 @@ impl Gitlab {
             escape::outgoing,
         );
         let Some(changes) = changes else { return Ok(()) };
-        self.rest
-            .change(Method::PUT, &self.request_path(pull.number, ""), &changes).await
+        self.rest.change(Method::PUT, &self.request_path(pull.number, ""), &changes).await
     }
 }

@@ -119,8 +119,7 @@ impl Jira {
         if reason.is_some_and(|it| it.contains("FAILED") || it.contains("DENIED")) {
             return Err(Error::usage("Jira does not accept the token").hint(&self.advice));
         }
-        let general =
-            web::entries(&reply.body["errorMessages"]).filter_map(Value::as_str);
+        let general = web::entries(&reply.body["errorMessages"]).filter_map(Value::as_str);
         let fields = reply.body["errors"].as_object().into_iter().flatten();
         let fields =
             fields.map(|(field, why)| format!("{field}: {}", why.as_str().unwrap_or_default()));

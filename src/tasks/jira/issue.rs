@@ -132,15 +132,15 @@ impl Jira {
         })
     }
 
-    pub(super) async fn to_comment(&self, task: &Task, said: Said) -> Result<Comment> {
-        let user = said.author.unwrap_or_default();
+    pub(super) async fn to_comment(&self, task: &Task, raw: RawComment) -> Result<Comment> {
+        let user = raw.author.unwrap_or_default();
         let kind = if user.account_type == "app" { AuthorKind::App } else { AuthorKind::Person };
         Ok(Comment {
-            url: format!("{}/browse/{}?focusedCommentId={}", self.site, task.id, said.id),
-            id: said.id,
-            body: adf::markdown(&said.body),
-            created_at: said.created,
-            updated_at: said.updated,
+            url: format!("{}/browse/{}?focusedCommentId={}", self.site, task.id, raw.id),
+            id: raw.id,
+            body: adf::markdown(&raw.body),
+            created_at: raw.created,
+            updated_at: raw.updated,
             is_by_member: self.is_member(&user).await?,
             is_by_token: user.account_id == self.account().await?,
             author: Some(Author { login: user.display_name, kind }),
@@ -150,7 +150,7 @@ impl Jira {
 }
 
 #[derive(Deserialize)]
-pub struct Said {
+pub struct RawComment {
     pub id: String,
     pub body: Value,
     pub author: Option<User>,

@@ -13,7 +13,7 @@ use wade_cache::Digest;
 
 use super::adf;
 use super::client::{Jira, PROPERTY, quoted};
-use super::issue::{Change, Issue, IssueType, Said};
+use super::issue::{Change, Issue, IssueType, RawComment};
 use crate::comment::{Comment, marked};
 use crate::error::{Cause, Error, Result};
 use crate::rest::segment;
@@ -34,13 +34,13 @@ fn label(name: &str) -> String {
 }
 
 impl Jira {
-    fn labelled(&self, name: &str, open: bool, closed: bool) -> String {
-        let state = match (open, closed) {
+    fn labelled(&self, filter: &Filter) -> String {
+        let state = match (filter.open, filter.closed) {
             (true, false) => " AND statusCategory != Done",
             (false, true) => " AND statusCategory = Done",
             _ => "",
         };
-        let (project, name) = (quoted(&self.project), quoted(&label(name)));
+        let (project, name) = (quoted(&self.project), quoted(&label(&filter.label)));
         format!("project = {project} AND labels = {name}{state} ORDER BY created ASC")
     }
 
@@ -93,7 +93,7 @@ impl Jira {
             .next("wade task list"))
     }
 
-    async fn said(&self, task: &Task) -> Result<Vec<Said>> {
+    async fn raw_comments(&self, task: &Task) -> Result<Vec<RawComment>> {
         self.entries(&format!("issue/{}/comment", task.handle), "comments").await
     }
 }
@@ -133,7 +133,7 @@ impl Provider for Jira {
     }
 
     async fn list(&self, filter: &Filter) -> Result<Vec<Task>> {
-        let jql = self.labelled(&filter.label, filter.open, filter.closed);
+        let jql = self.labelled(filter);
         let mut issues: Vec<Issue> = self.search(&jql, Issue::FIELDS).await?;
         if issues.is_empty() {
             self.account().await?;
@@ -184,8 +184,8 @@ impl Provider for Jira {
 
     async fn comments(&self, task: &Task) -> Result<Vec<Comment>> {
         let mut comments = Vec::new();
-        for said in self.said(task).await? {
-            comments.push(self.to_comment(task, said).await?);
+        for raw in self.raw_comments(task).await? {
+            comments.push(self.to_comment(task, raw).await?);
         }
         Ok(comments)
     }
@@ -196,11 +196,9 @@ impl Provider for Jira {
         let internal = json!({"key": "sd.public.comment", "value": {"internal": true}});
         let body = json!({"body": document, "properties": [internal]});
         let copies = async || {
-            let said = self.said(task).await?;
+            let raw = self.raw_comments(task).await?;
             Ok::<_, Error>(
-                said.iter()
-                    .filter(|it| adf::markdown(&it.body) == adf::markdown(&document))
-                    .count(),
+                raw.iter().filter(|it| adf::markdown(&it.body) == adf::markdown(&document)).count(),
             )
         };
         let (before, path) = (copies().await?, format!("issue/{}/comment", task.handle));
@@ -219,7 +217,7 @@ impl Provider for Jira {
         for label in labels {
             // What a search says of a known issue may be out of date.
             let listed: Vec<Issue> =
-                self.search(&self.labelled(label, true, false), "status,updated").await?;
+                self.search(&self.labelled(&Filter::open_with(label)), "status,updated").await?;
             found.extend(listed.into_iter().filter(|issue| !ids.contains(&issue.id)));
         }
         let pulse = |issue: &Issue| {

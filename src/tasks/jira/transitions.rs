@@ -50,19 +50,15 @@ impl Jira {
                 .iter()
                 .filter(|it| it.to.state() == TaskState::InProgress)
                 .min_by_key(is_aside);
-            match &self.names.start_status {
+            let chosen = match &self.names.start_status {
                 Some(name) => {
-                    self.take(
-                        task,
-                        named(&offered, name).ok_or_else(|| no_way(task, name, &offered))?,
-                        None,
-                    )
-                    .await
+                    Some(named(&offered, name).ok_or_else(|| no_way(task, name, &offered))?)
                 }
-                None => match usual {
-                    Some(transition) => self.take(task, transition, None).await,
-                    None => Ok(()),
-                },
+                None => usual,
+            };
+            match chosen {
+                Some(transition) => self.take(task, transition, None).await,
+                None => Ok(()),
             }
         })
         .await
@@ -71,7 +67,7 @@ impl Jira {
     /// Moves an issue to a status that is done, by way of one in progress if it must.
     pub(super) async fn finish(&self, task: &Task, closing: Closing) -> Result<()> {
         let is_dropped = closing == Closing::NotPlanned;
-        let name = self.names.done_status.as_deref().filter(|_| !is_dropped);
+        let name = if is_dropped { None } else { self.names.done_status.as_deref() };
         // A move cannot be repeated, so each try looks first.
         let attempt = async || {
             if self.state(task).await? == TaskState::Closed {

@@ -196,8 +196,7 @@ impl Linear {
 }
 
 fn is_limited(reply: &Reply) -> bool {
-    reply.is_limited()
-        || reply.body["errors"][0]["extensions"]["code"] == "RATELIMITED"
+    reply.is_limited() || reply.body["errors"][0]["extensions"]["code"] == "RATELIMITED"
 }
 
 /// Seconds to wait. Linear gives the time of a limit's reset in milliseconds.

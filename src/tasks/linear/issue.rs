@@ -8,7 +8,7 @@ use super::client::{Linear, Page};
 use super::operations::{ISSUE, MORE_CHILDREN, MORE_LABELS, MORE_RELATIONS};
 use crate::comment::{Author, AuthorKind, Comment};
 use crate::error::{Error, Result};
-use crate::tasks::{Closing, Task, TaskId, TaskState, rich_text};
+use crate::tasks::{Closing, Task, TaskId, TaskState, has_label, rich_text};
 
 /// The types of the states in which an issue is over.
 pub const FINISHED: [&str; 3] = ["completed", "canceled", "duplicate"];
@@ -141,7 +141,7 @@ impl Issue {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Said {
+pub struct RawComment {
     id: String,
     body: String,
     url: String,
@@ -162,10 +162,10 @@ pub struct User {
     app: bool,
 }
 
-impl From<Said> for Comment {
-    fn from(said: Said) -> Self {
-        let is_relayed = said.external_user.is_some() || said.bot_actor.is_some();
-        let own = said.user.as_ref().filter(|_| said.external_user.is_none());
+impl From<RawComment> for Comment {
+    fn from(raw: RawComment) -> Self {
+        let is_relayed = raw.external_user.is_some() || raw.bot_actor.is_some();
+        let own = raw.user.as_ref().filter(|_| raw.external_user.is_none());
         let author = |user: &User| Author {
             login: user.display_name.clone(),
             kind: if user.app { AuthorKind::App } else { AuthorKind::Person },
@@ -173,12 +173,12 @@ impl From<Said> for Comment {
         Self {
             is_by_member: !is_relayed && own.is_some_and(|user| !user.guest && !user.app),
             is_by_token: own.is_some_and(|user| user.is_me),
-            author: said.external_user.as_ref().or(own).map(author),
-            body: rich_text::with_hidden_markers(&said.body),
-            id: said.id,
-            url: said.url,
-            created_at: said.created_at,
-            updated_at: said.updated_at,
+            author: raw.external_user.as_ref().or(own).map(author),
+            body: rich_text::with_hidden_markers(&raw.body),
+            id: raw.id,
+            url: raw.url,
+            created_at: raw.created_at,
+            updated_at: raw.updated_at,
             ..Self::default()
         }
     }
@@ -206,7 +206,7 @@ struct LabelName {
 impl Change {
     pub fn adds_one_of(&self, labels: &[String]) -> bool {
         let mut added = self.added_labels.iter().flatten();
-        added.any(|label| labels.iter().any(|it| it.eq_ignore_ascii_case(&label.name)))
+        added.any(|label| has_label(labels, &label.name))
     }
 
     /// A guest who changed the text with it.

@@ -8,14 +8,15 @@ use uuid::Uuid;
 use wade_cache::Digest;
 
 use super::client::{Linear, State};
-use super::issue::{Change, FINISHED, Issue, Said};
+use super::issue::{Change, FINISHED, Issue, RawComment};
 use super::operations::{
     COMMENT, COMMENTS, CREATE, CREATE_COMMENT, HISTORY, ISSUES, PULSES, UPDATE,
 };
 use crate::comment::{Comment, marked};
 use crate::error::{Error, Result};
 use crate::tasks::{
-    Closing, Edit, Filter, IN_PROGRESS, NewTask, Provider, Pulse, Task, TaskId, rich_text,
+    Closing, Edit, Filter, IN_PROGRESS, NewTask, Provider, Pulse, Task, TaskId, has_label,
+    rich_text,
 };
 use crate::web::{exactly_once, repeatable};
 
@@ -27,14 +28,14 @@ impl Linear {
         try_join_all(issues.into_iter().map(|issue| self.whole(issue))).await
     }
 
-    /// The filter for the configured team's issues that have `label`.
-    fn labelled(&self, label: &str, open: bool, closed: bool) -> Value {
+    /// The filter for the configured team's issues that fit `filter`.
+    fn labelled(&self, Filter { label, open, closed, .. }: &Filter) -> Value {
         let mut all = vec![
             json!({"team": {"key": {"eqIgnoreCase": self.team}}}),
             json!({"labels": {"some": {"name": {"eqIgnoreCase": label}}}}),
         ];
         if open != closed {
-            let is = if open { "nin" } else { "in" };
+            let is = if *open { "nin" } else { "in" };
             all.push(json!({"state": {"type": {is: FINISHED}}}));
         }
         json!({"and": all})
@@ -54,8 +55,7 @@ impl Linear {
         let labels = &issue.labels.nodes;
         let mut add = add.to_vec();
         add.retain(|name| !labels.iter().any(|label| label.name.eq_ignore_ascii_case(name)));
-        let removed =
-            labels.iter().filter(|it| remove.iter().any(|name| it.name.eq_ignore_ascii_case(name)));
+        let removed = labels.iter().filter(|it| has_label(remove, &it.name));
         Ok(json!({
             "addedLabelIds": self.label_ids(&issue.team.key, &add).await?,
             "removedLabelIds": Vec::from_iter(removed.map(|label| &label.id)),
@@ -120,7 +120,7 @@ impl Provider for Linear {
     }
 
     async fn list(&self, filter: &Filter) -> Result<Vec<Task>> {
-        let issues = self.issues(self.labelled(&filter.label, filter.open, filter.closed)).await?;
+        let issues = self.issues(self.labelled(filter)).await?;
         if issues.is_empty() {
             self.team(&self.team).await?;
         }
@@ -142,17 +142,14 @@ impl Provider for Linear {
     }
 
     async fn update(&self, task: &Task, edit: &Edit) -> Result<()> {
-        let description = edit.body.as_deref().map(rich_text::with_visible_markers);
-        let fields = [("title", edit.title.clone()), ("description", description)];
-        let input: Value =
-            fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+        let input = edit.fields(["title", "description"], rich_text::with_visible_markers);
         repeatable(|| self.change(task, input.clone())).await
     }
 
     async fn comments(&self, task: &Task) -> Result<Vec<Comment>> {
-        let said: Vec<Said> =
+        let raw: Vec<RawComment> =
             self.all(COMMENTS, json!({"id": task.handle}), "/issue/comments").await?;
-        let mut comments: Vec<_> = said.into_iter().rev().map(Comment::from).collect();
+        let mut comments: Vec<_> = raw.into_iter().rev().map(Comment::from).collect();
         comments.sort_by_key(|comment| comment.created_at);
         Ok(comments)
     }
@@ -169,7 +166,8 @@ impl Provider for Linear {
     }
 
     async fn pulses(&self, tasks: &[&Task], labels: &[String]) -> Result<Vec<Pulse>> {
-        let mut filters: Vec<_> = labels.iter().map(|it| self.labelled(it, true, false)).collect();
+        let mut filters: Vec<_> =
+            labels.iter().map(|it| self.labelled(&Filter::open_with(it))).collect();
         filters.push(json!({"id": {"in": Vec::from_iter(tasks.iter().map(|task| &task.handle))}}));
         let found: Vec<Value> =
             self.all(PULSES, json!({"filter": {"or": filters}}), "/issues").await?;
