@@ -50,14 +50,13 @@ impl Gitea {
                 "admin user create --username {name} --email {name}@example.test {admin} --random-password \
                  --must-change-password=false --access-token --access-token-name test --access-token-scopes all"
             ));
-            let line = said.lines().find(|line| line.to_lowercase().contains("token")).unwrap();
-            (name, line.rsplit(' ').next().unwrap().to_owned())
+            (name, token_in(&said))
         };
         let mut tokens = HashMap::from(USERS.map(add_user));
         let reading = run(
             "admin user generate-access-token --username wade --scopes read:repository,read:issue --raw",
         );
-        tokens.insert(READING, reading.split_whitespace().last().unwrap().into());
+        tokens.insert(READING, token_in(&reading));
         let keep = r#"gitea --config app.ini web >web.log 2>&1 & read -r _; kill -KILL $!; wait; rm -rf "$HOME""#;
         let mut keeper = shell(&folder, user.trim(), keep);
         let keeper = keeper
@@ -108,6 +107,12 @@ impl Gitea {
         assert!(status < 300, "{method} {path}: {status} {reply}");
         reply
     }
+}
+
+/// On a busy machine, Gitea prints warnings of slow queries around it.
+fn token_in(output: &str) -> String {
+    let is_token = |word: &&str| word.len() == 40 && word.bytes().all(|it| it.is_ascii_hexdigit());
+    output.split_whitespace().find(is_token).expect(output).to_owned()
 }
 
 fn shell(folder: &Path, user: &str, script: &str) -> Command {
