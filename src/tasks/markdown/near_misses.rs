@@ -26,7 +26,10 @@ pub fn warnings(document: &Document) -> Vec<String> {
         if is_in_metadata {
             found.extend(unread_state(words).map(|message| (offset, message)));
             is_in_metadata = !words.contains("-->");
-        } else if document::heading(words).is_none() && looks_like_a_heading(words) {
+        } else if words.starts_with('#')
+            && document::heading(words).is_none()
+            && looks_like_a_heading(words)
+        {
             let words = crate::text::start_of(words, 60);
             found.push((offset, format!("`{words}` starts no task; write `## #NUMBER title`")));
         }
@@ -60,12 +63,13 @@ fn looks_like_a_heading(line: &str) -> bool {
         )
         .expect("the pattern is valid")
     });
-    line.starts_with('#') && HEADING.is_match(&line.replace(char::is_whitespace, " "))
+    HEADING.is_match(&line.replace(char::is_whitespace, " "))
 }
 
 /// What is wrong with a line of metadata that is meant to give the state.
 fn unread_state(line: &str) -> Option<String> {
-    let line = line.trim_start_matches("<!--").trim_end_matches("-->").trim();
+    let line = line.strip_prefix("<!--").unwrap_or(line);
+    let line = line.strip_suffix("-->").unwrap_or(line).trim();
     let line = line.strip_prefix("wade").unwrap_or(line).trim_start();
     let (name, value) = line.split_once([':', '='])?;
     let (name, value) = (name.trim(), value.trim());
