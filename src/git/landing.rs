@@ -1,5 +1,8 @@
 //! Whether a branch's work is on its base.
 
+use std::path::PathBuf;
+use std::rc::Rc;
+
 use super::{Commit, CommitId, Entry, FileChange, Repo};
 use crate::error::Result;
 
@@ -64,7 +67,12 @@ impl Repo {
         if changes.is_empty() {
             return Ok(None);
         }
-        for commit in self.commits_beyond(&[base], &[fork])? {
+        let is_changed = |path: &PathBuf| changes.binary_search_by(|it| it.path.cmp(path)).is_ok();
+        for id in self.commits_between(fork, base)?.into_iter().rev() {
+            if !self.touched_by(id)?.iter().any(is_changed) {
+                continue;
+            }
+            let commit = self.read_commit(id)?;
             if self.shows(commit.id, &changes, |change| change.new)? {
                 return Ok(Some(commit.id));
             }
@@ -77,6 +85,17 @@ impl Repo {
             }
         }
         Ok(None)
+    }
+
+    fn touched_by(&self, id: CommitId) -> Result<Rc<[PathBuf]>> {
+        self.touched.get(id, || {
+            match self.parents(id)?.first().filter(|&&it| self.has_commit(it)) {
+                Some(&parent) => {
+                    Ok(self.changes(parent, id)?.into_iter().map(|it| it.path).collect())
+                }
+                None => Ok(self.files(id)?.into_iter().map(|(path, _)| path).collect()),
+            }
+        })
     }
 
     /// Whether `commit` has this side of every change.

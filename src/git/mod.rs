@@ -16,6 +16,7 @@ mod landing;
 mod later;
 pub mod locks;
 mod main_branch;
+mod memo;
 mod merge;
 mod mirroring;
 mod objects;

@@ -3,9 +3,11 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use git2::{ErrorCode, Repository, RepositoryOpenFlags, Sort};
 
+use super::memo::Memo;
 use super::pin::Pin;
 use super::{Checkout, CommitId, Git, TreeId};
 use crate::error::{Error, Result};
@@ -23,6 +25,10 @@ pub struct Repo {
     pub main: Checkout,
     /// The checkout that wade was started in.
     pub here: Checkout,
+    /// The merge base of each pair, if it has one.
+    forks: Memo<(CommitId, CommitId), Option<CommitId>>,
+    /// The paths that each commit changes against its first parent.
+    pub(super) touched: Memo<CommitId, Rc<[PathBuf]>>,
 }
 
 impl Repo {
@@ -55,7 +61,16 @@ impl Repo {
             Some(main) => main,
             None => main_of_bare(&inner)?,
         };
-        Ok(Self { inner, linked, common, here: here.unwrap_or_else(|| main.clone()), main })
+        let here = here.unwrap_or_else(|| main.clone());
+        Ok(Self {
+            inner,
+            linked,
+            common,
+            main,
+            here,
+            forks: Memo::default(),
+            touched: Memo::default(),
+        })
     }
 
     /// Notes where the main checkout is, if its git directory is elsewhere and so cannot tell.
@@ -133,12 +148,24 @@ impl Repo {
 
     /// Whether `commit` is `tip` or one of its ancestors.
     pub fn contains(&self, tip: CommitId, commit: CommitId) -> Result<bool> {
-        Ok(tip == commit
-            || (self.has_commit(commit) && self.inner.graph_descendant_of(tip.0, commit.0)?))
+        if tip == commit || !self.has_commit(commit) {
+            return Ok(tip == commit);
+        }
+        self.inner.find_commit(tip.0)?;
+        Ok(self.fork(tip, commit)? == Some(commit))
+    }
+
+    fn fork(&self, one: CommitId, other: CommitId) -> Result<Option<CommitId>> {
+        // A fetch may yet bring a commit that is missing, so that is not remembered.
+        if !self.has_commit(one) || !self.has_commit(other) {
+            return Ok(None);
+        }
+        let work_out = || Ok(absent(self.inner.merge_base(one.0, other.0))?.map(CommitId));
+        self.forks.get((one, other), work_out)
     }
 
     pub fn merge_base(&self, one: CommitId, other: CommitId) -> Result<CommitId> {
-        absent(self.inner.merge_base(one.0, other.0))?.map(CommitId).ok_or_else(|| {
+        self.fork(one, other)?.ok_or_else(|| {
             let error = Error::failed(format!(
                 "commits {} and {} share no history",
                 one.short(),
