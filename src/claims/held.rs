@@ -4,9 +4,11 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use tokio::sync::{Mutex, Notify};
+use tokio::time::Instant;
 use wade_graph::CancellationToken;
 
 use super::lease::{Lease, TERM};
@@ -21,6 +23,8 @@ use crate::tasks::TaskId;
 const AT_ONCE: usize = 100;
 /// How often a write starts over because the ref is not where it was thought to be.
 const TRIES: u32 = 4;
+/// How long the claim of a task that has ended may stay while the run goes on.
+const LONGEST_REST: Duration = Duration::from_secs(10);
 
 pub struct Claims {
     project: Rc<Project>,
@@ -93,6 +97,13 @@ impl Claims {
         if matches!(*state, State::Lost) { Err(lost()) } else { Ok(()) }
     }
 
+    /// Whether [`Claims::take`] would have to ask the remote.
+    pub fn is_free(&self, id: &TaskId) -> bool {
+        let is_free =
+            |entry: Rc<Entry>| entry.state.try_lock().is_ok_and(|it| matches!(*it, State::Free));
+        self.entry(id).is_some_and(|(entry, _)| is_free(entry))
+    }
+
     /// Like [`Claims::take`], and makes sure that nobody has taken the task over since.
     pub async fn confirm(&self, id: &TaskId) -> Result<()> {
         if let Some((entry, remote)) = self.entry(id) {
@@ -129,28 +140,32 @@ impl Claims {
 
     /// Keeps the claims alive while `work` runs, and gives each back, after Ctrl-C too.
     pub async fn during<T>(&self, work: impl Future<Output = T>) -> T {
-        let is_over = Cell::new(false);
+        let over = CancellationToken::new();
         let work = async {
             let result = work.await;
             self.tasks.borrow().values().for_each(|entry| entry.has_ended.set(true));
-            is_over.set(true);
+            over.cancel();
             self.news.notify_one();
             result
         };
         let upkeep = async {
-            let mut renewal = tokio::time::Instant::now() + TERM / 5;
+            let mut renewal = Instant::now() + TERM / 5;
             loop {
                 let is_due = tokio::time::timeout_at(renewal, self.news.notified()).await.is_err();
                 if is_due {
-                    renewal = tokio::time::Instant::now() + TERM / 5;
+                    renewal = Instant::now() + TERM / 5;
                 }
-                let is_last = is_over.get();
-                let mut tasks = Vec::from_iter(self.tasks.borrow().clone());
-                tasks.retain(|(_, entry)| is_due || entry.has_ended.get());
+                let is_last = over.is_cancelled();
+                let mut tasks = self.tasks.borrow().clone();
+                tasks.retain(|_, entry| is_due || entry.has_ended.get());
+                let began = Instant::now();
                 join_all(tasks.iter().map(|(id, entry)| self.keep_up(id, entry))).await;
                 if is_last {
                     break;
                 }
+                // Nothing waits for a release, so a busy run sends many in one push.
+                let rest = (began.elapsed() * 20).min(LONGEST_REST);
+                over.run_until_cancelled(tokio::time::sleep(rest)).await;
             }
         };
         futures_util::join!(work, upkeep).0

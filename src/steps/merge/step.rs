@@ -51,7 +51,14 @@ impl Step for Merge {
             _ => squash::push(act, &pushed.gated).await.map(|()| false),
         };
         // Either way the base may have moved, and the next task must see it as it is.
-        let fetched = branches.fetch(act.project(), [&base.name], act.cancel()).await;
+        // A push of wade's own has shown that already.
+        let is_known = landed.is_ok()
+            && pushed.pull.is_none()
+            && branches.base(act.repo(), &base.name)? != base.commit;
+        let mut fetched = Ok(());
+        if !is_known {
+            fetched = branches.fetch(act.project(), [&base.name], act.cancel()).await;
+        }
         if let Err(error) = landed.clone() {
             // A forge says so when the base moves under a merge. A plain remote only refuses the push.
             let has_moved = pushed.pull.is_none()

@@ -7,6 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+use futures_util::future::join_all;
 use tokio::sync::Notify;
 use wade_graph::CancellationToken;
 
@@ -185,12 +186,9 @@ impl Train {
         let is_ready = services.forge.is_none()
             || pull.as_ref().is_some_and(|it| it.is_open() && !it.is_draft);
         let tip = repo.branch(branch)?.or(branches.remote_tip(repo, branch)?);
-        let Some(tip) =
-            tip.filter(|_| is_ready && task.state != TaskState::Closed && record.attempt.is_none())
-        else {
-            return Ok(Outlook::Unknown);
-        };
-        if !self.looks_ahead() || car.parents.iter().any(is_held_up) {
+        let Some(tip) = tip else { return Ok(Outlook::Unknown) };
+        let may_land = is_ready && task.state != TaskState::Closed && record.attempt.is_none();
+        if !may_land || !self.looks_ahead() || car.parents.iter().any(is_held_up) {
             return Ok(Outlook::Unknown);
         }
         let mut squashed = Vec::new();
@@ -207,11 +205,26 @@ impl Train {
     pub async fn turn(&self, at: usize, seat: &Seat) -> Result<bool> {
         while !seat.token.is_cancelled() {
             if self.place(at) == Some(0) {
-                return self.halt.borrow().clone().map_or(Ok(true), Err);
+                self.halt.borrow().clone().map_or(Ok(()), Err)?;
+                self.claim_ahead(at).await;
+                return Ok(true);
             }
             self.changed(at).await?;
         }
         if self.batch.run.cancel.is_cancelled() { Err(Error::interrupted()) } else { Ok(false) }
+    }
+
+    /// Claims in one push all that are about to land. A claim that fails does so again in its turn.
+    async fn claim_ahead(&self, front: usize) {
+        let (claims, id) = (&self.batch.claims, |at: usize| &self.cars[at].located.task.id);
+        let will_land = |&at: &usize| {
+            matches!(*self.cars[at].seat.borrow(), Some(Seat { outlook: Outlook::Merges(_), .. }))
+        };
+        if will_land(&front) && claims.is_free(id(front)) {
+            let coming: Vec<_> =
+                self.line.borrow().iter().copied().take(self.reach).filter(will_land).collect();
+            join_all(coming.into_iter().map(|at| claims.take(id(at)))).await;
+        }
     }
 
     /// Whether the car may leave the front for its trouble: once, and only if that lets another land.
