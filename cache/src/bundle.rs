@@ -10,6 +10,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, SystemTime};
 
 use rayon::prelude::*;
@@ -33,6 +34,8 @@ pub struct Bundles {
 pub struct Bundle {
     file: File,
     entries: Vec<Entry>,
+    /// The permissions that a new file has been seen to get, whatever the umask.
+    unmasked: AtomicU32,
 }
 
 struct Entry {
@@ -69,7 +72,7 @@ impl Bundles {
             return None;
         }
         file.set_modified(SystemTime::now()).ok();
-        Some(Bundle { entries: read_entries(&file).ok()?, file })
+        Some(Bundle { entries: read_entries(&file).ok()?, file, unmasked: AtomicU32::new(0) })
     }
 
     /// Deletes the bundles not used within `keep`, and the least recently used past `most_bytes`.
@@ -194,7 +197,11 @@ impl Bundle {
             file.write_all(&buffer)?;
             done += buffer.len() as u64;
         }
-        file.set_permissions(Permissions::from_mode(mode))
+        if mode & !self.unmasked.load(Ordering::Relaxed) != 0 {
+            self.unmasked.fetch_or(file.metadata()?.mode() & PERMISSIONS, Ordering::Relaxed);
+            file.set_permissions(Permissions::from_mode(mode))?;
+        }
+        Ok(())
     }
 }
 

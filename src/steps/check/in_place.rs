@@ -6,6 +6,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use futures_util::join;
 use serde_json::json;
 use tokio::sync::OnceCell;
 use wade_cache::{Digest, Manifest, Receipt};
@@ -219,9 +220,9 @@ impl Place {
             }
         }
         outputs::restore(definition, loaded, root).await?;
-        self.note_outputs(definition, bundle).await?;
+        let (status, noted) = join!(workspace.status(), self.note_outputs(definition, bundle));
         // Those that git does not ignore must not count as the person's.
-        let created = workspace.status().await?.take_created_since(&self.status);
+        let created = noted.and(status)?.take_created_since(&self.status);
         workspace.generated_files()?.update(&HashMap::new(), &created, Maker::Check)
     }
 }
