@@ -18,6 +18,11 @@ impl Changed {
         Self(file.ctime(), file.ctime_nsec())
     }
 
+    /// When its content was last written, which a rename leaves as it is.
+    pub fn written(file: &Metadata) -> Self {
+        Self(file.mtime(), file.mtime_nsec())
+    }
+
     /// `None` if nothing is there. A link is not followed.
     pub fn at(path: &Path) -> Option<Self> {
         path.symlink_metadata().ok().map(|file| Self::of(&file))

@@ -1,6 +1,7 @@
 //! Running the git CLI.
 
 use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
@@ -157,6 +158,13 @@ impl GitCommand<'_> {
     pub async fn run(self) -> Result<()> {
         self.bytes().await.map(drop)
     }
+}
+
+/// The paths of a listing made with `-z` whose records have this `prefix`, without a closing slash.
+pub(super) fn paths(listing: &[u8], prefix: &[u8]) -> Vec<PathBuf> {
+    let records = listing.split(|&byte| byte == 0).filter(|record| !record.is_empty());
+    let names = records.filter_map(|record| record.strip_prefix(prefix));
+    names.map(|name| Path::new(OsStr::from_bytes(name)).components().collect()).collect()
 }
 
 /// All that a command said, less its progress and the error that a confined git gives on every commit.

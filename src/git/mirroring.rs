@@ -3,12 +3,11 @@
 //! A program there can tell git's index to overlook an edit. So these commands go by an index of
 //! their own, which no such program can write, and the worktree only gets a copy.
 
-use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::os::unix::ffi::OsStrExt;
+
 use std::path::{Path, PathBuf};
 
-use super::cli::GitCommand;
+use super::cli::{self, GitCommand};
 use super::{Checkout, CommitId, Git, TreeId, worktrees};
 use crate::error::{Context, Result};
 use crate::files;
@@ -76,8 +75,7 @@ impl Mirroring<'_> {
     /// All that is not tracked, ignored or not. A directory stands for what is in it.
     pub async fn untracked(&self) -> Result<Vec<PathBuf>> {
         let listing = self.query(&["ls-files", "--others", "--directory", "-z"]).bytes().await?;
-        let names = listing.split(|&byte| byte == 0).filter(|name| !name.is_empty());
-        Ok(names.map(|name| Path::new(OsStr::from_bytes(name)).components().collect()).collect())
+        Ok(cli::paths(&listing, b""))
     }
 
     /// The tree that the tracked files show now, if one of them has been changed since the last call.

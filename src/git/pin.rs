@@ -14,7 +14,8 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use wade_cache::Digest;
 
-use super::{Checkout, pointers};
+use super::Checkout;
+use super::pointers::{self, line};
 use crate::error::{Context, Result};
 use crate::files;
 
@@ -70,9 +71,7 @@ impl Pin {
     pub fn mend(&self) -> Result<bool> {
         let Checkout { root, git_dir } = &self.checkout;
         let common = git_dir.ancestors().nth(2).unwrap_or(git_dir);
-        let line = |start: &str, path: &Path| {
-            [start.as_bytes(), path.as_os_str().as_bytes(), b"\n"].concat()
-        };
+
         let mut was_needed = false;
         let mut put = |file: PathBuf, is_right: &dyn Fn() -> bool, text: Vec<u8>| {
             // Reading a pipe would never end, and a link can be made to lead elsewhere later.

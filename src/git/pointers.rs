@@ -20,6 +20,11 @@ pub fn root(git_dir: &Path) -> Option<PathBuf> {
     Some(follow(git_dir, "gitdir", "")?.parent()?.to_owned())
 }
 
+/// The content of a file that leads to `path`.
+pub(super) fn line(prefix: &str, path: &Path) -> Vec<u8> {
+    [prefix.as_bytes(), path.as_os_str().as_bytes(), b"\n"].concat()
+}
+
 fn follow(directory: &Path, name: &str, prefix: &str) -> Option<PathBuf> {
     let bytes = fs::read(directory.join(name)).ok()?;
     let path = bytes.strip_prefix(prefix.as_bytes())?.trim_ascii_end();

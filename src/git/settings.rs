@@ -30,6 +30,10 @@ impl Settings {
         self.get(key).is_some_and(|value| git2::Config::parse_bool(value).unwrap_or(false))
     }
 
+    pub fn signs_commits(&self) -> bool {
+        self.is_on("commit.gpgsign")
+    }
+
     /// Each remote's name with a value of its `variable`, such as `url`.
     pub fn remotes<'a>(&'a self, variable: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
         self.0.iter().filter_map(move |(key, value)| {

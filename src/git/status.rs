@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::{CommitId, Git};
+use super::{CommitId, Git, cli};
 use crate::error::Result;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -122,17 +122,13 @@ impl Git {
     pub async fn ignored(&self) -> Result<Vec<PathBuf>> {
         let args = ["--no-optional-locks", "status", "--porcelain=v2", "-z", "--no-renames"];
         let options = ["--ignored=matching", "--untracked-files=all", "--ignore-submodules=all"];
-        let output = self.query(args).args(options).bytes().await?;
-        let records = output.split(|&byte| byte == 0).filter_map(|it| it.strip_prefix(b"! "));
-        Ok(records.map(|path| Path::new(OsStr::from_bytes(path)).components().collect()).collect())
+        Ok(cli::paths(&self.query(args).args(options).bytes().await?, b"! "))
     }
 
     /// Those of `directories` that git would ignore.
     pub async fn would_ignore(&self, directories: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let names = directories.iter().flat_map(|it| [it.as_os_str().as_bytes(), b"/\0"].concat());
         let query = self.query(["check-ignore", "-z", "--stdin"]).stdin(Vec::from_iter(names));
-        let output = query.output().await?.stdout;
-        let names = output.split(|&byte| byte == 0).filter(|name| !name.is_empty());
-        Ok(names.map(|name| Path::new(OsStr::from_bytes(name)).components().collect()).collect())
+        Ok(cli::paths(&query.output().await?.stdout, b""))
     }
 }

@@ -69,10 +69,8 @@ pub fn stranded(repo: &Repo, root: &Path) -> Option<PathBuf> {
 
 /// Links a [`stranded`] worktree and its git directory again. Hold the repository lock.
 pub fn relink(root: &Path, git_dir: &Path) -> Result<()> {
-    let line =
-        |start: &str, path: &Path| [start.as_bytes(), path.as_os_str().as_bytes(), b"\n"].concat();
-    files::ensure(&git_dir.join("gitdir"), &line("", &root.join(".git")))?;
-    files::ensure(&root.join(".git"), &line("gitdir: ", git_dir)).map(drop)
+    files::ensure(&git_dir.join("gitdir"), &pointers::line("", &root.join(".git")))?;
+    files::ensure(&root.join(".git"), &pointers::line("gitdir: ", git_dir)).map(drop)
 }
 
 /// What a new worktree has checked out.

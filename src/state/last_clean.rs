@@ -6,14 +6,14 @@ use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
+
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
 use super::State;
 use crate::error::{Context, Result};
-use crate::files;
+use crate::files::{self, Changed};
 use crate::git::{Checkout, CommitId};
 
 #[derive(Clone)]
@@ -45,10 +45,8 @@ impl LastClean {
     /// Whether the index, the tracked files and their directories are all older than the note.
     pub fn holds(&self) -> bool {
         let Ok(noted) = fs::metadata(&self.file) else { return false };
-        let is_older = |path: &Path| {
-            let then = (noted.mtime(), noted.mtime_nsec());
-            fs::symlink_metadata(path).is_ok_and(|it| (it.ctime(), it.ctime_nsec()) < then)
-        };
+        let then = Changed::written(&noted);
+        let is_older = |path: &Path| Changed::at(path).is_some_and(|changed| changed < then);
         let (root, index) = (&self.checkout.root, self.checkout.git_dir.join("index"));
         let is_of_commit =
             fs::read_to_string(&self.file).is_ok_and(|text| text == self.commit.to_string());

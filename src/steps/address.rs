@@ -83,7 +83,7 @@ impl Step for Address {
 
     async fn act(&self, act: &mut Act, head: &Head, heard: Addressed) -> Result<Done<Self>> {
         let (mut head, record, agenda) = (head.clone(), act.record(), &heard.agenda);
-        briefing::claim(&head).await?;
+        let talk = Some(briefing::claim(act, &head).await?);
         if record.attempt.is_none() && record.merge.is_none() {
             head.require_clean().await?;
         }
@@ -104,6 +104,7 @@ impl Step for Address {
         act.reset_rounds("threads")?;
         let manifest = agenda.manifest(&remarks, &checks);
         let assignment = Assignment {
+            talk,
             hears: remarks.iter().filter(|it| it.is_by_person).map(|it| it.digest).collect(),
             ..Assignment::new(Role::Address, fixer(act, &head)?, &manifest, values)
         };

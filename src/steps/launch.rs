@@ -93,12 +93,12 @@ impl Step for Launch {
 
     async fn act(&self, act: &mut Act, (head, place): &Self::In, job: Job) -> Result<Done<Self>> {
         let mut head = head.clone();
-        let Job::Implement(assignment) = job else {
+        let Job::Implement(mut assignment) = job else {
             work::conclude(act, &mut head).await?;
             return Ok(Done::again((head, place.clone())));
         };
         preflight::check(act, &head).await?;
-        briefing::claim(&head).await?;
+        assignment.talk = Some(briefing::claim(act, &head).await?);
         let worktree = head.workspace();
         if worktree.checkout.is_merging() {
             return Err(Error::failed("the worktree has an unfinished merge")

@@ -28,7 +28,7 @@ impl Step for CommitRewrite {
     async fn act(&self, act: &mut Act, head: &Head, (): ()) -> Result<Done<Self>> {
         head.require_clean().await?;
         let message = format!("chore: apply what check {} rewrote", self.check);
-        let signs = head.batch.branches.settings.is_on("commit.gpgsign");
+        let signs = head.batch.branches.settings.signs_commits();
         let commit = act.git().commit_tree(self.tree, &[head.commit], &message, signs).await?;
         let git = head.workspace().git()?;
         git.command(["merge", "--quiet", "--ff-only", &commit.to_string()]).run().await?;

@@ -108,7 +108,7 @@ async fn execute(act: &mut Act, head: &Head, script: &Script) -> Result<Option<T
 /// Gives a new worktree a copy of the build directories that a clean checkout has.
 async fn warm(act: &Act, head: &Head) -> Result<()> {
     let (workspace, checkouts) = (head.workspace(), &head.batch.checkouts);
-    let is_confined = workspace.confinement()?.boundary.is_some();
+    let is_confined = workspace.is_confined();
     let mut directories = checkouts.built(head.tree()?, is_confined)?;
     if directories.is_empty() {
         return Ok(());

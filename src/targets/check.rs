@@ -33,7 +33,7 @@ pub async fn run_checks(run: &Rc<Run>, named: &[String], is_clean: bool) -> Resu
         let candidate = Candidate {
             checkouts: Checkouts::new(&limits, &branches.settings),
             commit,
-            is_confined: workspace.confinement()?.boundary.is_some(),
+            is_confined: workspace.is_confined(),
             base: Some(branches.main_branch),
             worktree: Some(workspace),
         };

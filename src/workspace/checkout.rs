@@ -142,13 +142,18 @@ impl Workspace {
         Ok(confinement.hiding(isolation.checkouts.clone()).showing(shown))
     }
 
-    /// The limits on checks, scripts and git.
-    pub fn confinement(&self) -> Result<Confinement> {
-        self.confinement_for(match self.sandbox {
+    /// Whether its checks, its scripts and git have a boundary.
+    pub fn is_confined(&self) -> bool {
+        match self.sandbox {
             Some((Sandbox::Always, _)) => true,
             Some((Sandbox::OnceUntrusted, _)) => self.is_untrusted() && Boundary::probe().is_ok(),
             Some((Sandbox::Never, _)) | None => false,
-        })
+        }
+    }
+
+    /// The limits on checks, scripts and git.
+    pub fn confinement(&self) -> Result<Confinement> {
+        self.confinement_for(self.is_confined())
     }
 
     /// The limits on a child that may change the checkout and commit on its branch.

@@ -81,7 +81,10 @@ pub async fn remove_worktree(
     delete(doomed(root)).await?;
     fs::rename(root, doomed(root)).could_not(format_args!("remove `{}`", root.display()))?;
     fs::remove_dir_all(project.state.checkout_file(checkout, "")).ok();
-    finish_removal(project, root, cancel).await
+    let lock = project.state.lock_repository(cancel).await?;
+    files::remove_tree(&checkout.git_dir)?;
+    drop(lock);
+    delete(doomed(root)).await
 }
 
 /// Drops git's record of a worktree that is no longer at `root`, and what is left of its files.

@@ -1,6 +1,7 @@
 //! The last look before an agent that writes is paid: whether the task is still this clone's, and
 //! what people have said.
 
+use futures_util::try_join;
 use serde_json::Value;
 use wade_cache::Digest;
 
@@ -22,22 +23,30 @@ pub struct Briefing {
 }
 
 /// Claims the task. Its agent may have waited long for a slot, while another clone did the work.
-pub async fn claim(head: &Head) -> Result<()> {
+/// What people have said is read in the same moment, for [`read`].
+pub async fn claim(look: &Look, head: &Head) -> Result<Talk> {
     let (claims, id) = (&head.batch.claims, head.id());
     claims.take(id).await?;
     let has_moved = claims.has_moved(id, &head.branch, head.pushed()?);
-    if futures_util::try_join!(has_moved, marks::refuse_closed(head))?.0 {
+    let (has_moved, (), talk) =
+        try_join!(has_moved, marks::refuse_closed(head), Talk::of(look, head))?;
+    if has_moved {
         return Err(Error::blocked("someone has pushed to its branch since this run began"));
     }
-    Ok(())
+    Ok(talk)
 }
 
 /// `hears` is what the agent gets in its role's own part of the prompt.
-pub async fn read(look: &Look, head: &Head, role: Role, hears: &[Digest]) -> Result<Briefing> {
-    let (talk, journal, question) =
-        (Talk::of(look, head).await?, look.journal(), Question::last(look));
+pub fn read(
+    look: &Look,
+    head: &Head,
+    talk: &Talk,
+    role: Role,
+    hears: &[Digest],
+) -> Result<Briefing> {
+    let (journal, question) = (look.journal(), Question::last(look));
     if role == Role::Implement && journal.last_work().is_none() && !look.run.options.take_over {
-        question::check_none_posted(&head.task, &talk)?;
+        question::check_none_posted(&head.task, talk)?;
     }
     let earlier = journal.heard_at_work();
     let is_taken_in = |said: &&Said| {

@@ -13,10 +13,10 @@ pub async fn check(look: &Look, head: &Head) -> Result<()> {
 async fn ask(look: &Look, head: &Head) -> Result<()> {
     check_prefix(look, head)?;
     check_lfs(look, head)?;
-    if let Some(forge) = head.batch.services.forge.as_ref().filter(|_| !look.run.options.safe) {
-        forge.check_writable().await?;
-    }
     if !look.run.options.safe {
+        if let Some(forge) = &head.batch.services.forge {
+            forge.check_writable().await?;
+        }
         head.batch.services.provider.check().await?;
     }
     if head.batch.branches.settings.has_login_in_remote() {
@@ -29,7 +29,7 @@ async fn ask(look: &Look, head: &Head) -> Result<()> {
         message: "git does not know who you are, so an agent's work could not be committed".into(),
         ..error.next("git config --global user.name NAME && git config --global user.email EMAIL")
     })?;
-    if head.batch.branches.settings.is_on("commit.gpgsign") {
+    if head.batch.branches.settings.signs_commits() {
         let tree = head.tree()?;
         git.commit_tree(tree, &[], "A trial of the signing key", true).await.map_err(|error| {
             Error {

@@ -21,6 +21,7 @@ use crate::state::{Attempt, Trouble};
 use crate::steps::hooks;
 use crate::steps::shared::neighbours::Neighbours;
 use crate::steps::shared::question::Question;
+use crate::steps::shared::talk::Talk;
 use crate::steps::shared::{commit, merging, pull_text, repair};
 use crate::steps::values::Head;
 use crate::tasks::naming;
@@ -40,6 +41,8 @@ pub struct Assignment {
     pub hears: Vec<Digest>,
     /// Whether it takes up an attempt of its kind that is on record.
     pub continues: bool,
+    /// The comments, if they have been read just now.
+    pub talk: Option<Talk>,
 }
 
 impl Assignment {
@@ -52,15 +55,21 @@ impl Assignment {
             troubles: Vec::new(),
             hears: Vec::new(),
             continues: true,
+            talk: None,
         }
     }
 }
 
 /// Has the agent work, commits what it leaves, and journals the result.
 pub async fn perform(act: &mut Act, head: &mut Head, assignment: Assignment) -> Result<()> {
-    let Assignment { role, agent, manifest, mut values, troubles, hears, continues } = assignment;
+    let Assignment { role, agent, manifest, mut values, troubles, hears, continues, talk } =
+        assignment;
     preflight::check(act, head).await?;
-    let Briefing { comments, heard, told } = briefing::read(act, head, role, &hears).await?;
+    let talk = match talk {
+        Some(talk) => talk,
+        None => Talk::of(act, head).await?,
+    };
+    let Briefing { comments, heard, told } = briefing::read(act, head, &talk, role, &hears)?;
     values["comments"] = comments;
     let mut attempt = Attempt {
         manifest,
@@ -120,7 +129,7 @@ async fn turn(
     values["minutes"] = headless::time_limit(agent).as_secs().div_ceil(60).into();
     values["asked"] = Question::last(act).map(|it| it.stop.words().to_owned()).into();
     let prompt = Prompt { role, skills: prompt::skills(act, head, role, &[])?, values };
-    let neighbours = Neighbours::of(act.repo(), &head.branch)?;
+    let neighbours = Neighbours::of(head)?;
     let turn = headless::run(act, head, agent, &prompt, None).await;
     neighbours.protect(act, head).await;
     let turn = turn.and_then(|turn| turn.succeeded(act, head, agent));

@@ -52,11 +52,11 @@ pub struct Candidate {
 impl Candidate {
     pub fn of(head: &Head) -> Result<Self> {
         let is_tip = head.batch.run.project.repo.branch(&head.branch)? == Some(head.commit);
-        let confinement = head.workspace.as_ref().map(Workspace::confinement).transpose()?;
+
         Ok(Self {
             checkouts: head.batch.checkouts.clone(),
             commit: head.commit,
-            is_confined: confinement.is_none_or(|it| it.boundary.is_some()),
+            is_confined: head.workspace.as_ref().is_none_or(Workspace::is_confined),
             base: Some(head.base.name.clone()),
             worktree: if is_tip { head.workspace.clone() } else { None },
         })

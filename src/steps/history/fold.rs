@@ -44,7 +44,7 @@ impl Step for Fold {
         let Folding { mut onto, mut commits, unrelated } = folding;
         let (mut evidence, head) = (input.clone(), &input.head);
         let (repo, git) = (act.repo(), act.git());
-        let signs = head.batch.branches.settings.is_on("commit.gpgsign");
+        let signs = head.batch.branches.settings.signs_commits();
         let replaces: Vec<_> = commits.iter().map(|commit| commit.id).collect();
         // What the folded merges brought in stays an ancestor.
         let mut merged: Vec<_> = commits.iter().flat_map(|commit| commit.parents.clone()).collect();

@@ -38,7 +38,7 @@ impl Step for Follow {
         if workspace.checkout.is_merging() {
             return Err(stopped("the worktree has a merge that must be aborted first".into()));
         }
-        let signs = head.batch.branches.settings.is_on("commit.gpgsign");
+        let signs = head.batch.branches.settings.signs_commits();
         let new = match act.git().replay(act.repo(), &commits, onto, signs).await? {
             Replayed::At(new) => new,
             Replayed::Conflict(conflict) => return Err(stopped(conflict)),

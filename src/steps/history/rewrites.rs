@@ -39,7 +39,7 @@ pub fn needed(look: &Look, head: &Head) -> Result<Option<Rebuild>> {
     let remote = remote(look, head)?;
     let withdrawn: Vec<_> = head.base.withdrawn.iter().map(|it| it.commit).collect();
     let beyond = |tip, more: &[CommitId]| {
-        let replaced = Vec::from_iter(look.record().replaces.filter(|_| tip != local));
+        let replaced = Vec::from_iter(if tip == local { None } else { look.record().replaces });
         repo.commits_beyond(&[tip], &[&[base], &withdrawn[..], &replaced, more].concat())
     };
     let holds_withdrawn = |tip| withdrawn.iter().any(|&it| repo.contains(tip, it).unwrap_or(true));

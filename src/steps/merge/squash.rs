@@ -158,7 +158,7 @@ pub async fn push(act: &mut Act, gated: &Gated) -> Result<()> {
     marks::refuse_closed(head).await?;
     let Squash { subject, body } = message::of(act, head, None)?;
     let message = format!("{subject}\n\n{body}\n");
-    let signs = branches.settings.is_on("commit.gpgsign");
+    let signs = branches.settings.signs_commits();
     let commit = git.commit_tree(tree, &[base.commit], &message, signs).await?;
     if let Some(remote) = &branches.remote {
         let replacing = remote.tip(act.repo(), &base.name)?.map(|_| base.commit);

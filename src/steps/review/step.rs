@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use futures_util::join;
 use serde_json::json;
 use wade_cache::{Digest, Manifest, Receipt};
 
@@ -91,19 +92,26 @@ impl Step for Review {
     async fn act(&self, act: &mut Act, input: &Evidence, work: Question) -> Result<Done<Self>> {
         let (Question { reviewer, manifest, .. }, head) = (work, &input.head);
         reviewer.check_installed()?;
-        let (mut prompt, talk) = (self.prompt(act, input)?, Talk::of(act, head).await?);
-        prompt.values["comments"] = talk.shown(&[]);
-        let (mut reply, verdict) = if self.is_interactive {
-            (Reply::default(), self.interactively(act, head, &reviewer, &prompt).await?)
-        } else {
-            let (look, candidate) = (Look::clone(act), Candidate::of(head)?);
+        let (mut prompt, look) = (self.prompt(act, input)?, Look::clone(act));
+        let lease = async {
+            if self.is_interactive {
+                return Ok(None);
+            }
+            let candidate = Candidate::of(head)?;
             let wanted = candidate.wanted(&look, Purpose::Read);
-            let lease = candidate.checkouts.lease(&wanted, &mut act.log).await?;
+            candidate.checkouts.lease(&wanted, &mut act.log).await.map(Some)
+        };
+        let (talk, lease) = join!(Talk::of(&look, head), lease);
+        let talk = talk?;
+        prompt.values["comments"] = talk.shown(&[]);
+        let (mut reply, verdict) = if let Some(lease) = lease? {
             let mut workspace = lease.workspace.clone();
             workspace.variables.clone_from(&head.workspace().variables);
             workspace.variables.extend(self.name().map(|name| ("WADE_REVIEW", name.to_owned())));
             let head = Head { workspace: Some(workspace), ..head.clone() };
             headless(act, &head, &reviewer, prompt).await?
+        } else {
+            (Reply::default(), self.interactively(act, head, &reviewer, &prompt).await?)
         };
         reply.answer = Some(json!(verdict));
         let work = Work { reply, description: None, ..work::of(head)? };

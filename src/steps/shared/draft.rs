@@ -15,15 +15,14 @@ pub async fn scaffold(
     base: CommitId,
 ) -> Result<CommitId> {
     let message = naming::scaffold(&task.id) + "\n";
-    repo.git()
-        .commit_tree(repo.tree_of(base)?, &[base], &message, settings.is_on("commit.gpgsign"))
-        .await
+    repo.git().commit_tree(repo.tree_of(base)?, &[base], &message, settings.signs_commits()).await
 }
 
 /// How a pull request names `task`.
 pub fn reference<'a>(provider: &dyn Provider, task: &'a Task, closes: bool) -> Reference<'a> {
     if provider.is_the_forge() {
-        Reference::Issue { id: &task.id, closes, parent: task.parent.as_ref().filter(|_| closes) }
+        let parent = if closes { task.parent.as_ref() } else { None };
+        Reference::Issue { id: &task.id, closes, parent }
     } else if let (true, Some(url)) = (task.is_linked_by_key, &task.url) {
         Reference::Keyed { id: &task.id, closes, url }
     } else {

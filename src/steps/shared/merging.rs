@@ -89,7 +89,7 @@ impl Incoming {
             // A commit with the base's tree that also descends from the squashed parent. Merging it
             // takes the parent's last tip as the merge base, so the squash causes no false conflict.
             let parents = [&[commit], &head.base.squashed[..]].concat();
-            let signs = head.batch.branches.settings.is_on("commit.gpgsign");
+            let signs = head.batch.branches.settings.signs_commits();
             let message = format!("Merge commit '{}' into {}", parents[1], head.base.name);
             let tree = act.repo().tree_of(commit)?;
             commit = act.git().commit_tree(tree, &parents, &message, signs).await?;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::engine::Act;
 use crate::error::Result;
-use crate::git::{CommitId, Repo, worktrees};
+use crate::git::{CommitId, worktrees};
 use crate::state::Record;
 use crate::steps::values::Head;
 use crate::text;
@@ -14,12 +14,13 @@ use crate::text;
 pub struct Neighbours(Vec<(String, CommitId)>);
 
 impl Neighbours {
-    pub fn of(repo: &Repo, branch: &str) -> Result<Self> {
-        let directory = Path::new(branch).parent().unwrap_or(Path::new("")).join("");
+    pub fn of(head: &Head) -> Result<Self> {
+        let repo = &head.batch.run.project.repo;
+        let directory = Path::new(&head.branch).parent().unwrap_or(Path::new("")).join("");
         let mut tips = Vec::new();
         for rest in repo.names_under(&format!("refs/heads/{}", directory.display()))? {
             let name = format!("{}{rest}", directory.display());
-            if name != branch {
+            if name != head.branch && !head.batch.task_branches.borrow().contains(&name) {
                 tips.extend(repo.branch(&name)?.map(|tip| (name, tip)));
             }
         }

@@ -16,7 +16,7 @@ pub async fn follow_signed(look: &Look, head: &mut Head, since: CommitId) -> Res
 /// Signs if the user's git does. Where the forge would act on the messages, they lose that power.
 pub async fn sign_since(head: &Head, since: CommitId) -> Result<()> {
     let (run, forge) = (&head.batch.run, &head.batch.services.forge);
-    let signs = head.batch.branches.settings.is_on("commit.gpgsign");
+    let signs = head.batch.branches.settings.signs_commits();
     let disarms = forge.as_ref().is_some_and(|forge| forge.heeds_commit_messages());
     if !signs && !disarms {
         return Ok(());

@@ -5,7 +5,7 @@ use crate::engine::Look;
 use crate::error::{Awaited, Error, Result};
 use crate::forge::{Feedback, Review, ReviewState, Standing};
 use crate::git::CommitId;
-use crate::manifest_kind::ManifestKind;
+
 use crate::tasks::TaskId;
 use crate::text;
 
@@ -62,11 +62,8 @@ pub async fn check(
 /// Each is made again here, so a commit that only looks like one does not pass.
 async fn covers(look: &Look, seen: CommitId, base: CommitId, mut tip: CommitId) -> Result<bool> {
     let (repo, journal, mut bases) = (look.repo(), look.journal(), vec![base]);
-    let kinds =
-        [ManifestKind::Launch, ManifestKind::Fix, ManifestKind::Address, ManifestKind::Sync];
-    let of_agents = kinds.into_iter().flat_map(|kind| journal.work(kind));
     let of_agents: Vec<_> =
-        of_agents.filter(|work| work.from != work.to).map(|work| work.to).collect();
+        journal.written().filter(|work| work.from != work.to).map(|work| work.to).collect();
     while tip != seen {
         let [ours, theirs] = repo.parents(tip)?[..] else { return Ok(false) };
         if of_agents.contains(&tip) {

@@ -64,7 +64,9 @@ impl Step for Tell {
         (error, words): &Self::In,
         news: News,
     ) -> Result<Done<Self>> {
-        if let Some(error) = error.as_ref().filter(|_| self.posts && news.event == "failed")
+        if let Some(error) = error
+            && self.posts
+            && news.event == "failed"
             && let Err(cause) = self.post_failure(act, error, *words).await
         {
             act.warn(format!("its failure could not be posted: {}", cause.message));

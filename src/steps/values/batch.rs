@@ -1,6 +1,7 @@
 //! What the tasks of one run have in common, and one task's place in it.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -34,6 +35,8 @@ pub struct Batch {
     /// Where the project's own git hooks are. A setup script may move them.
     pub hooks_dir: RefCell<PathBuf>,
     pub pushes: Batcher<Push, ()>,
+    /// The branches that this run has given a worktree, which its agents are expected to move.
+    pub task_branches: RefCell<HashSet<String>>,
     /// Whether git can commit and push, asked once before the first agent is paid.
     pub preflight: tokio::sync::OnceCell<Result<()>>,
 }
@@ -52,6 +55,7 @@ impl Batch {
             services: services.into(),
             limits,
             pushes: Batcher::new(PUSHES_AT_ONCE),
+            task_branches: RefCell::default(),
             preflight: Default::default(),
         })
     }

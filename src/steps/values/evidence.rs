@@ -23,8 +23,6 @@ pub enum Verdict {
     Planned,
 }
 
-impl Reported for Verdict {}
-
 impl Verdict {
     pub fn stops_others(&self) -> bool {
         !matches!(self, Self::Passed(_) | Self::Planned)

@@ -68,8 +68,10 @@ pub async fn from_wade_cli(act: &Act, head: &mut Head) -> Result<()> {
 /// Takes the text between two markers out of the file `name`, and returns it.
 async fn remove_block(head: &Head, name: &str, markers: &Markers) -> Result<String> {
     let path = head.workspace().root().join(name);
-    let mut rest =
-        fs::read_to_string(&path).ok().filter(|_| !path.is_symlink()).unwrap_or_default();
+    if path.is_symlink() {
+        return Ok(String::new());
+    }
+    let mut rest = fs::read_to_string(&path).unwrap_or_default();
     let block = markers.take_from(&mut rest);
     if block.is_empty() {
         return Ok(block);

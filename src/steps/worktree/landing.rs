@@ -132,8 +132,9 @@ fn refuse_reopened(
         let start =
             launch.and_then(Work::of).map(|work| work.from).filter(|&it| repo.has_commit(it));
         let fork = repo.merge_base(base, last)?;
-        is_reverted =
-            repo.was_reverted(base, start.filter(|_| fork == last).unwrap_or(fork), last)?;
+        // After a plain merge the base contains all of it, and only the journal has its start.
+        let fork = if fork == last { start.unwrap_or(fork) } else { fork };
+        is_reverted = repo.was_reverted(base, fork, last)?;
     }
     let why = if is_reverted {
         format!("its work landed on `{}`, and has been reverted", head.base.name)

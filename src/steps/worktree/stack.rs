@@ -48,15 +48,12 @@ impl Parents {
         let chosen = look.run.options.base.as_ref().or(of_pull).or(record.base.as_ref());
         let name = chosen.or(of_parents).unwrap_or(&branches.main_branch).clone();
         let root = (name != branches.main_branch).then(|| name.clone());
+        let commit = branches.base(look.repo(), &name)?;
         Ok(Base {
-            commit: branches.base(look.repo(), &name)?,
-            name,
             would_move: self.moving_roots.contains(&root),
             root,
-            parent: None,
-            squashed: Vec::new(),
-            withdrawn: Vec::new(),
             is_required: look.config().done.require_sync || !self.all.is_empty(),
+            ..Base::plain(name, commit)
         })
     }
 

@@ -87,17 +87,18 @@ impl Step for Worktree {
         let (batch, commit) = (self.batch.clone(), tip.unwrap_or(base.commit));
         let mut head = Head { batch, task, branch, pull, workspace: None, base, commit };
 
-        if let Some((mending, why)) = moved(look, &head)? {
+        let mut root = record.worktree.clone();
+        let mut checkout = worktrees::open(repo, &root);
+        if let Some((mending, why)) = moved(look, &head, checkout.as_ref())? {
             let todo = Todo::new(manifest, mending).because(why);
             return Ok(todo.assuming(Start::At(head)).into());
         }
-        let mut root = record.worktree.clone();
         if local.is_some() {
             landing::fetch_merged(look, &head).await?;
         }
         let may_relaunch = self.may_start && !self.is_attended;
         if let Some((how, last)) = landing::landed(look, &head, tip, may_relaunch)? {
-            head.workspace = self.open(look, &head, worktrees::open(repo, &root))?;
+            head.workspace = self.open(look, &head, checkout)?;
             let what = if how == Finish::Closed { "been closed" } else { "landed" };
             let done = Done::skipped(Start::Finished(Finished { how, head, last }));
             return Ok(done.keyed(manifest).because(format!("the task has {what}")).into());
@@ -108,13 +109,12 @@ impl Step for Worktree {
         head.base.is_required |= self.must_sync;
         head.commit = tip.unwrap_or(head.base.commit);
 
-        if local.is_some() && worktrees::open(repo, &root).is_none() {
+        if local.is_some() && checkout.is_none() {
             root = find_elsewhere(look, &head).await?.unwrap_or(root);
+            checkout = worktrees::open(repo, &root);
         }
-        if let Some(checkout) = worktrees::open(repo, &root)
-            && !record.filling
-        {
-            head.workspace = self.open(look, &head, Some(checkout))?;
+        if checkout.is_some() && !record.filling {
+            head.workspace = self.open(look, &head, checkout)?;
             return Ok(Done::cached(Start::At(head)).keyed(manifest).into());
         }
         let why = if local.is_some() {
@@ -171,6 +171,7 @@ impl Step for Worktree {
             record.closed = false;
             record.untrusted |= workspace.is_untrusted();
         })?;
+        self.batch.task_branches.borrow_mut().insert(head.branch.clone());
         furnish::furnish(act, head)
     }
 }
@@ -225,9 +226,13 @@ impl Worktree {
 }
 
 /// What it takes to follow a worktree that was moved or a branch that was renamed, and why.
-fn moved(look: &Look, head: &Head) -> Result<Option<(Mending, &'static str)>> {
+fn moved(
+    look: &Look,
+    head: &Head,
+    checkout: Option<&Checkout>,
+) -> Result<Option<(Mending, &'static str)>> {
     let (repo, record, new) = (look.repo(), look.record(), &head.branch);
-    if worktrees::open(repo, &record.worktree).is_none() && !record.filling {
+    if checkout.is_none() && !record.filling {
         let beside = look.project().worktrees_dir().join(files::name(&record.worktree));
         for root in [beside, record.worktree.clone()] {
             if let Some(git_dir) = worktrees::stranded(repo, &root) {

@@ -79,7 +79,9 @@ fn ride(car: Car, located: Output<Located>) -> Output<Attempt> {
         }
         let (train, own, waiting) = (car.train.clone(), seat.clone(), plan.clone());
         let turn = plan.wait(fails, async move |fails| {
-            if let Some(front) = train.ahead_of(at).filter(|_| !own.token.is_cancelled()) {
+            if let Some(front) = train.ahead_of(at)
+                && !own.token.is_cancelled()
+            {
                 waiting.queues_for(&format!("merge train, behind task {}", front.task.id));
             }
             Ok((train.turn(at, &own).await?, fails))

@@ -29,7 +29,7 @@ pub struct Subject {
 impl Subject {
     pub fn of(entry: &Entry) -> Option<Self> {
         let is_resting = matches!(entry.phase, Phase::Resting(_));
-        let report = entry.report.as_ref().filter(|_| is_resting);
+        let report = if is_resting { entry.report.as_ref() } else { None };
         (entry.phase != Phase::Gone).then(|| Self {
             task: entry.task.clone(),
             is_named: entry.is_named,

@@ -127,7 +127,7 @@ impl<'a> Shipping<'a> {
         if self.run().cancel.is_cancelled() {
             return None;
         }
-        let poll = self.next_poll.filter(|_| self.poller.is_some() && self.has_begun);
+        let poll = if self.poller.is_some() && self.has_begun { self.next_poll } else { None };
         let landing =
             self.ready_since.map(|since| since + GATHERING).filter(|&at| at > Instant::now());
         poll.into_iter().chain(landing).min()

@@ -82,7 +82,9 @@ impl Lease {
             // Only the main branch's setup may use the user's logins, which fills the caches.
             let main = project.main_branch()?.map_or(Ok(None), |it| it.tip(&project.repo))?;
             let has_setup = project.config.hooks.post_worktree_create.is_some();
-            if let Some(commit) = main.filter(|_| has_setup && !self.checkouts.limits.options.safe)
+            if let Some(commit) = main
+                && has_setup
+                && !self.checkouts.limits.options.safe
             {
                 self.clean(&Wanted { commit, is_confined: false, ..*wanted }, log).await?;
             }
