@@ -19,7 +19,7 @@ use serde_json::Value;
 
 use crate::github::fake::Github;
 use crate::server::Server;
-use crate::support::{Outcome, World};
+use crate::support::{Outcome, World, wait_until};
 
 const BRANCH: &str = "feat/42-feat-add-login";
 

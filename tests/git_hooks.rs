@@ -114,3 +114,22 @@ fn a_subject_must_be_conventional_unless_git_wrote_it() {
                   git merge -q --no-edit main; git log -5 --first-parent --format=%s | cut -d' ' -f1";
     assert_eq!(world.sh_in(&tree, script), "Merge\nsquash!\nfixup!\nRevert\nfix(app)!:");
 }
+
+#[test]
+fn each_of_many_worktrees_reads_its_own_settings() {
+    let world = World::new();
+    let ids: Vec<_> = (1..=30).chain(100..=130).map(|id| id.to_string()).collect();
+    world.tasks(&Vec::from_iter(ids.iter().map(|id| (id.as_str(), "feat: thing", "Work."))));
+    world.publish();
+    let strays = world.sh(&format!(
+        r#"for id in {}; do wade cd $id > /dev/null; done
+        for tree in ../.worktrees/repo/*; do
+            git -C $tree config core.excludesFile | grep -q "/${{tree##*/}}/exclude" || echo $tree
+        done"#,
+        ids.join(" ")
+    ));
+    assert_eq!(strays, "");
+    assert!(world.read(".git/wade/worktrees.config").matches("includeIf").count() < 10);
+    let plan = world.wade("run implement 1 11 111 --dry-run --json").exits(0);
+    assert!(!plan.statuses("hooks").contains("planned"), "{}", plan.statuses("hooks"));
+}

@@ -195,3 +195,13 @@ fn a_large_batch_makes_worktrees_as_it_goes_and_is_freed_after() {
     world.wade(&format!("run implement {ids}")).exits(0);
     assert_eq!(world.calls().matches("implement").count(), 8);
 }
+
+#[test]
+fn a_train_claims_several_tasks_in_one_push_and_leaves_no_claim() {
+    let (world, ids) = pushed(12, "true", "", "work");
+    let hook = "#!/bin/sh\ngrep -q '^00* .*/claims/' && echo claim >> \"$CTL/claims\"\nexit 0\n";
+    world.write(world.origin.join("hooks/pre-receive"), hook);
+    world.wade(&format!("run merge {ids}")).exits(0);
+    assert!(world.read(world.ctl.join("claims")).lines().count() < 12);
+    assert_eq!(world.sh_in(&world.origin, "git for-each-ref refs/wade/claims"), "");
+}

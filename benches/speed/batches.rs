@@ -62,8 +62,10 @@ pub fn scale() {
     let [small, large] = [most / 10, most].map(|tasks| {
         let used = land(&project(10, tasks), tasks);
         let wall = used.iter().map(|it| it.wall).sum::<Duration>() / tasks as u32;
-        (wall, used[0].mib.max(used[1].mib))
+        let own_cpu = used.iter().map(|it| it.own_cpu).sum::<Duration>() / tasks as u32;
+        (wall, used[0].mib.max(used[1].mib), own_cpu)
     });
     let work = format!("Each of {most} tasks, implemented and merged ({:.0} MiB)", large.1);
     row(&work, large.0, &format!("each of {}", most / 10), small.0);
+    row("The CPU of that which is wade's own", large.2, &format!("each of {}", most / 10), small.2);
 }

@@ -56,8 +56,14 @@ pub fn restore_outputs() {
     world.configure(build, "outputs = ['dist']");
     admit_turbo(&world, json!({"test": build}), json!({"test": {"outputs": ["dist/**"]}}));
     world.wade("run check --clean").exits(0);
-    let [ours, theirs] = medians(11, |_| {
-        [("wade".as_ref(), "run check"), (peer.as_path(), "run test")].map(|(program, words)| {
+    world.sh("wade run check; cp -R dist ../built");
+    let [ours, theirs, copy] = medians(11, |_| {
+        [
+            ("wade".as_ref(), "run check"),
+            (peer.as_path(), "run test"),
+            ("cp".as_ref(), "-R ../built dist"),
+        ]
+        .map(|(program, words)| {
             world.sh("rm -rf dist");
             let took = time(&mut run(&world, program, words));
             assert!(world.repo.join("dist/2000.js").exists());
@@ -66,6 +72,7 @@ pub fn restore_outputs() {
     });
     assert_eq!(world.checks_run(), 1, "a cached check ran");
     row("Restore 2,000 built files", ours, TURBO, theirs);
+    row("Restore 2,000 built files", ours, "`cp -R`", copy);
 }
 
 /// One check is keyed on the whole tree, and two on a glob each.

@@ -3,6 +3,9 @@
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use rustix::process::{WaitId, WaitIdOptions, waitid};
+use sysinfo::{Pid, ProcessesToUpdate, System};
+
 use crate::support::Outcome;
 
 /// The wall time of a program that must succeed.
@@ -19,6 +22,8 @@ pub fn time(command: &mut Command) -> Duration {
 pub struct Usage {
     pub wall: Duration,
     pub cpu: Duration,
+    /// The part of that which is not its children's.
+    pub own_cpu: Duration,
     /// The most memory that one of them had resident.
     pub mib: f64,
 }
@@ -27,6 +32,12 @@ pub struct Usage {
 pub fn usage(command: &mut Command) -> Usage {
     let started = Instant::now();
     let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let pid = rustix::process::Pid::from_child(&child);
+    waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT).unwrap();
+    let (wall, pid, mut system) = (started.elapsed(), Pid::from_u32(child.id()), System::new());
+    system.refresh_processes(ProcessesToUpdate::Some(&[pid]), true);
+    let own_cpu =
+        Duration::from_millis(system.process(pid).map_or(0, |it| it.accumulated_cpu_time()));
     // SAFETY: zeroes are a valid `rusage`, and wait4 takes a null status.
     let usage = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
@@ -36,7 +47,7 @@ pub fn usage(command: &mut Command) -> Usage {
     let spent = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
     let unit = if cfg!(target_os = "macos") { 1 << 20 } else { 1 << 10 };
     let mib = usage.ru_maxrss as f64 / f64::from(unit);
-    Usage { wall: started.elapsed(), cpu: spent(usage.ru_utime) + spent(usage.ru_stime), mib }
+    Usage { wall, own_cpu, cpu: spent(usage.ru_utime) + spent(usage.ru_stime), mib }
 }
 
 pub fn peak_mib(command: &mut Command) -> String {

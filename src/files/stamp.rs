@@ -18,9 +18,10 @@ impl Changed {
         Self(file.ctime(), file.ctime_nsec())
     }
 
-    /// When its content was last written, which a rename leaves as it is.
-    pub fn written(file: &Metadata) -> Self {
-        Self(file.mtime(), file.mtime_nsec())
+    /// The present moment, which is read by writing the file `clock`.
+    pub fn now(clock: &Path) -> std::io::Result<Self> {
+        clock.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        Ok(Self::of(&std::fs::File::create(clock)?.metadata()?))
     }
 
     /// `None` if nothing is there. A link is not followed.

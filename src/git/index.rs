@@ -9,6 +9,17 @@ use super::{Checkout, Git, Repo, Status, TreeId, mirroring};
 use crate::error::{Context, Result};
 
 impl Checkout {
+    /// git reads every file again that is no older, in whole seconds, than the index. That is all
+    /// the files of a new worktree, until something writes its index again.
+    pub fn is_unsettled(&self) -> bool {
+        let written = |name| self.git_dir.join(name).metadata().and_then(|it| it.modified()).ok();
+        let (Some(made), Some(indexed)) = (written("commondir"), written("index")) else {
+            return false;
+        };
+        let settled = made + Duration::from_secs(2);
+        indexed < settled && settled <= SystemTime::now()
+    }
+
     /// The tree that a commit of `status` would have, less the paths `left_out`.
     ///
     /// The checkout's own index is not touched.
@@ -54,19 +65,8 @@ fn stage<'a>(
 }
 
 impl Git {
-    /// git reads every file again that is no older, in whole seconds, than the index. That is all
-    /// the files of a new worktree, until something writes its index again, as this does once.
-    pub async fn settle_index(&self, checkout: &Checkout) -> Result<()> {
-        let written = |path: PathBuf| path.metadata().and_then(|it| it.modified()).ok();
-        let (Some(made), Some(indexed)) =
-            (written(checkout.git_dir.join("commondir")), written(checkout.git_dir.join("index")))
-        else {
-            return Ok(());
-        };
-        let settled = made + Duration::from_secs(2);
-        if indexed >= settled || SystemTime::now() < settled {
-            return Ok(());
-        }
+    /// Writes the index again, for a checkout that [`Checkout::is_unsettled`].
+    pub async fn settle_index(&self) -> Result<()> {
         let refresh = ["update-index", "-q", "--refresh", "--force-write-index"];
         self.query(["-c", "core.hooksPath=/dev/null"]).args(refresh).run().await
     }

@@ -101,28 +101,32 @@ impl Status {
     }
 }
 
+const STATUS: [&str; 9] = [
+    "--no-optional-locks",
+    "status",
+    "--porcelain=v2",
+    "-z",
+    "--branch",
+    "--no-ahead-behind",
+    "--no-renames",
+    "--untracked-files=all",
+    "--ignore-submodules=none",
+];
+
 impl Git {
     /// The status, whatever the user's config would hide. The index is not written.
     pub async fn status(&self) -> Result<Status> {
-        let args = [
-            "--no-optional-locks",
-            "status",
-            "--porcelain=v2",
-            "-z",
-            "--branch",
-            "--no-ahead-behind",
-            "--no-renames",
-            "--untracked-files=all",
-            "--ignore-submodules=none",
-        ];
-        Ok(Status::parse(&self.query(args).bytes().await?))
+        Ok(Status::parse(&self.query(STATUS).bytes().await?))
     }
 
-    /// The ignored files. A directory that is ignored whole stands for all that is in it.
+    /// Also the ignored files. A directory that is ignored whole stands for all that is in it.
+    pub async fn status_and_ignored(&self) -> Result<(Status, Vec<PathBuf>)> {
+        let output = self.query(STATUS).args(["--ignored=matching"]).bytes().await?;
+        Ok((Status::parse(&output), cli::paths(&output, b"! ")))
+    }
+
     pub async fn ignored(&self) -> Result<Vec<PathBuf>> {
-        let args = ["--no-optional-locks", "status", "--porcelain=v2", "-z", "--no-renames"];
-        let options = ["--ignored=matching", "--untracked-files=all", "--ignore-submodules=all"];
-        Ok(cli::paths(&self.query(args).args(options).bytes().await?, b"! "))
+        Ok(self.status_and_ignored().await?.1)
     }
 
     /// Those of `directories` that git would ignore.

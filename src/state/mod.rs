@@ -3,7 +3,7 @@
 mod generated_files;
 mod history;
 mod landed;
-mod last_clean;
+mod last_status;
 mod lock;
 pub mod logs;
 pub mod mirror;
@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 
 pub use generated_files::{GeneratedFiles, Maker};
 pub use history::{Ending, History, NodeHistory, Span, Spend, TaskStatus};
-pub use last_clean::LastClean;
+pub use last_status::LastStatus;
 pub use lock::Lock;
 pub use mirror::Mirror;
 pub use record::{Attempt, Conversation, Footing, Merge, Record, Stacked, Trouble, Waiver};

@@ -1,6 +1,6 @@
 //! When the setup script has run in a worktree, which tells its files from anyone's work.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -39,10 +39,7 @@ impl SetupRuns {
     }
 
     fn now(&self) -> Result<Changed> {
-        let clock = self.file.with_extension("clock");
-        files::make_parent(&clock)?;
-        let written = File::create(&clock).and_then(|file| file.metadata());
-        written.map(|it| Changed::of(&it)).could_not("note the time of setup")
+        Changed::now(&self.file.with_extension("clock")).could_not("note the time of setup")
     }
 
     pub fn note(&mut self, began: Changed, before: &Status, after: &Status) -> Result<()> {

@@ -8,8 +8,8 @@ use crate::engine::{Act, Done, Label, Look, Need, NodeKind, Reported, Step, Task
 use crate::error::{Cause, Error, Result};
 use crate::git::CommitId;
 use crate::journal::Work;
-use crate::state::{LastClean, Trouble};
-use crate::{policy, text, wait};
+use crate::state::Trouble;
+use crate::{policy, text};
 
 /// A head that has passed. Only this step can make one, and a push needs one.
 #[derive(Clone)]
@@ -173,18 +173,13 @@ async fn warn_of_edits(look: &Look, head: &Head) -> Result<()> {
     let Some(workspace) = head.workspace.as_ref().filter(|it| !it.was_clean()) else {
         return Ok(());
     };
-    let last_clean = LastClean::new(&look.project().state, &workspace.checkout, head.commit);
-    let asked = last_clean.clone();
-    if wait::blocking(move || asked.holds()).await {
-        return Ok(());
+    let paths = workspace.uncommitted(head.commit).await?;
+    if !paths.is_empty() {
+        let paths = text::paths(&paths);
+        look.warn(format!(
+            "uncommitted changes in the worktree are not part of the result: {paths}"
+        ));
     }
-    let began = if look.run.options.dry_run { None } else { Some(last_clean.begin()?) };
-    let status = workspace.status().await?;
-    if status.is_clean() {
-        return began.map_or(Ok(()), |began| last_clean.note(began));
-    }
-    let paths = text::paths(status.paths());
-    look.warn(format!("uncommitted changes in the worktree are not part of the result: {paths}"));
     Ok(())
 }
 

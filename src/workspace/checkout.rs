@@ -18,7 +18,7 @@ use crate::files;
 use crate::git::{Checkout, CommitId, Git, Settings, Status, TreeId};
 use crate::project::Project;
 use crate::sandbox::{Boundary, Confinement};
-use crate::state::GeneratedFiles;
+use crate::state::{GeneratedFiles, LastStatus};
 
 pub const SUMMARY_FILE: &str = "PR-SUMMARY.md";
 /// The files that wade and its agents keep in a worktree, unless the project tracks its own.
@@ -251,11 +251,35 @@ impl Workspace {
         let permit = SCANS.acquire().await;
         let mut status = self.git()?.status().await?;
         drop(permit);
-        if !status.untracked.is_empty() {
-            let generated = self.generated_files()?;
-            status.untracked.retain(|path| !generated.holds(path) && !self.owns(path));
-        }
+        status.untracked = self.without_own(status.untracked)?;
         Ok(status)
+    }
+
+    fn without_own(&self, mut untracked: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        if !untracked.is_empty() {
+            let generated = self.generated_files()?;
+            untracked.retain(|path| !generated.holds(path) && !self.owns(path));
+        }
+        Ok(untracked)
+    }
+
+    /// The paths of the status, for showing, where the checkout is thought to be at `head`. git is
+    /// asked only if something has changed since the last time.
+    pub async fn uncommitted(&self, head: CommitId) -> Result<Vec<PathBuf>> {
+        let (Project { state, repo, .. }, checkout) = (&*self.project, &self.checkout);
+        let mut excludes = vec![self.excludes_file(), repo.common.join("info/exclude")];
+        excludes.extend(self.sandbox.as_ref().map(|(_, settings)| settings.excludes_file(repo)));
+        let last = match LastStatus::recall(state, checkout, head, excludes).await {
+            Some(last) => last,
+            None if self.limits.options.dry_run => {
+                return Ok(self.status().await?.paths().cloned().collect());
+            }
+            None => {
+                let _permit = SCANS.acquire().await;
+                LastStatus::take(state, checkout, &self.git()?).await?
+            }
+        };
+        Ok([last.changed, self.without_own(last.untracked)?].concat())
     }
 
     /// The tree that the checkout shows, given its status. It never holds wade's own files.

@@ -27,6 +27,34 @@ fn the_list_shows_work_and_only_with_all_what_is_not_wade_s() {
 }
 
 #[test]
+fn the_list_asks_git_again_after_any_change_and_not_otherwise() {
+    let world = world("");
+    world.write(".gitignore", "*.log\nbuild/\n");
+    world.publish();
+    let tree = Tree::enter(&world, "42");
+    tree.sh("mkdir -p empty/deep logs build; touch logs/a.log");
+    // Twice, since what changed in the same tick as a status may be newer than it.
+    let settled = || [(); 2].map(|()| listed(&world, "changes"))[1].clone();
+    for (change, count) in [
+        (":", "0"),
+        ("touch empty/deep/new", "1"),
+        ("touch logs/new.txt", "2"),
+        ("echo x >> src/app.txt", "3"),
+        ("git commit -qam 'feat: x'", "2"),
+        ("git reset -q --soft HEAD~", "3"),
+        ("echo new.txt >> .gitignore", "3"),
+        ("rm docs/guide.txt", "4"),
+    ] {
+        tree.sh(change);
+        assert_eq!([listed(&world, "changes"), settled()], [count; 2], "{change}");
+    }
+    wait_until("git is not asked", || {
+        tree.sh("date > build/out; date > logs/a.log");
+        !world.wade("-v worktree list").exits(0).stderr.contains(" status ")
+    });
+}
+
+#[test]
 fn removal_names_what_it_would_lose() {
     let world = world("[hooks]\ncopy_to_worktree = ['.env']");
     world.write(".env", "A=1\n");

@@ -80,21 +80,23 @@ pub async fn describe(
         }
     };
     let count = async |it: &&Worktree| {
-        let status = match worktrees::open(&project.repo, &it.root) {
-            Some(checkout) => {
-                let workspace = it.workspace(&limits, branches, checkout);
-                // Writing the index takes a lock that an agent's git could run into.
-                let is_idle = |id| !project.state.is_running(id) && !project.state.has_session(id);
-                if it.task.as_ref().is_some_and(is_idle) {
-                    workspace.git().ok()?.settle_index(&workspace.checkout).await.ok();
-                }
-                workspace.status().await
-            }
+        let Some(checkout) = worktrees::open(&project.repo, &it.root) else {
             // An agent may have pointed its `.git` at a config that names a program.
-            None if it.task.is_some() => return None,
-            None => Git::new(&it.root).status().await,
+            if it.task.is_some() {
+                return None;
+            }
+            return Some(Git::new(&it.root).status().await.ok()?.paths().count());
         };
-        Some(status.ok()?.paths().count())
+        let workspace = it.workspace(&limits, branches, checkout);
+        // Writing the index takes a lock that an agent's git could run into.
+        let is_idle = |id| !project.state.is_running(id) && !project.state.has_session(id);
+        if workspace.checkout.is_unsettled() && it.task.as_ref().is_some_and(is_idle) {
+            workspace.git().ok()?.settle_index().await.ok();
+        }
+        match it.tip(project).ok()? {
+            Some(tip) => Some(workspace.uncommitted(tip).await.ok()?.len()),
+            None => Some(workspace.status().await.ok()?.paths().count()),
+        }
     };
     let at_once = std::thread::available_parallelism().map_or(4, |cores| 2 * cores.get());
     let (tasks, changes) = futures_util::join!(

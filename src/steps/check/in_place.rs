@@ -171,12 +171,9 @@ impl Place {
         self.workspace.project.state.checkout_file(&self.workspace.checkout, &name)
     }
 
-    async fn note_outputs(&self, definition: Definition, bundle: Digest) -> Result<()> {
-        let root = self.workspace.root();
-        let stamp =
-            outputs::stamp(root, &outputs::find(definition, root, &self.basis.listing).await?);
+    fn note_outputs(&self, definition: Definition, bundle: Digest, paths: &[PathBuf]) {
+        let stamp = outputs::stamp(self.workspace.root(), paths);
         files::write_json(&self.outputs_note(definition), &(bundle, stamp)).ok();
-        Ok(())
     }
 
     /// The outputs that are there and, if they are as wade left them, their bundle.
@@ -200,12 +197,12 @@ impl Place {
         let (present, last) = self.present_outputs(definition).await?;
         let gone = || Error::failed(format!("the outputs of check `{}` are gone", definition.name));
         let loaded = outputs::load(look, Some(bundle)).await.ok_or_else(gone)?;
-        let wanted: HashSet<_> = loaded.paths().collect();
+        let paths: Vec<_> = loaded.paths().map(Path::to_owned).collect();
         let aside = files::unused_name(
             &look.project().state.checkout_file(&workspace.checkout, "set-aside"),
         );
         // What is inside a directory comes first.
-        for path in present.iter().rev().filter(|path| !wanted.contains(path.as_path())) {
+        for path in present.iter().rev().filter(|path| paths.binary_search(path).is_err()) {
             let file = root.join(path);
             if Stamp::at(&file) == Some(Stamp::DIRECTORY) {
                 std::fs::remove_dir(file).ok();
@@ -220,9 +217,10 @@ impl Place {
             }
         }
         outputs::restore(definition, loaded, root).await?;
-        let (status, noted) = join!(workspace.status(), self.note_outputs(definition, bundle));
+        let note = async { self.note_outputs(definition, bundle, &paths) };
+        let (status, ()) = join!(workspace.status(), note);
         // Those that git does not ignore must not count as the person's.
-        let created = noted.and(status)?.take_created_since(&self.status);
+        let created = status?.take_created_since(&self.status);
         workspace.generated_files()?.update(&HashMap::new(), &created, Maker::Check)
     }
 }
@@ -306,7 +304,9 @@ impl Step for CheckInPlace {
         let outputs =
             outputs::keep(&look, definition, place.workspace.root(), &place.basis.listing).await?;
         if let Some(bundle) = outputs {
-            place.note_outputs(definition, bundle).await?;
+            let paths =
+                outputs::find(definition, place.workspace.root(), &place.basis.listing).await?;
+            place.note_outputs(definition, bundle, &paths);
         }
         let done = Done::ran(Checked::passed(&earlier, self.pass(&keys, outputs), is_flaky));
         if !is_reusable {

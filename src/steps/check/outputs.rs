@@ -16,7 +16,7 @@ use crate::project::OUTPUT_BYTES;
 use crate::wait;
 use crate::workspace::Listing;
 
-/// The outputs that the checkout at `root` has now. A file of the tree is never one.
+/// The outputs that the checkout at `root` has now, sorted. A file of the tree is never one.
 pub async fn find(definition: Definition, root: &Path, listing: &Listing) -> Result<Vec<PathBuf>> {
     let patterns = &definition.check().outputs;
     let (wanted, root) = (Inputs::new(patterns)?, root.to_owned());
