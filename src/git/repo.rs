@@ -39,6 +39,9 @@ impl Repo {
             git2::opts::set_extensions(&["partialclone"])?;
             // git itself enforces `safe.directory`, from sources that libgit2 does not read.
             git2::opts::set_verify_owner_validation(false)?;
+            // It would unpack and hash a directory of over a hundred entries again for each path.
+            git2::opts::set_cache_object_limit(git2::ObjectType::Tree, 1 << 20)?;
+            git2::opts::set_cache_max_size(8 << 20)?;
         }
         let pin = Pin::above(start);
         pin.as_ref().map(Pin::mend).transpose()?;

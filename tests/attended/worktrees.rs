@@ -50,7 +50,7 @@ fn the_list_asks_git_again_after_any_change_and_not_otherwise() {
     }
     wait_until("git is not asked", || {
         tree.sh("date > build/out; date > logs/a.log");
-        !world.wade("-v worktree list").exits(0).stderr.contains(" status ")
+        !world.wade("-v worktree list").exits(0).err.contains(" status ")
     });
 }
 
