@@ -156,7 +156,6 @@ fn a_watch_takes_up_a_new_task_but_not_one_that_a_guest_has_edited() {
     linear.add("feat: new", "Work.");
     wait_until("the new task lands", || states(&linear)[1] == "Shipped");
     world.sh(&format!("kill -TERM {}", watch.id()));
-    Outcome::from(watch).stderr_has("[ENG-1] blocked");
-    world.wade("run ship --label feature-plan").exits(1).stderr_has("outsider");
+    Outcome::from(watch).stderr_has("[ENG-1] blocked: ").stderr_has("outsider");
     assert_eq!(world.calls(), "ENG-2.implement ENG-2.review");
 }

@@ -88,13 +88,8 @@ fn night(tasks: usize, kills: u32) {
     loop {
         let output =
             || Stdio::from(std::fs::File::options().create(true).append(true).open(&log).unwrap());
-        let mut watch = world
-            .command("wade")
-            .args(&arguments)
-            .stdout(output())
-            .stderr(output())
-            .spawn()
-            .unwrap();
+        let mut watch =
+            world.spawn(world.command("wade").args(&arguments).stdout(output()).stderr(output()));
         let mutations = ["createPullRequest", "addComment", "mergePullRequest", "closeIssue"];
         github.fault(rng.choice(mutations).unwrap(), rng.choice(Fault::PASSING).unwrap());
         // It is killed by its progress and not by the clock, so that a slow machine gets as far.

@@ -137,3 +137,15 @@ fn a_watch_stops_a_silent_agent() {
     ship(&world, "42 --watch").exits(1).stderr_has("no sign of life");
     assert!(!is_alive(&world.signalled("child")));
 }
+
+#[test]
+fn a_test_that_fails_leaves_no_watch_running() {
+    let mut watch = None;
+    let test = std::panic::AssertUnwindSafe(|| {
+        let world = plain_world(0, "");
+        watch = Some(world.start("run ship --label tonight --watch"));
+        panic!("on purpose");
+    });
+    assert!(std::panic::catch_unwind(test).is_err());
+    assert_eq!(Outcome::from(watch.unwrap()).code, None);
+}

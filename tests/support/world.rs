@@ -7,6 +7,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 use tempfile::TempDir;
 
 use super::{Outcome, wait_until};
@@ -25,6 +26,20 @@ pub struct World {
     /// The one directory outside the worktrees that confined agents and checks may write: `$CTL`.
     pub ctl: PathBuf,
     env: RefCell<BTreeMap<String, String>>,
+    started: RefCell<Vec<Pid>>,
+}
+
+/// A test that fails would otherwise leave its watch running for ever.
+impl Drop for World {
+    fn drop(&mut self) {
+        let look = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        for pid in self.started.take() {
+            // The id of a child that has been waited for may be another process's by now.
+            if std::thread::panicking() && matches!(waitid(WaitId::Pid(pid), look), Ok(None)) {
+                kill_process(pid, Signal::KILL).ok();
+            }
+        }
+    }
 }
 
 /// The system's programs that tests may use. Linking them one by one keeps any AI tool out.
@@ -60,6 +75,7 @@ impl World {
             bin,
             ctl,
             env: RefCell::default(),
+            started: RefCell::default(),
         };
         for (name, path) in [("PATH", &world.bin), ("HOME", &world.home), ("CTL", &world.ctl)] {
             world.set_env(name, path.to_str().unwrap());
@@ -240,7 +256,14 @@ impl World {
 
     /// Starts wade with `args`, split as a shell would.
     pub fn start(&self, args: &str) -> Child {
-        self.command("wade").args(shlex::split(args).unwrap()).spawn().unwrap()
+        self.spawn(self.command("wade").args(shlex::split(args).unwrap()))
+    }
+
+    /// Starts a program that is killed if the test fails.
+    pub fn spawn(&self, command: &mut Command) -> Child {
+        let child = command.spawn().unwrap();
+        self.started.borrow_mut().push(Pid::from_child(&child));
+        child
     }
 
     pub fn wade(&self, args: &str) -> Outcome {

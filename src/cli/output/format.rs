@@ -3,6 +3,7 @@
 use console::{Style, StyledObject};
 
 use crate::engine::{Cost, NodeStatus, TaskReport};
+use crate::error::Kind;
 use crate::state::TaskStatus;
 
 /// One line of text that cannot move the cursor, set a colour or start a line of its own.
@@ -45,6 +46,13 @@ pub fn standing(task: &TaskReport) -> String {
         Some(awaited) => format!("{} for {awaited}", task.status),
         None => task.status.to_string(),
     }
+}
+
+/// What holds up a task that has not failed. A failure is told by its node.
+pub fn obstacle(task: &TaskReport) -> Option<&str> {
+    let error = task.error.as_ref()?;
+    let is_told = task.status == TaskStatus::Failed || error.kind == Kind::Interrupted;
+    (!is_told).then_some(&error.message)
 }
 
 pub fn task_status(status: TaskStatus) -> StyledObject<TaskStatus> {

@@ -1,14 +1,15 @@
 //! The live view: one line for each task, with its node, time and cost, and what its agent is doing.
 
+use std::io::{self, Write};
 use std::time::Instant;
 
 use console::{Term, style};
 use indexmap::IndexMap;
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::Table;
 use super::format::{self, literal};
 use crate::engine::{Event, NodeStatus};
+use crate::error::Awaited;
 use crate::process::terminal;
 use crate::state::TaskStatus;
 
@@ -19,7 +20,8 @@ pub struct Live {
     rows: IndexMap<String, Row>,
     /// Lines to print above the view, held back while a child has the terminal.
     pending: Vec<String>,
-    bar: Option<ProgressBar>,
+    /// How many lines of the view are on the screen, above the cursor.
+    drawn: usize,
     frame: usize,
 }
 
@@ -28,8 +30,10 @@ struct Row {
     title: String,
     phase: Phase,
     node: String,
-    /// What the node's agent is doing, which is shown in place of the title.
+    /// What its agent is doing, or what holds it up, which is shown in place of the title.
     action: Option<String>,
+    /// The last reason that was printed above the view. A watch meets the same one again and again.
+    told: String,
     began: Option<Instant>,
     took_ms: Option<u64>,
     usd: Option<f64>,
@@ -79,12 +83,7 @@ impl Live {
             }
             Event::NodeEnded { row, report } if report.status == NodeStatus::Failed => {
                 let reason = report.reason.as_deref().unwrap_or_default();
-                self.pending.push(
-                    style(literal(&format!("{row} {}: {reason}", report.label)))
-                        .for_stderr()
-                        .dim()
-                        .to_string(),
-                );
+                self.tell(row, &report.label.to_string(), reason);
             }
             Event::NodeEnded { .. } => {}
             Event::TaskEnded(task) => {
@@ -95,8 +94,23 @@ impl Live {
                         Phase::Stopped
                     }
                 };
-                self.set(task.id.as_str(), phase, format::standing(task));
+                let (row, standing) = (task.id.as_str(), format::standing(task));
+                self.set(row, phase, standing.clone());
+                if let Some(why) = format::obstacle(task) {
+                    self.rows[row].action = Some(literal(why));
+                    if matches!(task.waits_for, None | Some(Awaited::Answer)) {
+                        self.tell(row, &standing, why);
+                    }
+                }
             }
+        }
+    }
+
+    fn tell(&mut self, row: &str, what: &str, reason: &str) {
+        if self.rows[row].told != reason {
+            self.rows[row].told = reason.to_owned();
+            let line = literal(&format!("{row} {what}: {reason}"));
+            self.pending.push(style(line).for_stderr().dim().to_string());
         }
     }
 
@@ -123,28 +137,32 @@ impl Live {
     pub fn draw(&mut self) {
         if terminal::is_lent() {
             // The lines stay where they are, since clearing them could take a prompt with them.
-            if let Some(bar) = self.bar.take() {
-                bar.set_draw_target(ProgressDrawTarget::hidden());
-            }
+            self.drawn = 0;
             return;
         }
         self.frame += 1;
-        let view = self.view();
-        let bar = self.bar.get_or_insert_with(|| {
-            let style = ProgressStyle::with_template("{msg}").expect("the template is valid");
-            ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr()).with_style(style)
-        });
-        self.pending
-            .drain(..)
-            .for_each(|line| bar.println(super::wrap::fitted(&line, &Term::stderr())));
-        bar.set_message(view);
+        self.replace_view(&self.view());
     }
 
     pub fn close(&mut self) {
-        if let Some(bar) = self.bar.take() {
-            bar.finish_and_clear();
+        self.replace_view("");
+    }
+
+    /// The cursor rests on a line of its own, so that the echo of a key, such as `^C`, moves nothing.
+    fn replace_view(&mut self, view: &str) {
+        const CLEAR_LINE: &str = "\x1b[K";
+        const CLEAR_BELOW: &str = "\x1b[J";
+        let mut screen = String::new();
+        if self.drawn > 0 {
+            screen += &format!("\r\x1b[{}A", self.drawn);
         }
-        self.pending.drain(..).for_each(super::note);
+        for line in self.pending.drain(..) {
+            screen += &format!("{CLEAR_BELOW}{}\n", super::wrap::fitted(&line, &Term::stderr()));
+        }
+        screen.extend(view.lines().map(|line| format!("{line}{CLEAR_LINE}\n")));
+        screen += CLEAR_BELOW;
+        self.drawn = view.lines().count();
+        io::stderr().write_all(super::defused(&screen).as_bytes()).ok();
     }
 
     fn view(&self) -> String {
@@ -170,7 +188,7 @@ impl Live {
             });
             table.row([
                 format!("{} {}", mark.for_stderr(), literal(name)),
-                format!("{:<19}", literal(&row.node)),
+                format!("{:<20}", literal(&row.node)),
                 format!("{:>6}", time.unwrap_or_default()),
                 format!("{:>6}", row.usd.map(format::dollars).unwrap_or_default()),
                 style(row.action.as_ref().unwrap_or(&row.title)).for_stderr().dim().to_string(),
@@ -191,6 +209,8 @@ impl Live {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::TaskReport;
+    use crate::error::Error;
 
     #[test]
     fn a_row_shows_its_agent_s_action_and_the_view_the_cost_so_far() {
@@ -205,5 +225,19 @@ mod tests {
         let view = console::strip_ansi_codes(&live.view()).into_owned();
         assert!(view.contains("Bash cargo test") && view.contains("title 43"), "{view}");
         assert!(!view.contains("title 42") && view.ends_with("$0.50 so far"), "{view}");
+    }
+
+    #[test]
+    fn what_blocks_a_task_is_told_once() {
+        let mut task = TaskReport::new(&"42".parse().unwrap(), "title");
+        task.stop(Error::blocked("it is claimed"), String::new());
+        let mut live = Live::default();
+        live.observe(Event::Began {
+            headline: String::new(),
+            rows: vec![("42".into(), "".into())],
+        });
+        live.observe(Event::TaskEnded(&task));
+        live.observe(Event::TaskEnded(&task));
+        assert_eq!(console::strip_ansi_codes(&live.pending.concat()), "42 blocked: it is claimed");
     }
 }

@@ -87,7 +87,10 @@ fn plain(event: Event<'_>) -> Option<String> {
             _ => None,
         },
         Event::Waiting { row, what } => Some(format!("[{row}] waiting for {what}")),
-        Event::TaskEnded(task) => Some(format!("[{}] {}", task.id, format::standing(task))),
+        Event::TaskEnded(task) => {
+            let why = format::obstacle(task).map(|why| format!(": {why}")).unwrap_or_default();
+            Some(format!("[{}] {}{why}", task.id, format::standing(task)))
+        }
         _ => None,
     }
 }

@@ -98,6 +98,10 @@ impl Board {
     pub fn end(&mut self, report: TaskReport) {
         let (id, has_landed) = (report.id.clone(), report.status == TaskStatus::Done);
         let entry = &mut self.entries[&id];
+        if entry.is_still_held(&report) {
+            entry.phase = Phase::Resting(None);
+            return;
+        }
         let is_news = has_landed && !entry.has_landed;
         entry.has_landed = has_landed;
         entry.phase = match &report.error {
@@ -249,6 +253,13 @@ impl Entry {
         }
     }
 
+    /// Whether `report` is of a second look that was interrupted, and so says less than the first.
+    fn is_still_held(&self, report: &TaskReport) -> bool {
+        let was_held = self.report.as_ref().is_some_and(|earlier| earlier.error.is_some());
+        let is_interrupted = report.error.as_ref().is_some_and(|it| it.kind == Kind::Interrupted);
+        was_held && is_interrupted && report.timeline.is_empty()
+    }
+
     /// Takes `report` as the task's, with what its earlier passes took.
     fn add(&mut self, mut report: TaskReport) {
         self.stopper = None;
@@ -262,5 +273,21 @@ impl Entry {
             report.head = report.head.or(earlier.head);
         }
         self.report = Some(report);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_interrupted_second_look_leaves_a_task_blocked() {
+        let id: TaskId = "42".parse().unwrap();
+        let mut board = Board::new(Duration::from_secs(1));
+        board.note(Task::new(id.clone()).into());
+        for error in [Error::blocked("it is claimed"), Error::interrupted()] {
+            board.refuse(std::slice::from_ref(&id), &error);
+        }
+        assert_eq!(board.entries[&id].report.as_ref().unwrap().status, TaskStatus::Blocked);
     }
 }
