@@ -155,6 +155,31 @@ jobs:
 }
 
 #[test]
+fn init_goes_by_a_step_s_name_and_fills_gaps_from_a_job_that_adds_a_dependency() {
+    let workflow = "
+on: push
+jobs:
+  a:
+    steps:
+      - {name: Check for banned words, run: ./bin/banned}
+      - {name: Start the test server, run: ./bin/serve}
+      - {name: Check the installer, run: shellcheck get.sh}
+      - run: composer ci
+  b: {steps: [{run: composer require extra}, {run: phpunit}, {run: phpstan}]}
+  c: {steps: [{run: mvn clean verify}]}
+  d: {steps: [{uses: actions/setup-java@v5, with: {distribution: graalvm}}, {run: mvn test}]}";
+    let scripts = json!({"ci": ["phpunit", "@up"], "up": "rsync . host:"});
+    let (_, config) = init(&[
+        (".github/workflows/ci.yml", workflow),
+        ("composer.json", &json!({"scripts": scripts}).to_string()),
+        ("get.sh", "gh release download"),
+    ]);
+    let expected =
+        ["check: ./bin/banned", "lint: shellcheck get.sh", "test: mvn verify", "types: phpstan"];
+    assert_eq!(commands(&config), expected);
+}
+
+#[test]
 fn without_ci_each_part_gets_its_language_s_checks() {
     let (world, config) = init(&[
         ("Makefile", "test:\n\t-cargo test\n"),
@@ -209,6 +234,7 @@ fn a_command_needs_no_group_and_a_task_not_its_whole_id() {
         ("12345678", "feat: new", "Work."),
     ]);
     world.publish();
+    world.wade("shp 42").exits(2).stderr_has("'ship'");
     world.wade("read 7928").exits(2).stderr_has("`79280412`, `79281000`");
     world.wade("read 1234").exits(0).stdout_has("feat: old");
     world.implement("79280").exits(0);

@@ -44,6 +44,9 @@ fn init_detects_the_project_and_deinit_undoes_it() {
     assert_eq!(world.sh("git status --porcelain"), "");
     world.sh("wade init -y && echo make >> wade-setup.sh && wade deinit -f");
     assert_eq!(world.sh("git status --porcelain"), "?? wade-setup.sh");
+    world.wade("init --yes").exits(0);
+    assert!(world.read("wade.toml").contains("post_worktree_create = \"wade-setup.sh\""));
+    assert!(world.read("wade-setup.sh").ends_with("\nmake\n"));
 }
 
 #[test]

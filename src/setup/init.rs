@@ -62,8 +62,11 @@ impl Draft {
         if !config.checks.is_empty() {
             proposal = Proposal::default();
         }
-        if config.hooks.post_worktree_create.is_some() || main.join(SETUP_SCRIPT).exists() {
+        if config.hooks.post_worktree_create.is_some() {
             proposal.setup = None;
+        } else if main.join(SETUP_SCRIPT).exists() && proposal.setup.take().is_some() {
+            // `deinit` keeps a script that was edited.
+            editor.set(&["hooks", "post_worktree_create"], SETUP_SCRIPT)?;
         }
         if !config.hooks.copy_to_worktree.is_empty() {
             proposal.copies.clear();

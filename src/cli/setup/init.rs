@@ -60,14 +60,13 @@ impl Init {
         if draft.converted.is_some() {
             output::prose("wade no longer reads `.wade.yml`. Delete it once nobody uses wade-cli.");
         }
-        let gaps: [(&[&str], _); 2] = [
-            (&["ai", "default_tool"], "no AI tool was found; install one, or add one to `[tools]`"),
-            (&["checks"], "no tests will run until `[checks.test]` has a `run` command"),
-        ];
-        for (_, warning) in gaps.iter().filter(|(key, _)| draft.editor.get(key).is_none()) {
-            output::warn(warning);
+        if draft.editor.get(&["ai", "default_tool"]).is_none() {
+            output::warn("no AI tool was found; install one, or add one to `[tools]`");
         }
         let has_checks = draft.editor.get(&["checks"]).is_some();
+        if !has_checks {
+            output::warn("no tests will run until `[checks.test]` has a `run` command");
+        }
         let question = "Run the checks now, in a clean checkout?";
         let tries = has_checks && (self.check || (asks && ask::confirm(question, true)?));
         let is_green = tries && trial::run()?;
@@ -80,13 +79,14 @@ impl Init {
     }
 
     fn wizard(&self, repo: &Repo, draft: &mut Draft) -> Result<()> {
+        let proposed = draft.proposal.checks.clone();
         loop {
             self.questions(repo, draft)?;
             output::note(format!("\n{}", draft.preview()?));
             match ask::pick("Write this wade.toml?", &["Write it", "Change my answers", "Cancel"])?
             {
                 0 => return Ok(()),
-                1 => {}
+                1 => draft.proposal.checks.clone_from(&proposed),
                 _ => return Err(Error::failed("cancelled; nothing was written")),
             }
         }
@@ -152,11 +152,9 @@ fn choose_checks(checks: &mut Vec<Check>) -> Result<()> {
     checks.retain(|check| kept.iter().any(|&at| rows[at] == check.name));
     if checks.is_empty() {
         let run = ask::text("Command to test (empty for none):", "")?;
-        checks.extend((!run.is_empty()).then(|| Check {
-            name: "test".into(),
-            run,
-            ..Check::default()
-        }));
+        if !run.is_empty() {
+            checks.push(Check { name: "test".into(), run, ..Check::default() });
+        }
     }
     Ok(())
 }

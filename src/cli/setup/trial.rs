@@ -53,7 +53,7 @@ pub fn run() -> Result<bool> {
     let work = Work::Checks { names: Vec::new(), is_clean: true };
     let summary = match app::open(async |app| work.perform(app, Options::default()).await) {
         Ok(summary) if summary.exit_code() == Kind::Interrupted.exit_code() => {
-            Err(Error::interrupted())?
+            return Err(Error::interrupted());
         }
         Ok(summary) => summary,
         Err(error) if error.kind == Kind::Interrupted => return Err(error),

@@ -34,6 +34,13 @@ pub struct Choice {
     has_lost_tests: bool,
 }
 
+/// A job that adds a dependency gives only the kinds of check that no plain one has.
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    UpToAddition,
+    ForGaps,
+}
+
 fn is_pip(line: &Line) -> bool {
     purpose::is_pip(&line.command)
 }
@@ -45,7 +52,9 @@ pub fn language(line: &Line) -> Option<Language> {
 impl Choice {
     pub fn of(source: &Source, jobs: &[Job]) -> Self {
         let mut choice = Self::default();
-        jobs.iter().for_each(|job| choice.take_job(source, job));
+        for reading in [Reading::UpToAddition, Reading::ForGaps] {
+            jobs.iter().for_each(|job| choice.take_job(source, job, reading));
+        }
         let is_ci_whole = choice.has_tests() && !choice.has_lost_tests;
         let has_ci = !choice.checks.is_empty();
         for part in language::parts(source) {
@@ -54,7 +63,9 @@ impl Choice {
         for (kind, target) in [(Kind::Lint, "lint"), (Kind::Test, "test")] {
             let runners = [("just", "justfile"), ("make", "Makefile")];
             let runner = runners.iter().find(|it| source.recipe("", it.0, target).is_some());
-            if let Some((runner, file)) = runner.filter(|_| !choice.has_tests()) {
+            if !choice.has_tests()
+                && let Some((runner, file)) = runner
+            {
                 choice.take_usual(source, kind, Line::new("", format!("{runner} {target}")), file);
             }
         }
@@ -65,12 +76,13 @@ impl Choice {
         self.checks.iter().any(|check| check.kind == Kind::Test)
     }
 
-    fn take_job(&mut self, source: &Source, job: &Job) {
+    fn take_job(&mut self, source: &Source, job: &Job, reading: Reading) {
         let mut obstacle = job.has_services.then_some("CI starts a service for it");
         let (mut setup, mut taken) = (Vec::new(), Vec::<usize>::new());
-        for mut line in job.steps.iter().flat_map(script::lines) {
+        for mut line in job.steps.iter().flat_map(script::lines).map(without_clean) {
             let kind = match purpose::of(source, &line.directory, &line.command) {
                 Purpose::Check(kind) => kind,
+                Purpose::Unknown if let Some(kind) = purpose::of_name(&line.name) => kind,
                 Purpose::Setup if !line.needs_ci => {
                     setup.push(with_any_python(line));
                     continue;
@@ -84,8 +96,13 @@ impl Choice {
                     continue;
                 }
                 Purpose::Variation => return,
-                Purpose::Setup | Purpose::Other => continue,
+                Purpose::Addition if reading == Reading::UpToAddition => return,
+                Purpose::Addition | Purpose::Setup | Purpose::Unknown | Purpose::Other => continue,
             };
+            let is_known = |it: &Chosen| it.kind == kind || it.line.command == line.command;
+            if reading == Reading::ForGaps && self.checks.iter().any(is_known) {
+                continue;
+            }
             let needs_service = matches!(kind, Kind::Test | Kind::Coverage | Kind::Check);
             let uses_ci = line.needs_ci.then_some("it uses values that only CI has");
             if let Some(why) = obstacle.filter(|_| needs_service).or(uses_ci) {
@@ -107,7 +124,10 @@ impl Choice {
                 self.checks.iter().position(hands_on).filter(|_| job.takes_artifacts)
             };
             // These build for themselves.
-            let is_compiled = matches!(language(&line), Some(Language::Rust | Language::Go));
+            let is_compiled = matches!(
+                language(&line),
+                Some(Language::Rust | Language::Go | Language::Maven | Language::Gradle)
+            );
             let (kind, needs) = match (kind, last(Kind::Test)) {
                 (Kind::Coverage, None) if line.command.contains("report") => continue,
                 (Kind::Coverage, None) => (Kind::Test, last(Kind::Build)),
@@ -115,7 +135,7 @@ impl Choice {
                 _ => (kind, last(Kind::Build).or_else(built_elsewhere)),
             };
             let (origin, artifacts) = (job.origin.clone(), job.artifacts.clone());
-            let needs = needs.filter(|_| !is_compiled);
+            let needs = if is_compiled { None } else { needs };
             let count = self.checks.len();
             taken.push(self.take(Chosen { kind, line, origin, needs, artifacts }));
             if self.checks.len() > count {
@@ -173,8 +193,8 @@ impl Choice {
         let is_tested = self.checks.iter().any(|it| it.kind == Kind::Test && covers(&it.line));
         let install = Vec::from_iter(part.install.iter().map(|it| Line::new(&part.directory, it)));
         let count = self.checks.len();
-        for (kind, command) in part.checks.iter().filter(|_| !is_ci_whole && !is_tested) {
-            if !has_ci || *kind == Kind::Test {
+        for (kind, command) in &part.checks {
+            if !is_ci_whole && !is_tested && (!has_ci || *kind == Kind::Test) {
                 let line = Line::new(&part.directory, command);
                 self.take_usual(source, *kind, line, &part.manifest);
             }
@@ -207,6 +227,14 @@ pub fn is_plain_install(line: &Line) -> bool {
     let verbs = ["ci", "i", "install", "clean-install", "sync", "deps.get"];
     let installs = words[..] == ["yarn"] || words.iter().any(|word| verbs.contains(word));
     language(line).is_some() && installs && !is_copy && !words.contains(&"run")
+}
+
+/// Checks run side by side in your own checkout, where one must not empty another's directory.
+fn without_clean(mut line: Line) -> Line {
+    if matches!(language(&line), Some(Language::Maven | Language::Gradle)) {
+        line.command = line.command.replace(" clean ", " ");
+    }
+    line
 }
 
 /// CI tries each version of Python in turn. Here, the one that is installed stands for them.

@@ -8,7 +8,7 @@ use serde_json::Value;
 const OTHER_PURPOSES: &[&str] = &[
     "deploy", "publish", "release", "preview", "pages", "bench", "benchmark", "benchmarks",
     "codspeed", "fuzz", "codeql", "nightly", "canary", "msrv", "miri", "minimal", "downstream",
-    "autofix",
+    "autofix", "reproducible",
 ];
 
 /// A variable has no value where only the CI service knows it.
@@ -31,6 +31,7 @@ pub struct Job {
 
 #[derive(Clone, Default)]
 pub struct Step {
+    pub name: String,
     pub script: String,
     pub directory: String,
     /// Those of the step itself, and those that it inherits.
@@ -39,10 +40,7 @@ pub struct Step {
 }
 
 pub fn has_other_purpose(name: &str) -> bool {
-    let name = name.to_lowercase();
-    let has =
-        |words: &[&str]| name.split(|c: char| !c.is_alphanumeric()).any(|it| words.contains(&it));
-    has(OTHER_PURPOSES)
+    name.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|it| OTHER_PURPOSES.contains(&it))
 }
 
 /// A scalar as CI would put it into a command.

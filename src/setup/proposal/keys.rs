@@ -53,11 +53,8 @@ pub fn outputs(source: &Source, check: &Chosen) -> Vec<String> {
         return Vec::new();
     }
     if !check.artifacts.is_empty() {
-        return if check.artifacts.iter().all(is_built) {
-            check.artifacts.clone()
-        } else {
-            Vec::new()
-        };
+        let are_built = check.artifacts.iter().all(is_built);
+        return if are_built { check.artifacts.clone() } else { Vec::new() };
     }
     let package = source.json(directory, "package.json");
     if package.get("workspaces").is_some() || source.has(directory, "pnpm-workspace.yaml") {

@@ -1,7 +1,7 @@
 //! The parts of a repository, and the commands that are usual for each one's language.
 
 use super::purpose::Kind;
-use super::source::Source;
+use super::source::{Source, within};
 
 /// Directories whose manifests are not the project's own.
 #[rustfmt::skip]
@@ -113,8 +113,8 @@ fn has_lockfile(source: &Source, directory: &str, language: Language) -> bool {
 }
 
 impl Part {
-    fn add(&mut self, kind: Kind, is_used: bool, command: impl Into<String>) {
-        self.checks.extend(is_used.then(|| (kind, command.into())));
+    fn add(&mut self, kind: Kind, command: impl Into<String>) {
+        self.checks.push((kind, command.into()));
     }
 
     fn fill(&mut self, source: &Source) {
@@ -122,42 +122,38 @@ impl Part {
         let has = |name: &str| source.has(&directory, name);
         match self.language {
             Language::Rust => {
-                self.add(Kind::Lint, true, "cargo clippy --workspace --all-targets");
-                self.add(Kind::Test, true, "cargo test --workspace");
+                self.add(Kind::Lint, "cargo clippy --workspace --all-targets");
+                self.add(Kind::Test, "cargo test --workspace");
             }
             Language::Go => {
-                self.add(Kind::Lint, true, "go vet ./...");
-                self.add(Kind::Test, true, "go test ./...");
+                self.add(Kind::Lint, "go vet ./...");
+                self.add(Kind::Test, "go test ./...");
             }
             Language::Python => self.python(source, &directory),
             Language::Node => self.node(source, &directory),
-            Language::Gradle => self.add(Kind::Test, true, "./gradlew check"),
-            Language::Maven => {
-                self.add(
-                    Kind::Test,
-                    true,
-                    if has("mvnw") { "./mvnw -B verify" } else { "mvn -B verify" },
-                );
-            }
+            Language::Gradle => self.add(Kind::Test, "./gradlew check"),
+            Language::Maven if has("mvnw") => self.add(Kind::Test, "./mvnw -B verify"),
+            Language::Maven => self.add(Kind::Test, "mvn -B verify"),
             Language::Ruby => {
-                let has_specs =
-                    source.below(&super::source::within(&directory, "spec")).next().is_some();
                 self.install.push("bundle install".into());
-                self.add(Kind::Lint, has(".rubocop.yml"), "bundle exec rubocop");
-                self.add(Kind::Test, has_specs, "bundle exec rspec");
-                self.add(Kind::Test, !has_specs && has("Rakefile"), "bundle exec rake test");
+                if has(".rubocop.yml") {
+                    self.add(Kind::Lint, "bundle exec rubocop");
+                }
+                if source.below(&within(&directory, "spec")).next().is_some() {
+                    self.add(Kind::Test, "bundle exec rspec");
+                } else if has("Rakefile") {
+                    self.add(Kind::Test, "bundle exec rake test");
+                }
             }
             Language::Php => {
                 self.install.push("composer install".into());
-                self.add(
-                    Kind::Test,
-                    has("phpunit.xml") || has("phpunit.xml.dist"),
-                    "vendor/bin/phpunit",
-                );
+                if has("phpunit.xml") || has("phpunit.xml.dist") {
+                    self.add(Kind::Test, "vendor/bin/phpunit");
+                }
             }
             Language::Elixir => {
                 self.install.push("mix deps.get".into());
-                self.add(Kind::Test, true, "mix test");
+                self.add(Kind::Test, "mix test");
             }
         }
     }
@@ -184,7 +180,7 @@ impl Part {
         ];
         for (kind, names) in wanted {
             if let Some(name) = names.iter().find(|name| defines(&package, name)) {
-                self.add(kind, true, format!("{manager} run {name}"));
+                self.add(kind, format!("{manager} run {name}"));
             } else if let Some(name) =
                 names.iter().find(|name| members.iter().any(|it| defines(it, name)))
             {
@@ -193,7 +189,7 @@ impl Part {
                     "bun" => format!("bun run --filter '*' {name}"),
                     _ => format!("npm run {name} --workspaces --if-present"),
                 };
-                self.add(kind, true, command);
+                self.add(kind, command);
             }
         }
     }
@@ -212,10 +208,13 @@ impl Part {
         let has_tests =
             source.below(directory).any(|it| it.contains("test") && it.ends_with(".py"));
         let has_pytest = declared.contains("pytest") || has("pytest.ini") || has("conftest.py");
-        let tools = [
-            (Kind::Lint, declared.contains("ruff") || has("ruff.toml"), "ruff check"),
-            (Kind::Test, has_pytest, "pytest"),
-        ];
+        let mut tools = Vec::new();
+        if declared.contains("ruff") || has("ruff.toml") {
+            tools.push((Kind::Lint, "ruff check"));
+        }
+        if has_pytest {
+            tools.push((Kind::Test, "pytest"));
+        }
         let run = if has("uv.lock") {
             self.install.push("uv sync --all-packages --all-extras".into());
             "uv run "
@@ -228,17 +227,19 @@ impl Part {
                 || declared.contains("[build-system]");
             let mut wanted = Vec::from_iter(is_package.then(|| "-e .".to_owned()));
             wanted.extend(lists.iter().map(|list| format!("-r {}", crate::text::shell_word(list))));
-            let used = tools.iter().filter(|(_, is_used, _)| *is_used);
-            wanted.extend(used.map(|(.., command)| command.trim_end_matches(" check").to_owned()));
-            self.install
-                .extend((!wanted.is_empty()).then(|| format!("pip install {}", wanted.join(" "))));
+            wanted.extend(tools.iter().map(|(_, tool)| tool.trim_end_matches(" check").to_owned()));
+            if !wanted.is_empty() {
+                self.install.push(format!("pip install {}", wanted.join(" ")));
+            }
             ""
         };
-        for (kind, is_used, command) in tools {
-            self.add(kind, is_used, format!("{run}{command}"));
+        for (kind, command) in tools {
+            self.add(kind, format!("{run}{command}"));
         }
-        let runner = if has("manage.py") { "manage.py test" } else { "-m unittest" };
-        let python = if self.install.is_empty() { "python3" } else { "python" };
-        self.add(Kind::Test, has_tests && !has_pytest, format!("{run}{python} {runner}"));
+        if has_tests && !has_pytest {
+            let runner = if has("manage.py") { "manage.py test" } else { "-m unittest" };
+            let python = if self.install.is_empty() { "python3" } else { "python" };
+            self.add(Kind::Test, format!("{run}{python} {runner}"));
+        }
     }
 }

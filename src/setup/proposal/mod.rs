@@ -23,7 +23,7 @@ use crate::git::Repo;
 const MAKE_VENV: &str = "python3 -m venv .venv\necho '*' >.venv/.gitignore\n. .venv/bin/activate";
 const ENTER_VENV: &str = ". .venv/bin/activate && ";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Check {
     pub name: String,
     pub run: String,

@@ -25,12 +25,16 @@ pub enum Purpose {
     Check(Kind),
     /// It installs the project's dependencies, or makes files that the checks need.
     Setup,
-    /// It turns the job into a trial of other versions or other sources.
+    /// It turns the job into a trial of another toolchain or other sources.
     Variation,
+    /// It adds or changes a dependency, which most often makes the job a trial of that.
+    Addition,
     /// It starts or uses containers.
     Service,
     /// It reads like a check, and something behind it may deploy.
     Deploy,
+    /// Its words do not say.
+    Unknown,
     Other,
 }
 
@@ -76,6 +80,8 @@ const UNSTEADY: &[&str] = &[
     "version", "config", "cache", "clean", "list", "info", "show", "freeze", "env", "sonar", "cross",
     "commitlint", "combine", "xml", "html", "lcov", "venv",
 ];
+/// Programs that read a script and do not run it.
+const READERS: &[&str] = &["shellcheck", "shfmt", "chmod", "cat", "cp", "ls", "echo"];
 /// What runs the rest of its line.
 #[rustfmt::skip]
 const WRAPPERS: &[&str] = &["time", "env", "exec", "xvfb-run", "bash", "sh", "then", "do", "else", "if", "!"];
@@ -115,19 +121,32 @@ pub fn of(source: &Source, directory: &str, command: &str) -> Purpose {
     match by_words(source, directory, command) {
         _ if command.ends_with("|| true") || command.ends_with('&') => Purpose::Other,
         Purpose::Other if is_unsteady(&words(command)) => Purpose::Other,
-        Purpose::Other | Purpose::Check(Kind::Check | Kind::Coverage)
+        Purpose::Other | Purpose::Unknown | Purpose::Check(Kind::Check | Kind::Coverage)
             if behind().any(|it| it == Purpose::Check(Kind::Test)) =>
         {
             Purpose::Check(Kind::Test)
         }
-        Purpose::Other | Purpose::Check(Kind::Build)
+        Purpose::Other | Purpose::Unknown | Purpose::Check(Kind::Build)
             if behind().any(|it| it == Purpose::Setup) && !behind().any(|it| is_check(&it)) =>
         {
             Purpose::Setup
         }
-        Purpose::Other => behind().find(is_check).unwrap_or(Purpose::Other),
+        own @ (Purpose::Other | Purpose::Unknown) => behind().find(is_check).unwrap_or(own),
         known => known,
     }
+}
+
+/// What a step checks, going by a name such as "Check the licence headers".
+pub fn of_name(name: &str) -> Option<Kind> {
+    let named = parts(name);
+    let verb = named.iter().find(|word| *word != "run")?;
+    let checks = ["check", "lint", "test", "tests", "verify", "validate", "ensure"];
+    checks.contains(&verb.as_str()).then(|| kind(&named).unwrap_or(Kind::Check))
+}
+
+fn kind(parts: &[String]) -> Option<Kind> {
+    let fits = |words: &[&str]| parts.iter().any(|part| words.contains(&part.as_str()));
+    KINDS.iter().find(|(_, words)| fits(words)).map(|(kind, _)| *kind)
 }
 
 pub fn is_pip(command: &str) -> bool {
@@ -149,7 +168,11 @@ fn reach(source: &Source, directory: &str, command: &str, depth: usize, all: &mu
             continue;
         }
         all.push(command.to_owned());
-        if let Some(script) = source.behind(directory, &words(command)).filter(|_| depth < DEEPEST)
+        let words = words(command);
+        let only_reads = words.first().is_some_and(|program| READERS.contains(program));
+        if depth < DEEPEST
+            && !only_reads
+            && let Some(script) = source.behind(directory, &words)
         {
             commands(&script).iter().for_each(|it| reach(source, directory, it, depth + 1, all));
         }
@@ -220,11 +243,8 @@ fn by_words(source: &Source, directory: &str, command: &str) -> Purpose {
         ["./gradlew" | "gradle" | "./mvnw" | "mvn", ..]
             if ["build", "check", "install", "package"].iter().any(|it| words.contains(it)) =>
         {
-            return Purpose::Check(if command.contains("skipTests") {
-                Kind::Build
-            } else {
-                Kind::Test
-            });
+            let skips = ["skipTests", "test.skip", "-x test"].iter().any(|it| command.contains(it));
+            return Purpose::Check(if skips { Kind::Build } else { Kind::Test });
         }
         ["make"] => return Purpose::Check(Kind::Build),
         _ => {}
@@ -232,25 +252,14 @@ fn by_words(source: &Source, directory: &str, command: &str) -> Purpose {
     let is_own = source.behind(directory, &words).is_some();
     let named = parts(&telling(&words).join(" "));
     let has = |wanted: &[&str]| named.iter().any(|part| wanted.contains(&part.as_str()));
-    let kind = |parts: &[String]| {
-        let fits =
-            |(_, words): &&(Kind, &[&str])| parts.iter().any(|it| words.contains(&it.as_str()));
-        KINDS.iter().find(fits).map(|(kind, _)| Purpose::Check(*kind))
-    };
+    if has(&["install", "setup", "bootstrap", "deps"]) && kind(&parts(words[0])).is_none() {
+        return if is_own { Purpose::Setup } else { Purpose::Other };
+    }
     let plain = words.iter().filter(|word| !word.starts_with('-') && !word.contains(['/', '=']));
-    match () {
-        () if has(&["install", "setup", "bootstrap", "deps"])
-            && kind(&parts(words[0])).is_none() =>
-        {
-            if is_own {
-                Purpose::Setup
-            } else {
-                Purpose::Other
-            }
-        }
-        () => kind(&named)
-            .or_else(|| kind(&parts(&crate::text::join(plain, " "))))
-            .unwrap_or(if has(&["generate", "codegen"]) { Purpose::Setup } else { Purpose::Other }),
+    match kind(&named).or_else(|| kind(&parts(&crate::text::join(plain, " ")))) {
+        Some(kind) => Purpose::Check(kind),
+        None if has(&["generate", "codegen"]) => Purpose::Setup,
+        None => Purpose::Unknown,
     }
 }
 
@@ -276,7 +285,7 @@ fn of_installer(source: &Source, directory: &str, words: &[&str]) -> Option<Purp
         ["composer", "update", ..] if !source.has(directory, "composer.lock") => Purpose::Setup,
         ["npm" | "pnpm" | "yarn" | "bun", "install" | "i" | "add" | "up" | "update", ..]
         | ["cargo" | "composer" | "bundle", "update" | "require" | "generate-lockfile", ..] => {
-            Purpose::Variation
+            Purpose::Addition
         }
         ["go", "install" | "get" | "mod" | "tool", ..]
             if plain[1] != "tool" || plain.contains(&"cover") =>

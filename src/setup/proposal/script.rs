@@ -15,30 +15,32 @@ static OF_CI: LazyLock<Regex> =
 /// Inherited variables that change a result although no command names them.
 const TELLING: [&str; 4] = ["FLAGS", "NODE_ENV", "RAILS_ENV", "SETTINGS_MODULE"];
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Line {
     /// Empty for the root.
     pub directory: String,
     /// Such as `NAME=value `, for each.
     pub assignments: String,
     pub command: String,
+    /// The name of its step, if it is all that the step runs.
+    pub name: String,
     /// Whether it uses a value that only CI has.
     pub needs_ci: bool,
 }
 
 impl Line {
     pub fn new(directory: &str, command: impl Into<String>) -> Self {
-        let (directory, command) = (directory.to_owned(), command.into());
-        Self { directory, command, assignments: String::new(), needs_ci: false }
+        Self { directory: directory.to_owned(), command: command.into(), ..Self::default() }
     }
 
     /// As it is typed at the root.
     pub fn whole(&self) -> String {
         let Self { directory, assignments, command, .. } = self;
         let is_simple = !command.contains(['\n', '|', ';', '(']);
-        let command = match is_simple || assignments.is_empty() {
-            true => format!("{assignments}{command}"),
-            false => format!("export {assignments}&& {command}"),
+        let command = if is_simple || assignments.is_empty() {
+            format!("{assignments}{command}")
+        } else {
+            format!("export {assignments}&& {command}")
         };
         match directory.as_str() {
             "" => command,
@@ -77,9 +79,12 @@ pub fn lines(step: &Step) -> Vec<Line> {
                 };
                 let assignments = passed.iter().filter_map(assignment).collect();
                 let needs_ci = !is_known || OF_CI.is_match(&command) || directory.contains('$');
-                lines.push(Line { directory: directory.clone(), assignments, command, needs_ci });
+                lines.push(Line { assignments, needs_ci, ..Line::new(&directory, command) });
             }
         }
+    }
+    if let [only] = &mut lines[..] {
+        only.name.clone_from(&step.name);
     }
     lines
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::job::{each, text};
 use crate::error::Result;
 use crate::git::Repo;
 
@@ -48,9 +49,10 @@ impl Source {
     /// Empty for a file that the project does not have.
     pub fn read(&self, directory: &str, name: &str) -> String {
         let path = self.root.join(within(directory, name));
-        let is_readable = self.has(directory, name) && path.is_file();
-        let text = is_readable.then(|| fs::read_to_string(path).ok()).flatten();
-        text.unwrap_or_default().trim_start_matches('\u{feff}').to_owned()
+        if !self.has(directory, name) || !path.is_file() {
+            return String::new();
+        }
+        fs::read_to_string(path).unwrap_or_default().trim_start_matches('\u{feff}').to_owned()
     }
 
     pub fn json(&self, directory: &str, name: &str) -> Value {
@@ -99,19 +101,19 @@ impl Source {
                 let named = arguments.iter().filter(|name| scripts.get(**name).is_some());
                 let names =
                     named.flat_map(|name| ["pre", "", "post"].map(|it| it.to_owned() + name));
-                names.filter_map(|name| Some(scripts[name].as_str()?.to_owned())).collect()
+                // Composer's may be lists, and call each other as `@name`.
+                let command = |line: &Value| match text(line).strip_prefix('@') {
+                    Some(call) => format!("composer {call}"),
+                    None => text(line),
+                };
+                names.flat_map(|name| each(&scripts[name])).map(command).collect()
             }
             _ => {
                 let is_script = |word: &&&str| {
                     let is_shell = Path::new(word).extension().is_none_or(|it| it == "sh");
                     is_shell && word.contains(['/', '.']) && self.has(directory, word)
                 };
-                words
-                    .iter()
-                    .find(is_script)
-                    .map(|it| self.read(directory, it))
-                    .into_iter()
-                    .collect()
+                Vec::from_iter(words.iter().find(is_script).map(|it| self.read(directory, it)))
             }
         };
         (!bodies.is_empty()).then(|| bodies.join("\n"))

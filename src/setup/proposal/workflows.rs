@@ -178,9 +178,10 @@ fn add_steps(
         let (mut scope, with) = (outer.enter(step), &step["with"]);
         let uses = text(&step["uses"]);
         let (action, version) = uses.split_once('@').unwrap_or((&uses, ""));
-        let toolchain = format!("{version} {}", scope.fill(&with["toolchain"]));
+        let toolchain = ["toolchain", "distribution"].map(|key| scope.fill(&with[key])).join(" ");
+        let is_unusual = |word: &&str| version.contains(word) || toolchain.contains(word);
         let is_elsewhere = action == "actions/checkout" && with.get("path").is_some();
-        if is_elsewhere || toolchain.contains("nightly") || toolchain.contains("msrv") {
+        if is_elsewhere || ["nightly", "msrv", "graal"].iter().any(is_unusual) {
             return None;
         }
         job.takes_artifacts |= action == "actions/download-artifact";
@@ -207,6 +208,7 @@ fn add_steps(
         };
         let own = outer.known(&step["env"]);
         job.steps.push(Step {
+            name: text(&step["name"]),
             script,
             directory: scope.directory,
             own,
