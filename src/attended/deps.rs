@@ -8,8 +8,7 @@ use crate::error::{Error, Result};
 use crate::forge::inert;
 use crate::markdown::blocks;
 use crate::project::Project;
-use crate::tasks::Items;
-use crate::tasks::{Edit, Filter, NewTask, Provider, Task};
+use crate::tasks::{Edit, Filter, Items, NewTask, Provider, Task};
 use crate::text::{self, mermaid_label};
 
 /// The task at `first` must land before the one at `then`.
@@ -56,7 +55,7 @@ impl<'a> Analysis<'a> {
         }
         let order = wade_graph::order(&needs).map_err(|cycle| {
             let path = cycle.0.iter().chain(cycle.0.first()).map(|&at| tasks[at].id.as_str());
-            let path = path.collect::<Vec<_>>().join(" -> ");
+            let path = text::join(path, " -> ");
             Error::failed(format!("the agent's answer has a cycle, so nothing was written: {path}"))
         })?;
         Ok(Self { tasks, edges, order })
@@ -83,7 +82,7 @@ impl<'a> Analysis<'a> {
                 && ids.iter().all(|id| tracked.contains(id))
         };
         let label = project.config.project.issue_label.clone();
-        let open = Filter { label: label.clone(), open: true, closed: false, or_unlabelled: false };
+        let open = Filter::open_with(&label);
         if let Some(existing) = provider.list(&open).await?.into_iter().find(tracks_them) {
             return Ok(existing);
         }
@@ -95,7 +94,7 @@ impl<'a> Analysis<'a> {
     }
 
     fn names(&self, positions: impl Iterator<Item = usize>) -> String {
-        positions.map(|at| format!("#{}", self.tasks[at].id)).collect::<Vec<_>>().join(", ")
+        text::join(positions.map(|at| format!("#{}", self.tasks[at].id)), ", ")
     }
 
     fn lines_about(&self, at: usize) -> String {

@@ -7,13 +7,14 @@ use futures_util::{join, try_join};
 use indexmap::{IndexMap, IndexSet};
 use wade_graph::CancellationToken;
 
-use super::standing::{self, PullStanding, Standing};
+use super::standing::{self, PullStanding, Standing, Status};
 use crate::agents::Stop;
 use crate::branches::Branches;
 use crate::error::{Awaited, Error, Kind, Result};
 use crate::forge::{self, Ci, Feedback, Pull, PullState, ReviewState};
 use crate::project::Project;
 use crate::services::Services;
+use crate::state::TaskStatus::{Blocked, Done, Failed, Waiting};
 use crate::steps::shared::question;
 use crate::tasks::{Filter, IN_PROGRESS, Task, TaskId, TaskState, naming};
 use crate::{claims, text};
@@ -128,7 +129,7 @@ impl World<'_> {
         }
         let has_landed = |id: &TaskId| {
             standing::of(self.project, id.clone())
-                .is_ok_and(|it| it.status == "merged" && !it.title.is_empty())
+                .is_ok_and(|it| it.status == Status::Merged && !it.title.is_empty())
         };
         let wanted: Vec<_> = ids.iter().filter(|id| !has_landed(id)).cloned().collect();
         let mut tasks: IndexMap<_, _> = ids.into_iter().map(|id| (id, None)).collect();
@@ -170,25 +171,29 @@ impl World<'_> {
             it.pr = Some(summarise(pull, details.as_ref()));
         }
         let state = pull.as_ref().map(|pull| pull.state);
-        let is_at_rest = match it.status.as_str() {
-            "running" | "attended" => return Ok(it),
-            "waiting" => it.waits_for != Some(Awaited::Answer),
-            status => matches!(status, "done" | "new"),
+        let is_at_rest = match it.status {
+            Status::Running | Status::Attended => return Ok(it),
+            Status::Ended(Waiting) => it.waits_for != Some(Awaited::Answer),
+            status => matches!(status, Status::Ended(Done) | Status::New),
         };
         if let Some(holder) = it.claimed_by.clone() {
-            it.set("running", Some(format!("{holder} is at work on it")), None);
+            it.set(Status::Running, Some(format!("{holder} is at work on it")), None);
         } else if state == Some(PullState::Merged)
             && (is_at_rest || task.state == TaskState::Closed)
         {
-            it.set("merged", None, None);
+            it.set(Status::Merged, None, None);
         } else if task.state == TaskState::Closed {
-            it.set("closed", None, None);
+            it.set(Status::Closed, None, None);
         } else if state == Some(PullState::Closed) && is_at_rest {
-            it.set("closed", Some("its pull request was closed without merging".into()), None);
-        } else if let (Some(pull), Some((forge, _)), true) = (&pull, &details, is_at_rest) {
+            it.set(
+                Status::Closed,
+                Some("its pull request was closed without merging".into()),
+                None,
+            );
+        } else if is_at_rest && let (Some(pull), Some((forge, _))) = (&pull, &details) {
             self.judge(&mut it, pull, &forge.ci).await?;
-        } else if it.status == "new" && task.is_marked_in_progress() {
-            it.set("started", None, None);
+        } else if it.status == Status::New && task.is_marked_in_progress() {
+            it.set(Status::Started, None, None);
         }
         Ok(it)
     }
@@ -203,7 +208,7 @@ impl World<'_> {
 
     /// Without shared receipts, a teammate's question or failure is known by its comment.
     async fn read_comments(&self, it: &mut Standing, task: &Task) -> Result<()> {
-        if it.status != "new" || !task.is_marked_in_progress() {
+        if it.status != Status::New || !task.is_marked_in_progress() {
             return Ok(());
         }
         let comments = self.services.provider.comments(task).await?;
@@ -214,13 +219,12 @@ impl World<'_> {
                 it.wait(Awaited::Answer, format!("the agent asks: {words}"))
             }
             (Some(Stop::Declined(words)), _) => {
-                it.set("failed", Some(format!("the agent declined: {words}")), None)
+                it.set(Status::Ended(Failed), Some(format!("the agent declined: {words}")), None)
             }
-            (None, Some(failure)) => it.set(
-                "failed",
-                failure.words().lines().next().map(|it| it.replace("**", "")),
-                None,
-            ),
+            (None, Some(failure)) => {
+                let reason = failure.words().lines().next().map(|it| it.replace("**", ""));
+                it.set(Status::Ended(Failed), reason, None)
+            }
             (None, None) => {}
         }
         Ok(())
@@ -228,7 +232,8 @@ impl World<'_> {
 
     /// What has become of an open pull request since its last run.
     async fn judge(&self, it: &mut Standing, pull: &Pull, ci: &Ci) -> Result<()> {
-        let (repo, ship) = (&self.project.repo, Some(format!("wade run ship {}", it.id)));
+        let repo = &self.project.repo;
+        let ship = Some(format!("wade run ship {}", it.id));
         let tips = [&pull.branch, &pull.base]
             .map(|branch| self.branches.remote_tip(repo, branch).ok().flatten());
         let conflicts =
@@ -246,13 +251,15 @@ impl World<'_> {
         if pull.is_draft {
             it.wait(Awaited::Draft, "its pull request is a draft".into());
         } else if !ci.failed.is_empty() {
-            it.set("failed", Some(format!("{} failed in CI", text::list(&ci.failed))), ship);
-        } else if !conflicts.is_empty() {
             it.set(
-                "blocked",
-                Some(format!("it conflicts with `{}` in {}", pull.base, text::paths(&conflicts))),
+                Status::Ended(Failed),
+                Some(format!("{} failed in CI", text::list(&ci.failed))),
                 ship,
             );
+        } else if !conflicts.is_empty() {
+            let reason =
+                format!("it conflicts with `{}` in {}", pull.base, text::paths(&conflicts));
+            it.set(Status::Ended(Blocked), Some(reason), ship);
         } else if !ci.running.is_empty() {
             it.wait(Awaited::Ci, format!("{} has not ended", text::list(&ci.running)));
         } else if !ci.stalled.is_empty() {
@@ -261,10 +268,14 @@ impl World<'_> {
             it.wait(Awaited::Threads, format!("it has {}", text::count(threads, "open thread")));
         } else if objections > 0 {
             it.wait(Awaited::Approval, "a reviewer has asked for changes".into());
-        } else if it.status == "new" {
-            it.set("done", None, None);
-        } else if it.status == "waiting" && !still_waits {
-            it.set("done", Some("things have moved on since its last pass".into()), ship);
+        } else if it.status == Status::New {
+            it.set(Status::Ended(Done), None, None);
+        } else if it.status == Status::Ended(Waiting) && !still_waits {
+            it.set(
+                Status::Ended(Done),
+                Some("things have moved on since its last pass".into()),
+                ship,
+            );
         }
         Ok(())
     }
@@ -292,8 +303,8 @@ fn summarise(pull: &Pull, details: Option<&(forge::Standing, Feedback)>) -> Pull
 }
 
 impl Standing {
-    fn set(&mut self, status: &str, reason: Option<String>, next: Option<String>) {
-        self.status = status.into();
+    fn set(&mut self, status: Status, reason: Option<String>, next: Option<String>) {
+        self.status = status;
         self.waits_for = None;
         self.node = None;
         self.reason = reason;
@@ -301,7 +312,7 @@ impl Standing {
     }
 
     fn wait(&mut self, awaited: Awaited, reason: String) {
-        self.set("waiting", Some(reason), None);
+        self.set(Status::Ended(Waiting), Some(reason), None);
         self.waits_for = Some(awaited);
     }
 }

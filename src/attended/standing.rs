@@ -9,15 +9,35 @@ use crate::error::{Awaited, Result};
 use crate::forge::Size;
 use crate::git::CommitId;
 use crate::project::Project;
+use crate::state::TaskStatus::{Blocked, Done, Failed, Paused, Waiting};
 use crate::state::{Record, Span, Spend, TaskStatus};
 use crate::tasks::TaskId;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    New,
+    Started,
+    Attended,
+    Running,
+    Interrupted,
+    Reviewed,
+    /// Its branch has moved since its last run.
+    Changed,
+    Merged,
+    Closed,
+    /// As its last run ended, or as the forge shows that the next one would.
+    #[serde(untagged)]
+    #[strum(transparent)]
+    Ended(TaskStatus),
+}
 
 #[derive(Serialize)]
 pub struct Standing {
     pub id: TaskId,
     pub title: String,
-    /// A task status, or `new`, `started`, `attended`, `running`, `interrupted`, `reviewed`, `merged`, `closed` or `changed`.
-    pub status: String,
+    pub status: Status,
     pub waits_for: Option<Awaited>,
     /// The node that is running, or was when the run was killed.
     pub node: Option<String>,
@@ -54,14 +74,14 @@ impl Standing {
     /// Lower for what needs a person sooner.
     pub fn urgency(&self) -> u8 {
         let lacks_review = self.pr.as_ref().is_some_and(|pull| pull.is_open && pull.approvals == 0);
-        match (self.status.as_str(), self.waits_for) {
+        match (self.status, self.waits_for) {
             (_, Some(Awaited::Answer)) => 0,
-            ("failed", _) => 1,
+            (Status::Ended(Failed), _) => 1,
             (_, Some(Awaited::Ci)) => 4,
             (_, Some(_)) => 2,
-            ("done", _) if lacks_review => 2,
-            ("blocked" | "paused" | "interrupted", _) => 3,
-            ("merged" | "closed", _) => 5,
+            (Status::Ended(Done), _) if lacks_review => 2,
+            (Status::Ended(Blocked | Paused) | Status::Interrupted, _) => 3,
+            (Status::Merged | Status::Closed, _) => 5,
             _ => 4,
         }
     }
@@ -78,31 +98,33 @@ pub fn of(project: &Project, id: TaskId) -> Result<Standing> {
     let again = Some(format!("wade run implement {id}"));
     let pull_url = history.ending.as_ref().and_then(|last| last.pull_url.clone());
     let waits_for = history.ending.as_ref().and_then(|last| last.waits_for);
-    let (status, reason, next): (String, _, _) = match history.ending {
-        _ if let Some(error) = damage => ("failed".into(), Some(error.message), error.next),
-        _ if project.state.is_running(&id) => ("running".into(), None, None),
-        _ if project.state.has_session(&id) => ("attended".into(), None, None),
+    let (status, reason, next) = match history.ending {
+        _ if let Some(error) = damage => (Status::Ended(Failed), Some(error.message), error.next),
+        _ if project.state.is_running(&id) => (Status::Running, None, None),
+        _ if project.state.has_session(&id) => (Status::Attended, None, None),
         _ if history.working.is_some() => {
-            ("interrupted".into(), Some("wade was killed".into()), again)
+            (Status::Interrupted, Some("wade was killed".into()), again)
         }
-        None => ("new".into(), None, again),
+        None => (Status::New, None, again),
         Some(last) if last.status != TaskStatus::Done => {
-            (last.status.to_string(), last.reason, last.next)
+            (Status::Ended(last.status), last.reason, last.next)
         }
         Some(last) if ["enter", "sync", "session-review"].contains(&last.target.as_str()) => {
-            match head.filter(|_| head == record.as_ref().and_then(|it| it.pushed)) {
-                Some(pushed) if project.has_passed(pushed)? => ("done".into(), None, None),
-                _ => ("started".into(), None, Some(format!("wade implement {id}"))),
+            match record.as_ref().and_then(|record| record.pushed) {
+                Some(pushed) if head == Some(pushed) && project.has_passed(pushed)? => {
+                    (Status::Ended(Done), None, None)
+                }
+                _ => (Status::Started, None, Some(format!("wade implement {id}"))),
             }
         }
         Some(last) if head.is_some() && head != last.head => {
-            ("changed".into(), Some("the branch has moved since its last run".into()), again)
+            (Status::Changed, Some("the branch has moved since its last run".into()), again)
         }
         Some(last) if ["merge", "ship"].contains(&last.target.as_str()) => {
-            ("merged".into(), None, None)
+            (Status::Merged, None, None)
         }
-        Some(last) if last.target == "review" => ("reviewed".into(), None, again),
-        Some(last) => (last.status.to_string(), None, None),
+        Some(last) if last.target == "review" => (Status::Reviewed, None, again),
+        Some(last) => (Status::Ended(last.status), None, None),
     };
     let mut cost = Cost::default();
     history.spent.iter().for_each(|spend| cost.add(&spend.usage));
@@ -110,7 +132,7 @@ pub fn of(project: &Project, id: TaskId) -> Result<Standing> {
     Ok(Standing {
         id,
         title: history.title,
-        waits_for: waits_for.filter(|_| status == "waiting"),
+        waits_for: if status == Status::Ended(Waiting) { waits_for } else { None },
         status,
         pr: None,
         claimed_by: None,

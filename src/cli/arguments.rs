@@ -6,6 +6,12 @@ use super::ask;
 use crate::error::Result;
 use crate::tasks::TaskId;
 
+/// The commands that can be typed without their group.
+pub const UNGROUPED: [(&str, &[&str]); 2] = [
+    ("run", &["ship", "merge", "address", "check", "gate"]),
+    ("task", &["list", "create", "read", "close"]),
+];
+
 /// Where the command starts. `arguments` lack the program's name.
 fn start(arguments: &[OsString]) -> usize {
     arguments.iter().take_while(|word| *word == "-v" || *word == "--verbose").count()
@@ -14,10 +20,9 @@ fn start(arguments: &[OsString]) -> usize {
 /// Puts its group before a command that only one group has, as in `wade ship 42`.
 pub fn with_group(mut arguments: Vec<OsString>) -> Vec<OsString> {
     let at = start(&arguments) + usize::from(word(&arguments, start(&arguments)) == "help");
-    match word(&arguments, at) {
-        "ship" | "merge" | "address" | "check" | "gate" => arguments.insert(at, "run".into()),
-        "list" | "create" | "read" | "close" => arguments.insert(at, "task".into()),
-        _ => {}
+    let typed = word(&arguments, at);
+    if let Some((group, _)) = UNGROUPED.iter().find(|(_, names)| names.contains(&typed)) {
+        arguments.insert(at, group.into());
     }
     arguments
 }

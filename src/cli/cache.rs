@@ -44,10 +44,11 @@ pub struct Peer {
 
 impl Peer {
     async fn name(self, project: &Project) -> Result<String> {
-        let usual = Remote::choose(&project.repo.settings().await?, &project.repo)?
-            .map(|remote| remote.name);
-        let remote = self.remote.or(project.config.cache.remote.clone()).or(usual);
-        remote.ok_or_else(|| Error::usage("there is no remote to share receipts through"))
+        if let Some(named) = self.remote.or(project.config.cache.remote.clone()) {
+            return Ok(named);
+        }
+        let usual = Remote::choose(&project.repo.settings().await?, &project.repo)?;
+        Ok(usual.ok_or_else(|| Error::usage("there is no remote to share receipts through"))?.name)
     }
 
     async fn pull(self, cancel: &CancellationToken) -> Result<()> {
@@ -98,13 +99,13 @@ impl Cache {
                     project.outputs().trim(keep, OUTPUT_BYTES).could_not("trim the outputs")?;
                 let limits = Limits::new(&project);
                 let checkouts = runtime::block_on(async |cancel| free_all(&limits, cancel).await)?;
-                report([store, logs, outputs, checkouts, project.state.prune_landed(keep)?]);
+                report(&[store, logs, outputs, checkouts, project.state.prune_landed(keep)?]);
             }
             Self::Clear => {
                 let project = Project::open()?;
                 runtime::block_on(async |_| Exchange::forget(&project.repo).await)?;
                 let outputs = project.outputs().trim(Duration::ZERO, 0);
-                report([
+                report(&[
                     project.store.clear().could_not("clear the cache")?,
                     outputs.could_not("clear the outputs")?,
                 ]);
@@ -114,14 +115,10 @@ impl Cache {
     }
 }
 
-fn report<const N: usize>(parts: [Freed; N]) {
-    let (files, bytes) = (parts.map(|it| it.files), parts.map(|it| it.bytes));
-    let freed = Freed { files: files.iter().sum(), bytes: bytes.iter().sum() };
-    output::data(format!(
-        "Deleted {}, {}.",
-        text::count(freed.files, "file"),
-        indicatif::HumanBytes(freed.bytes)
-    ));
+fn report(parts: &[Freed]) {
+    let files = text::count(parts.iter().map(|it| it.files).sum(), "file");
+    let bytes = indicatif::HumanBytes(parts.iter().map(|it| it.bytes).sum());
+    output::data(format!("Deleted {files}, {bytes}."));
 }
 
 fn verify(project: &Project) -> Result<()> {

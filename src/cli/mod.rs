@@ -187,9 +187,15 @@ fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
 
 fn parse(arguments: Vec<OsString>) -> Cli {
     let wade = Cli::command();
-    let wade = if help::is_wanted(&arguments) { help::added(wade) } else { wade };
+    let wade = if help::is_wanted(&arguments) { help::added(wade) } else { with_ungrouped(wade) };
     let matches = wade.get_matches_from([OsString::from("wade")].into_iter().chain(arguments));
     Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
+/// These have their group by now, and are here only to be suggested for a slip such as `shp`.
+fn with_ungrouped(wade: clap::Command) -> clap::Command {
+    let names = arguments::UNGROUPED.iter().flat_map(|(_, names)| *names);
+    wade.subcommands(names.map(|name| clap::Command::new(name).hide(true)))
 }
 
 fn trace(command: &std::process::Command) {

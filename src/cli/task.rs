@@ -214,6 +214,11 @@ impl List {
             output::json(&shown.map(entry).collect::<Vec<_>>());
             return Ok(());
         }
+        if shown.clone().next().is_none() {
+            let label = &filter.label;
+            output::note(format!("There is no task to list. wade's have the label `{label}`."));
+            return Ok(());
+        }
         let mut table = Table::new(&[
             "TASK",
             "STATE",
@@ -272,7 +277,7 @@ fn show(task: &tasks::Task, as_json: bool) {
         "#{} {}\n{}\n\n{}",
         task.id,
         literal(&task.title),
-        literal(&facts.collect::<Vec<_>>().join(", ")),
+        literal(&text::join(facts, ", ")),
         output::format::literal_lines(body)
     ));
 }

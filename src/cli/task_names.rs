@@ -47,10 +47,10 @@ fn refuse_other_repository(path: &str) -> Result<()> {
         let place = place.trim_end_matches('/').trim_end_matches(".git").replace(':', "/");
         format!("/{place}").to_lowercase().ends_with(&format!("/{}", path.to_lowercase()))
     };
-    match named.map_or_else(remotes, |named| vec![named]).iter().any(is_it) {
-        true => Ok(()),
-        false => Err(Error::usage(format!("that is an issue of {path}, not of this repository"))),
+    if !named.map_or_else(remotes, |named| vec![named]).iter().any(is_it) {
+        return Err(Error::usage(format!("that is an issue of {path}, not of this repository")));
     }
+    Ok(())
 }
 
 /// The id that starts with `start`, unless that is a whole one. Other faults are the command's to tell.

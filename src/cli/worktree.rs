@@ -72,22 +72,18 @@ impl List {
         }
         let mut table = Table::new(&["TASK", "STATE", "AHEAD", "CHANGES", "PR", "BRANCH"]);
         for it in &listings {
-            let stale = (it.staleness != Staleness::Active).then(|| {
-                serde_json::json!(it.staleness).as_str().unwrap_or_default().replace('_', " ")
-            });
+            let state = match (&it.node, it.staleness) {
+                (Some(node), _) => literal(node),
+                (None, Staleness::Active) => it.issue_state.unwrap_or("-").into(),
+                (None, stale) => stale.to_string().replace('_', " "),
+            };
+            let pull = it.pr.as_ref().and_then(|url| url.rsplit_once('/'));
             table.row([
                 it.issue.as_ref().map_or("-".into(), ToString::to_string),
-                it.node
-                    .as_deref()
-                    .map(literal)
-                    .or(stale)
-                    .unwrap_or(it.issue_state.unwrap_or("-").into()),
+                state,
                 it.commits_ahead.to_string(),
                 it.changes.map_or("missing".into(), |count| count.to_string()),
-                it.pr
-                    .as_ref()
-                    .and_then(|url| url.rsplit_once('/'))
-                    .map_or("-".into(), |(_, number)| format!("#{number}")),
+                pull.map_or("-".into(), |(_, number)| format!("#{number}")),
                 literal(it.branch.as_deref().unwrap_or(&it.path.to_string_lossy())),
             ]);
         }
@@ -112,6 +108,10 @@ impl Remove {
             fetched => fetched?,
         };
         let chosen = self.choose(app, &branches, &all).await?;
+        if chosen.is_empty() {
+            output::note("No worktree is stale.");
+            return Ok(());
+        }
         if self.stale && !self.force {
             chosen.iter().for_each(|it| output::data(name(it)));
             output::note(format!(

@@ -54,7 +54,7 @@ pub fn load(start: &Path, built_in: &[&str]) -> Result<Loaded> {
 
 /// Reads `text` as the config file at `path`, whose name decides the format.
 pub fn parse(text: &str, path: PathBuf, built_in: &[&str]) -> Result<Loaded> {
-    let Findings { config, errors, warnings } = judge(text, &path, built_in, false)?;
+    let Findings { config, errors, warnings } = judge(text, &path, built_in, Rigour::Lenient)?;
     if let Some((first, rest)) = errors.split_first() {
         return Err(Error::usage(first).detail(rest.join("\n")));
     }
@@ -64,11 +64,18 @@ pub fn parse(text: &str, path: PathBuf, built_in: &[&str]) -> Result<Loaded> {
 
 /// Like [`parse`], but it also refuses what loading puts up with.
 pub fn check(text: &str, path: &Path, built_in: &[&str]) -> Findings {
-    judge(text, path, built_in, true)
+    judge(text, path, built_in, Rigour::Strict)
         .unwrap_or_else(|error| Findings { errors: vec![error.message], ..Findings::default() })
 }
 
-fn judge(text: &str, path: &Path, built_in: &[&str], strict: bool) -> Result<Findings> {
+#[derive(PartialEq)]
+enum Rigour {
+    Lenient,
+    Strict,
+}
+
+fn judge(text: &str, path: &Path, built_in: &[&str], rigour: Rigour) -> Result<Findings> {
+    let strict = rigour == Rigour::Strict;
     let format = Format::of(path);
     let (config, problems) = examine(read_value(text, path)?, format, built_in);
     let mut findings = Findings { config, ..Findings::default() };

@@ -1,13 +1,12 @@
 //! Which tool, model, effort, permission and sandbox a launch gets: the one place of precedence.
 
-use super::FurtherReview;
 use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
 use strum::{Display, EnumMessage, EnumString, IntoStaticStr, VariantArray};
 
-use super::{AiCommand, Complexity, Config, Tier};
+use super::{AiCommand, Complexity, Config, FurtherReview, Tier};
 
 /// The commands that have a table of their own under `ai`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -80,7 +80,7 @@ pub(super) fn remove(value: &mut Value, key: &[impl AsRef<str>]) -> Option<Value
     table.as_object_mut()?.shift_remove(name.as_ref())
 }
 
-pub(super) fn drop_nulls(value: &mut Value) {
+fn drop_nulls(value: &mut Value) {
     match value {
         Value::Object(table) => {
             table.retain(|_, value| !value.is_null());

@@ -1,9 +1,10 @@
 //! How the config and the command line name a skill.
 
-use crate::files::is_inside;
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
 use std::str::FromStr;
+
+use crate::files::is_inside;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SkillRef {

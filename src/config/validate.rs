@@ -3,11 +3,10 @@
 use strum::VariantArray;
 use wade_cache::PublicKey;
 
-use super::{Command, Complexity, Config, Effort, Mode, Permission, SkillRef, Tier};
+use super::{Command, Complexity, Config, Effort, Mode, Permission, ProviderName, SkillRef, Tier};
 use crate::files::is_inside;
 use crate::text;
 
-/// Rounds are nodes of the graph, so their number is bounded.
 const MAX_RETRIES: u32 = 10;
 const MAX_FIX_ROUNDS: u32 = 100;
 
@@ -72,6 +71,9 @@ impl Problems {
 pub(super) fn validate(config: &Config, built_in: &[&str]) -> Vec<Problem> {
     let mut problems = Problems::default();
     project(config, &mut problems);
+    limits(config, &mut problems);
+    paths(config, &mut problems);
+    services(config, &mut problems);
     agents(config, built_in, &mut problems);
     checks(config, &mut problems);
     bots(config, &mut problems);
@@ -95,6 +97,14 @@ fn project(config: &Config, problems: &mut Problems) {
         &["project", "branch_prefix"],
         format!("`{prefix}` cannot start a branch name; use a word such as `feat`"),
     );
+    if let Some(strategy) = config.project.merge_strategy.as_ref().filter(|it| *it != "PR") {
+        let severity = if strategy == "direct" { Severity::Tolerated } else { Severity::Unknown };
+        let message = format!("`project.merge_strategy` can only be `PR`, not `{strategy}`");
+        problems.add(severity, &["project", "merge_strategy"], message);
+    }
+}
+
+fn limits(config: &Config, problems: &mut Problems) {
     problems.unless(
         config.run.fix_rounds <= MAX_FIX_ROUNDS,
         &["run", "fix_rounds"],
@@ -115,6 +125,9 @@ fn project(config: &Config, problems: &mut Problems) {
         &["ship", "poll"],
         "`ship.poll` must be more than 0 seconds, and a day at most",
     );
+}
+
+fn paths(config: &Config, problems: &mut Problems) {
     for path in &config.hooks.copy_to_worktree {
         problems.unless(
             is_inside(path),
@@ -139,12 +152,10 @@ fn project(config: &Config, problems: &mut Problems) {
         &["knowledge", "path"],
         format!("`{}` must be the relative path of a file in the project", knowledge.display()),
     );
-    if let Some(strategy) = config.project.merge_strategy.as_ref().filter(|it| *it != "PR") {
-        let severity = if strategy == "direct" { Severity::Tolerated } else { Severity::Unknown };
-        let message = format!("`project.merge_strategy` can only be `PR`, not `{strategy}`");
-        problems.add(severity, &["project", "merge_strategy"], message);
-    }
-    let issues_on = config.provider.name.and_then(super::ProviderName::forge);
+}
+
+fn services(config: &Config, problems: &mut Problems) {
+    let issues_on = config.provider.name.and_then(ProviderName::forge);
     problems.unless(
         issues_on.zip(config.forge.kind).is_none_or(|(issues, pulls)| issues == pulls),
         &["forge", "kind"],
@@ -159,12 +170,12 @@ fn project(config: &Config, problems: &mut Problems) {
         &["forge", "repository"],
         "`forge.repository` must be a path such as `group/project`, with no host",
     );
-    if let Some(super::ProviderName::Linear | super::ProviderName::Jira) = config.provider.name
+    if let Some(ProviderName::Linear | ProviderName::Jira) = config.provider.name
         && let Err(error) = config.provider.project_key("this provider", "team or project")
     {
         problems.add(Severity::Tolerated, &["provider", "name"], error.message);
     }
-    if config.provider.name == Some(super::ProviderName::Clickup) {
+    if config.provider.name == Some(ProviderName::Clickup) {
         let settings = &config.provider.settings;
         for (name, value) in [("list_id", &settings.list_id), ("team_id", &settings.team_id)] {
             if value.is_none() {

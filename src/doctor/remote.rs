@@ -48,12 +48,12 @@ fn key(config: &Config) -> Option<Diagnosis> {
         Ok(key) => key.public(),
         Err(error) => return Some(Diagnosis::of_error("key", error, "restore the key")),
     };
-    Some(match trusted.iter().any(|key| key.parse().ok() == Some(own)) {
-        true => Diagnosis::ok("key", "this machine's is in `cache.trusted_keys`"),
-        false => Diagnosis::warning(
-            "key",
-            "this machine's is not in `cache.trusted_keys`, so other clones and `wade verify` ignore what it proves",
-            format!("add \"{own}\" to that list, on the main branch"),
-        ),
-    })
+    if trusted.iter().any(|key| key.parse().ok() == Some(own)) {
+        return Some(Diagnosis::ok("key", "this machine's is in `cache.trusted_keys`"));
+    }
+    Some(Diagnosis::warning(
+        "key",
+        "this machine's is not in `cache.trusted_keys`, so other clones and `wade verify` ignore what it proves",
+        format!("add \"{own}\" to that list, on the main branch"),
+    ))
 }

@@ -96,7 +96,9 @@ impl Project {
         if !ManifestKind::is_shared(manifest) {
             return Ok(local);
         }
-        self.used.borrow_mut().extend(local.is_some().then_some(key));
+        if local.is_some() {
+            self.used.borrow_mut().insert(key);
+        }
         let shared = self
             .mirror()?
             .receipts(key)
@@ -126,7 +128,10 @@ impl Project {
 
     /// Takes back a receipt, here and wherever it has been shared.
     pub fn forget(&self, manifest: &Manifest) -> Result<()> {
-        self.receipt(manifest)?.map_or(Ok(()), |_| self.keep(&withdrawal(manifest.clone())))
+        if self.receipt(manifest)?.is_some() {
+            self.keep(&withdrawal(manifest.clone()))?;
+        }
+        Ok(())
     }
 
     /// The receipts of this machine's that have been read or written since wade started.
@@ -142,12 +147,10 @@ impl Project {
     ) -> Result<Option<(CommitId, &Path)>> {
         for path in &self.config.hooks.copy_to_worktree {
             let path = path.strip_prefix(".").unwrap_or(path);
-            let commits = if self.repo.entry(base, path)?.is_none() {
-                self.repo.commits_between(base, tip)?
-            } else {
-                Vec::new()
-            };
-            for commit in commits.into_iter().rev() {
+            if self.repo.entry(base, path)?.is_some() {
+                continue;
+            }
+            for commit in self.repo.commits_between(base, tip)?.into_iter().rev() {
                 if self.repo.entry(commit, path)?.is_some() {
                     return Ok(Some((commit, path)));
                 }

@@ -16,11 +16,10 @@ const MAIN_BRANCH: &str = "main-branch.json";
 impl Project {
     /// The main branch, if this command or an earlier one has learnt which it is.
     pub fn main_branch(&self) -> Result<Option<MainBranch>> {
-        let known = self.config.main.borrow().clone();
-        known.map_or_else(
-            || files::read_json(&self.state.root().join(MAIN_BRANCH)),
-            |it| Ok(Some(it)),
-        )
+        match self.config.main.borrow().clone() {
+            None => files::read_json(&self.state.root().join(MAIN_BRANCH)),
+            known => Ok(known),
+        }
     }
 
     pub fn learn_main_branch(&self, main: MainBranch) {
@@ -44,7 +43,9 @@ impl Project {
     /// The config of the main branch as last fetched, unless the person is trying another.
     pub fn policy(&self) -> Result<&'static Config> {
         let local = self.config_path.as_deref().and_then(|path| self.repo.in_main(path));
-        if local.map_or(Ok(None), |path| self.repo.uncommitted(&path))?.is_some() {
+        if let Some(path) = local
+            && self.repo.uncommitted(&path)?.is_some()
+        {
             return Ok(self.config.local);
         }
         self.find_config(|path| self.stand_in(path))
@@ -78,11 +79,11 @@ impl Project {
         let Some(tip) = main.tip(repo)? else { return Ok(local) };
         let names = [config::TOML_FILE, config::YAML_FILE];
         for path in start.ancestors().flat_map(|directory| names.map(|name| directory.join(name))) {
-            let Some(bytes) =
-                stand_in(&path)?.map_or_else(|| repo.read_file(tip, &path), |it| Ok(Some(it)))?
-            else {
-                continue;
+            let bytes = match stand_in(&path)? {
+                None => repo.read_file(tip, &path)?,
+                own => own,
             };
+            let Some(bytes) = bytes else { continue };
             let digest = Digest::of_parts([path.as_os_str().as_encoded_bytes(), &bytes]);
             if let Some(known) = self.config.versions.borrow().get(&digest) {
                 return Ok(known);

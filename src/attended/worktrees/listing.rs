@@ -18,8 +18,9 @@ use crate::state::History;
 use crate::tasks::{TaskId, TaskState};
 use crate::workspace::Limits;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Staleness {
     Active,
     StaleEmpty,
@@ -46,19 +47,20 @@ pub struct Listing {
 
 impl Worktree {
     fn staleness(&self, project: &Project, branches: &Branches) -> Result<Staleness> {
-        let (repo, Some(tip), Some(base)) =
-            (&project.repo, self.tip(project)?, self.base(project, branches))
-        else {
+        let repo = &project.repo;
+        let (Some(tip), Some(base)) = (self.tip(project)?, self.base(project, branches)) else {
             return Ok(Staleness::Active);
         };
         let pushed = self.record.as_ref().and_then(|record| record.pushed);
-        Ok(match repo.change_since(base, tip)?.is_empty() {
-            true if pushed != Some(tip) || !repo.contains(base, tip)? => Staleness::StaleEmpty,
-            _ if repo.has_landed(base, tip)? => Staleness::StaleMerged,
-            _ if pushed.is_some() && self.pushed_tip(project, branches)?.is_none() => {
-                Staleness::StaleRemoteGone
-            }
-            _ => Staleness::Active,
+        let is_empty = repo.change_since(base, tip)?.is_empty();
+        Ok(if is_empty && (pushed != Some(tip) || !repo.contains(base, tip)?) {
+            Staleness::StaleEmpty
+        } else if repo.has_landed(base, tip)? {
+            Staleness::StaleMerged
+        } else if pushed.is_some() && self.pushed_tip(project, branches)?.is_none() {
+            Staleness::StaleRemoteGone
+        } else {
+            Staleness::Active
         })
     }
 }
@@ -111,17 +113,15 @@ pub async fn describe(
 
     let listing = |(it, changes): (&&Worktree, Option<usize>)| {
         let task = it.task.as_ref().and_then(|id| tasks.get(id));
-        let history = it
-            .task
-            .as_ref()
-            .map(|id| History::load(&project.state, id))
-            .transpose()?
-            .unwrap_or_default();
-        let ahead = it
-            .tip(project)?
-            .zip(it.base(project, branches))
-            .map(|(tip, base)| project.repo.commits_between(base, tip))
-            .transpose()?;
+        let history = match &it.task {
+            Some(id) => History::load(&project.state, id)?,
+            None => History::default(),
+        };
+        let commits_ahead = match (it.tip(project)?, it.base(project, branches)) {
+            (Some(tip), Some(base)) => project.repo.commits_between(base, tip)?.len(),
+            _ => 0,
+        };
+        let is_running = it.task.as_ref().is_some_and(|id| project.state.is_running(id));
         Ok(Listing {
             path: it.root.clone(),
             branch: it.branch.clone(),
@@ -133,12 +133,10 @@ pub async fn describe(
             } else {
                 Staleness::Active
             },
-            commits_ahead: ahead.map_or(0, |commits| commits.len()),
+            commits_ahead,
             changes,
             pr: history.ending.and_then(|ending| ending.pull_url),
-            node: history
-                .working
-                .filter(|_| it.task.as_ref().is_some_and(|id| project.state.is_running(id))),
+            node: if is_running { history.working } else { None },
         })
     };
     worktrees.iter().zip(changes).map(listing).collect()

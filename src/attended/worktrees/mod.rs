@@ -30,13 +30,13 @@ pub struct Worktree {
 
 /// The number in a branch name such as `feat/42-add-login`.
 pub fn number_in(branch: &str) -> Option<TaskId> {
-    let starts = || {
-        branch.split('/').skip(1).filter_map(|part| {
-            Some(part.split_at(part.find(|c: char| !c.is_ascii_digit()).unwrap_or(part.len())))
-                .filter(|(digits, _)| !digits.is_empty())
-        })
-    };
-    starts().find(|(_, rest)| rest.starts_with('-')).or_else(|| starts().next())?.0.parse().ok()
+    fn split(part: &str) -> (&str, &str) {
+        part.split_at(part.find(|c: char| !c.is_ascii_digit()).unwrap_or(part.len()))
+    }
+    let numbered = branch.split('/').skip(1).map(split).filter(|(digits, _)| !digits.is_empty());
+    // `42-add-login` wins over an earlier `2024`.
+    let (digits, _) = numbered.min_by_key(|(_, rest)| !rest.starts_with('-'))?;
+    digits.parse().ok()
 }
 
 pub async fn all(project: &Project) -> Result<Vec<Worktree>> {
@@ -64,8 +64,8 @@ pub async fn all(project: &Project) -> Result<Vec<Worktree>> {
 
 /// The task worktree that `target` names. A number is only ever a task's id.
 pub fn find<'a>(worktrees: &'a [Worktree], target: &str) -> Result<Option<&'a Worktree>> {
-    let (ours, id) =
-        (worktrees.iter().filter(|it| it.task.is_some()), target.parse::<TaskId>().ok());
+    let ours = worktrees.iter().filter(|it| it.task.is_some());
+    let id = target.parse::<TaskId>().ok();
     let by_id = ours.clone().find(|it| it.task == id);
     if by_id.is_some() || id.is_some_and(|id| id.as_str().bytes().all(|byte| byte.is_ascii_digit()))
     {

@@ -43,7 +43,8 @@ impl DelegateFlags {
 
     /// One question about `input`, in the current checkout.
     pub async fn ask(&self, app: &App<'_>, delegation: Delegation, input: &str) -> Result<Answer> {
-        let (App { project, cancel }, (command, mode)) = (app, self.mode(app, delegation)?);
+        let App { project, cancel } = app;
+        let (command, mode) = self.mode(app, delegation)?;
         let (flags, directory) = (&self.profile, &project.repo.here.root);
         let methods = resolve::delegation(project, Some(directory), delegation, &self.skill)?;
         let delegate = Delegate { project, command, flags, directory, cancel, tell: &tell };

@@ -9,7 +9,7 @@ use crate::cli::run::Work;
 use crate::cli::{ask, output};
 use crate::engine::{Options, TaskReport};
 use crate::error::Result;
-use crate::forge::{Pull, PullState, bots};
+use crate::forge::{Pull, bots};
 use crate::services::Services;
 use crate::steps::session::attend;
 use crate::steps::shared::stage::Stage;
@@ -44,37 +44,37 @@ impl Choice {
 
 /// Goes by the state of the task's pull request, and never by whether it has a plan.
 pub async fn route(app: &App<'_>, id: TaskId, flags: LaunchFlags) -> Result<Next> {
-    if !flags.wants_only_path() && !flags.resume {
-        // A lookup that fails is made again, and reported, on the way to the worktree.
-        let pull = pull_of(app, &id).await.unwrap_or_default();
-        let is_ready = match &pull {
-            Some(pull) if pull.state == PullState::Open => Some(!pull.is_draft),
-            Some(_) => None,
-            None => (Stage::of(app.project, &id)? == Stage::Passed).then_some(true),
-        };
-        if is_ready == Some(true) && !ask::is_possible() {
-            tell(&format!(
-                "Task {id} is ready. To land it: wade run merge {id}. To work on it: wade implement {id}"
-            ));
-            return Ok(None);
-        }
-        if let Some(is_ready) = is_ready.filter(|_| ask::is_possible()) {
-            let choices = [
-                (
-                    Choice::Resume,
-                    attend::last_conversation(app.project, &id, pull.as_ref())?.is_some(),
-                ),
-                (Choice::Work, true),
-                (Choice::Wait, is_ready && pull.is_some()),
-                (Choice::Merge, is_ready),
-                (Choice::Browse, pull.is_some()),
-                (Choice::Exit, true),
-            ];
-            let question = format!("Task {id} is {}.", if is_ready { "ready" } else { "a draft" });
-            return offer(app, &id, pull.as_ref(), &question, &choices, flags).await;
-        }
+    if flags.wants_only_path() || flags.resume {
+        return Ok(Some((Action::Implement(id), flags)));
     }
-    Ok(Some((Action::Implement(id), flags)))
+    // A lookup that fails is made again, and reported, on the way to the worktree.
+    let pull = pull_of(app, &id).await.unwrap_or_default();
+    let is_draft = pull.as_ref().is_some_and(|pull| pull.is_open() && pull.is_draft);
+    let is_ready = match &pull {
+        Some(pull) => pull.is_open() && !pull.is_draft,
+        None => Stage::of(app.project, &id)? == Stage::Passed,
+    };
+    let has_menu = is_ready || (is_draft && ask::is_possible());
+    if !has_menu {
+        return Ok(Some((Action::Implement(id), flags)));
+    }
+    if !ask::is_possible() {
+        tell(&format!(
+            "Task {id} is ready. To land it: wade run merge {id}. To work on it: wade implement {id}"
+        ));
+        return Ok(None);
+    }
+    let conversation = attend::last_conversation(app.project, &id, pull.as_ref())?;
+    let choices = [
+        (Choice::Resume, conversation.is_some()),
+        (Choice::Work, true),
+        (Choice::Wait, is_ready && pull.is_some()),
+        (Choice::Merge, is_ready),
+        (Choice::Browse, pull.is_some()),
+        (Choice::Exit, true),
+    ];
+    let question = format!("Task {id} is {}.", if is_ready { "ready" } else { "a draft" });
+    offer(app, &id, pull.as_ref(), &question, &choices, flags).await
 }
 
 /// What to do with the work of a session that has ended.

@@ -2,7 +2,6 @@
 
 use crate::cli::app::App;
 use crate::cli::ask;
-use crate::cli::output::format::literal;
 use crate::error::{Error, Result};
 use crate::services;
 use crate::tasks::{Filter, TaskId};
@@ -12,19 +11,15 @@ async fn open_tasks(app: &App<'_>) -> Result<(Vec<TaskId>, Vec<String>)> {
         return Err(Error::failed("name the tasks, since there is no terminal to pick them in")
             .next("wade task list"));
     }
-    let filter = Filter {
-        label: app.project.config.project.issue_label.clone(),
-        open: true,
-        closed: false,
-        or_unlabelled: true,
-    };
+    let label = &app.project.config.project.issue_label;
+    let filter = Filter { or_unlabelled: true, ..Filter::open_with(label) };
     let tasks = services::provider(app.project, app.cancel).await?.list(&filter).await?;
     if tasks.is_empty() {
         return Err(Error::failed("there is no open task").next("wade plan"));
     }
     Ok(tasks
         .into_iter()
-        .map(|task| (task.id.clone(), literal(&format!("#{} {}", task.id, task.title))))
+        .map(|task| (task.id.clone(), format!("#{} {}", task.id, task.title)))
         .unzip())
 }
 

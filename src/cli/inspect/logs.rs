@@ -15,6 +15,7 @@ use crate::tasks::TaskId;
 use crate::text;
 
 const POLL: Duration = Duration::from_millis(100);
+const CHUNK: u64 = 64 << 10;
 
 #[derive(Args)]
 pub struct Logs {
@@ -50,11 +51,8 @@ impl Logs {
                 .collect();
             open.iter_mut().try_for_each(copy)?;
             for log in if self.all { found } else { logs::latest(found) } {
-                output::data(
-                    console::style(format!("==> {id}/{} <==", format::literal(&log.node)))
-                        .bold()
-                        .to_string(),
-                );
+                let heading = format!("==> {id}/{} <==", format::literal(&log.node));
+                output::data(console::style(heading).bold().to_string());
                 let file = File::open(&log.path)
                     .could_not(format_args!("read `{}`", log.path.display()))?;
                 copy(open.insert(BufReader::new(file)))?;
@@ -102,14 +100,18 @@ fn copy(log: &mut impl BufRead) -> Result<()> {
     let mut chunk = Vec::new();
     loop {
         chunk.clear();
-        if log.by_ref().take(64 << 10).read_to_end(&mut chunk).could_not("read the log")? == 0 {
+        // Up to a line's end, so that no letter or escape code is cut in two.
+        let mut read = || {
+            log.by_ref().take(CHUNK).read_to_end(&mut chunk)?;
+            log.by_ref().take(CHUNK).read_until(b'\n', &mut chunk)
+        };
+        read().could_not("read the log")?;
+        if chunk.is_empty() {
             return Ok(());
         }
         if on_terminal {
-            output::bytes(
-                output::defused(&format::literal_lines(&String::from_utf8_lossy(&chunk)))
-                    .as_bytes(),
-            );
+            let text = format::literal_lines(&String::from_utf8_lossy(&chunk));
+            output::bytes(output::defused(&text).as_bytes());
         } else {
             output::bytes(&chunk);
         }

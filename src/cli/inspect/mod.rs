@@ -14,8 +14,7 @@ fn require_state(project: &Project, id: &TaskId) -> Result<()> {
     if project.state.task_file(id, "").exists() {
         return Ok(());
     }
-    Err(Error::usage(format!("task {id} has not run in this repository"))
-        .next(format!("wade run implement {id}")))
+    Err(Error::usage(format!("task {id} has not run in this repository")).next("wade status"))
 }
 
 /// Whether `wanted`, such as `check`, `check:test`, `test` or `42/fix@1`, names the node `label`.

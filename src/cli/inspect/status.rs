@@ -53,7 +53,7 @@ impl Status {
         } else if self.format == Format::Markdown {
             output::data(output::markdown::standings(&tasks).trim_end());
         } else if tasks.is_empty() {
-            output::note("No task has run here yet. Start one with `wade run implement ID`.");
+            output::note("No task has run here yet. Start one with `wade ship ID`.");
         } else {
             print(&tasks);
         }
@@ -71,7 +71,7 @@ fn print(tasks: &[Standing]) {
         let status = match (&task.node, task.waits_for) {
             (Some(node), _) => format!("{} {}", task.status, literal(node)),
             (None, Some(awaited)) => format!("{} for {awaited}", task.status),
-            (None, None) => task.status.clone(),
+            (None, None) => task.status.to_string(),
         };
         let cost = if task.spent.is_empty() { "-".into() } else { format::cost(task.cost) };
         let of_pull = task.pr.as_ref().map(pull_cells).unwrap_or_default();

@@ -11,6 +11,7 @@ use super::streams::is_in_actions;
 use crate::engine::{NodeReport, NodeStatus, Summary};
 use crate::git::Repo;
 use crate::state::{State, TaskStatus, logs};
+use crate::text;
 
 /// How much of the end of each log goes into a group.
 const LOG_TAIL: u64 = 64 << 10;
@@ -22,7 +23,7 @@ fn command(name: &str, properties: &[(&str, String)], message: &str) {
     let property = |(name, value): &(&str, String)| {
         format!("{name}={}", data(value).replace(':', "%3A").replace(',', "%2C"))
     };
-    let properties = properties.iter().map(property).collect::<Vec<_>>().join(",");
+    let properties = text::join(properties.iter().map(property), ",");
     writeln!(io::stderr(), "::{}::{}", format!("{name} {properties}").trim_end(), data(message))
         .ok();
 }
@@ -62,49 +63,29 @@ pub fn report(summary: &Summary, state: &State) {
         groups(&format!("{}/", task.id), &state.task_file(&task.id, "logs"), labels.collect());
         let title = ("title", format!("Task {} {}", task.id, task.status));
         for finding in &task.findings {
-            let place = [
-                finding.path.clone().map(|path| ("file", path)),
-                finding.line.map(|line| ("line", line.to_string())),
-            ];
-            command(
-                "error",
-                &place.into_iter().flatten().chain([title.clone()]).collect::<Vec<_>>(),
-                &finding.message,
-            );
+            let mut properties = Vec::new();
+            properties.extend(finding.path.clone().map(|path| ("file", path)));
+            properties.extend(finding.line.map(|line| ("line", line.to_string())));
+            properties.push(title.clone());
+            command("error", &properties, &finding.message);
         }
         if let Some(reason) = &task.reason {
-            command(
-                match task.status {
-                    TaskStatus::Failed => "error",
-                    TaskStatus::Waiting => "notice",
-                    _ => "warning",
-                },
-                &[title],
-                reason,
-            );
+            let level = match task.status {
+                TaskStatus::Failed => "error",
+                TaskStatus::Waiting => "notice",
+                _ => "warning",
+            };
+            command(level, &[title], reason);
         }
     }
     summary.errors.iter().for_each(|error| command("error", &[], &error.message));
 
-    let ids = |done: bool| {
-        summary
-            .tasks
-            .iter()
-            .filter(|task| (task.status == TaskStatus::Done) == done)
-            .map(|task| task.id.as_str())
-            .collect::<Vec<_>>()
-    };
-    set_output("done", &ids(true).join(" "));
-    set_output("unfinished", &ids(false).join(" "));
-    set_output(
-        "pull-requests",
-        &summary
-            .tasks
-            .iter()
-            .filter_map(|task| Some(task.pr.as_ref()?.number.to_string()))
-            .collect::<Vec<_>>()
-            .join(" "),
-    );
+    let (done, unfinished): (Vec<_>, Vec<_>) =
+        summary.tasks.iter().partition(|task| task.status == TaskStatus::Done);
+    let pulls = summary.tasks.iter().filter_map(|task| task.pr.as_ref());
+    set_output("done", &text::join(done.iter().map(|task| &task.id), " "));
+    set_output("unfinished", &text::join(unfinished.iter().map(|task| &task.id), " "));
+    set_output("pull-requests", &text::join(pulls.map(|pull| pull.number), " "));
     set_output("cost-usd", &summary.cost.usd.to_string());
     set_output("exit-code", &summary.exit_code().to_string());
     append("GITHUB_STEP_SUMMARY", &markdown::summary(summary));

@@ -36,24 +36,18 @@ const COLOURS: [(&str, &str); 5] = [
 ];
 
 pub fn mermaid(summary: &Summary) -> String {
-    let node = |(at, node): (usize, &NodeReport)| {
-        format!(
-            "  n{at}[\"{}<br>{1}\"]:::{1}",
-            crate::text::mermaid_label(&node.id),
-            node.status.to_string()
-        )
-    };
-    let nodes = summary.nodes.iter().enumerate().map(node);
-    let edges = edges(summary).into_iter().map(|(from, to)| format!("  n{from} --> n{to}"));
-    let classes =
-        COLOURS.map(|(status, colour)| format!("  classDef {status} fill:{colour},color:#000"));
-    ["graph LR".into()]
-        .into_iter()
-        .chain(nodes)
-        .chain(edges)
-        .chain(classes)
-        .collect::<Vec<String>>()
-        .join("\n")
+    let mut text = String::from("graph LR");
+    for (at, node) in summary.nodes.iter().enumerate() {
+        let (label, status) = (crate::text::mermaid_label(&node.id), node.status);
+        text += &format!("\n  n{at}[\"{label}<br>{status}\"]:::{status}");
+    }
+    for (from, to) in edges(summary) {
+        text += &format!("\n  n{from} --> n{to}");
+    }
+    for (status, colour) in COLOURS {
+        text += &format!("\n  classDef {status} fill:{colour},color:#000");
+    }
+    text
 }
 
 pub fn dot(summary: &Summary) -> String {

@@ -55,7 +55,7 @@ pub fn standings(tasks: &[Standing]) -> String {
     render(tasks.iter().map(|task| Row {
         id: &task.id,
         title: &task.title,
-        status: task.status.clone(),
+        status: task.status.to_string(),
         reason: task.reason.as_deref(),
         pull: task.pull_url.as_deref(),
         branch: task.branch.as_deref(),

@@ -1,10 +1,12 @@
 //! The end of a run: a table, what was reused, and each failure with its next step.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 
 use super::format::{self, literal};
 use super::{Table, data, note, prose};
-use crate::engine::{NodeKind, NodeReport, NodeStatus, Summary};
+use crate::engine::{Cost, NodeKind, NodeReport, NodeStatus, PullReport, Summary, TaskReport};
 use crate::error::Error;
 use crate::text;
 
@@ -12,44 +14,18 @@ const SHOWN_CONFLICTS: usize = 20;
 const SHOWN_REFUSALS: usize = 10;
 
 pub fn print(summary: &Summary) {
-    let mut table;
-    if summary.nodes.iter().all(|node| node.kind == NodeKind::Check) {
-        table = Table::new(&["CHECK", "STATUS", "TIME"]);
-        for node in &summary.nodes {
-            let name = literal(node.name.as_deref().unwrap_or_default());
-            table.row([name, format::node_status(node.status).to_string(), time(node.duration_ms)]);
-        }
+    let is_check = |node: &NodeReport| node.kind == NodeKind::Check;
+    let table = if !summary.nodes.is_empty() && summary.nodes.iter().all(is_check) {
+        checks(&summary.nodes)
     } else {
-        let place = if summary.tasks.iter().any(|task| task.pr.is_some()) {
-            "PULL REQUEST"
+        // An address that is cut leads to another pull request, or to none.
+        let whole = tasks(&summary.tasks, |pull| pull.url.clone());
+        if whole.fits(super::width()) {
+            whole
         } else {
-            "BRANCH"
-        };
-        table = Table::new(&["TASK", "STATUS", "TIME", "COST", place]);
-        for task in &summary.tasks {
-            let result = if task.error.is_none() && !task.result.is_empty() {
-                format!(", {}", task.result)
-            } else {
-                task.waits_for.map(|awaited| format!(" for {awaited}")).unwrap_or_default()
-            };
-            let cost =
-                if task.cost == Default::default() { "-".into() } else { format::cost(task.cost) };
-            let status = format!("{}{result}", format::task_status(task.status));
-            table.row([
-                task.id.to_string(),
-                status,
-                time(task.duration_ms),
-                cost,
-                literal(
-                    task.pr
-                        .as_ref()
-                        .map(|pr| &pr.url)
-                        .or(task.branch.as_ref())
-                        .map_or("", String::as_str),
-                ),
-            ]);
+            tasks(&summary.tasks, |pull| format!("#{}", pull.number))
         }
-    }
+    };
     data(format!("{}\n\n{}", table.render(super::width()), totals(summary)));
     print_refusals(summary);
     for conflict in summary.conflicts.iter().take(SHOWN_CONFLICTS) {
@@ -65,6 +41,32 @@ pub fn print(summary: &Summary) {
             summary.conflicts.len() - SHOWN_CONFLICTS
         ));
     }
+}
+
+fn checks(nodes: &[NodeReport]) -> Table {
+    let mut table = Table::new(&["CHECK", "STATUS", "TIME"]);
+    for node in nodes {
+        let name = literal(node.name.as_deref().unwrap_or_default());
+        table.row([name, format::node_status(node.status).to_string(), time(node.duration_ms)]);
+    }
+    table
+}
+
+fn tasks(tasks: &[TaskReport], name_pull: fn(&PullReport) -> String) -> Table {
+    let place = if tasks.iter().any(|task| task.pr.is_some()) { "PULL REQUEST" } else { "BRANCH" };
+    let mut table = Table::new(&["TASK", "STATUS", "TIME", "COST", place]);
+    for task in tasks {
+        let result = if task.error.is_none() && !task.result.is_empty() {
+            format!(", {}", task.result)
+        } else {
+            task.waits_for.map(|awaited| format!(" for {awaited}")).unwrap_or_default()
+        };
+        let status = format!("{}{result}", format::task_status(task.status));
+        let cost = if task.cost == Cost::default() { "-".into() } else { format::cost(task.cost) };
+        let place = task.pr.as_ref().map(name_pull).or(task.branch.clone()).unwrap_or_default();
+        table.row([task.id.to_string(), status, time(task.duration_ms), cost, literal(&place)]);
+    }
+    table
 }
 
 /// Each refusal once, with all the tasks that met it.
@@ -102,13 +104,13 @@ pub fn tally(nodes: &[NodeReport], status: NodeStatus) -> Option<String> {
         let number = such.filter(|node| kinds.contains(&node.kind)).count();
         (number > 0).then(|| text::count(number, noun))
     });
-    Some(counted.collect::<Vec<_>>().join(", ")).filter(|words| !words.is_empty())
+    Some(text::join(counted, ", ")).filter(|words| !words.is_empty())
 }
 
 fn totals(summary: &Summary) -> String {
     let mut text = format!("Took {}", format::duration(summary.duration_ms));
     text += &match summary.cost {
-        cost if cost == Default::default() => ".".into(),
+        cost if cost == Cost::default() => ".".into(),
         cost if cost.usd == 0.0 => "; the tool reported no cost.".into(),
         cost => format!(" and cost {}.", format::cost(cost)),
     };
@@ -149,7 +151,9 @@ pub fn print_failures(summary: &Summary) {
         let error = Error { next: error.next.clone().or_else(together), ..error.clone() };
         note(format!("\n{}", super::error(&format!("{ids} {}", first.status), &error)));
     }
-    for error in &summary.errors {
+    // A setup that fails does so for each check.
+    let mut told = HashSet::new();
+    for error in summary.errors.iter().filter(|error| told.insert(&error.message)) {
         note(format!("\n{}", super::error("error", error)));
     }
 }

@@ -2,6 +2,8 @@
 
 use console::{Alignment, measure_text_width, pad_str, style, truncate_str};
 
+use crate::text;
+
 /// On a terminal the last column is cut to fit, so it should hold what matters least.
 #[derive(Default)]
 pub struct Table {
@@ -19,26 +21,27 @@ impl Table {
         self.rows.push(cells.into_iter().collect());
     }
 
+    pub fn fits(&self, width: Option<usize>) -> bool {
+        width
+            .is_none_or(|width| self.render(None).lines().all(|it| measure_text_width(it) <= width))
+    }
+
     pub fn render(&self, width: Option<usize>) -> String {
         let columns = self.rows.iter().map(Vec::len).max().unwrap_or(0);
         let widest = |at: usize| {
-            self.rows
-                .iter()
-                .filter_map(|row| row.get(at))
-                .map(|cell| measure_text_width(cell))
-                .max()
+            let cells = self.rows.iter().filter_map(|row| row.get(at));
+            cells.map(|cell| measure_text_width(cell)).max()
         };
         let widths: Vec<usize> = (0..columns).filter_map(widest).collect();
         let line = |row: &Vec<String>| {
             let cells = row.iter().zip(&widths).filter(|(_, width)| **width > 0);
-            let line = cells
-                .map(|(cell, &width)| pad_str(cell, width, Alignment::Left, None))
-                .collect::<Vec<_>>()
-                .join("  ");
-            width
-                .map_or(line.trim_end().into(), |width| truncate_str(line.trim_end(), width, "…"))
-                .into_owned()
+            let cells = cells.map(|(cell, &width)| pad_str(cell, width, Alignment::Left, None));
+            let line = text::join(cells, "  ");
+            match width {
+                Some(width) => truncate_str(line.trim_end(), width, "…").into_owned(),
+                None => line.trim_end().to_owned(),
+            }
         };
-        self.rows.iter().map(line).collect::<Vec<_>>().join("\n")
+        text::join(self.rows.iter().map(line), "\n")
     }
 }

@@ -4,33 +4,39 @@ use console::{Term, measure_text_width};
 
 /// `text` after `start`, with its further lines below its first. A longer word keeps its own line.
 pub fn beside(start: &str, text: &str, width: usize) -> String {
-    lines(start, text, measure_text_width(start), width, "")
+    lines(start, text, &" ".repeat(measure_text_width(start)), width, "")
 }
 
-/// Each line of `text`, if it goes to a terminal. Quoted output stays as it is, and a command stays
-/// one that can be pasted.
+/// Each line of `text`, if it goes to a terminal.
 pub fn fitted(text: &str, stream: &Term) -> String {
     let Some((_, width)) = stream.size_checked() else { return text.to_owned() };
-    let line = |line: &str| {
-        let plain = console::strip_ansi_codes(line);
-        let (rest, width) = (plain.trim_start(), usize::from(width));
-        let indent = plain.len() - rest.len();
-        let is_command = rest.starts_with("next: ");
-        if rest.starts_with('|') || (is_command && rest.contains(['\'', '"'])) {
-            return line.to_owned();
-        }
-        lines("", line, indent + 2, width, if is_command { " \\" } else { "" })
-    };
-    Vec::from_iter(text.split('\n').map(line)).join("\n")
+    crate::text::join(text.split('\n').map(|line| fitted_line(line, width.into())), "\n")
 }
 
-fn lines(start: &str, text: &str, indent: usize, width: usize, ending: &str) -> String {
+/// Quoted output keeps its bar, and a command stays one that can be pasted.
+fn fitted_line(line: &str, width: usize) -> String {
+    let plain = console::strip_ansi_codes(line);
+    let rest = plain.trim_start();
+    let indent = &plain[..plain.len() - rest.len()];
+    if rest.starts_with('|') {
+        lines("", line, &format!("{indent}|   "), width, "")
+    } else if !rest.starts_with("next: ") {
+        lines("", line, &format!("{indent}  "), width, "")
+    } else if rest.contains(['\'', '"']) {
+        line.to_owned()
+    } else {
+        lines("", line, &format!("{indent}  "), width, " \\")
+    }
+}
+
+/// Each line but the first starts with `margin`, and each but the last has `ending`.
+fn lines(start: &str, text: &str, margin: &str, width: usize, ending: &str) -> String {
     let (mut all, mut column) = (start.to_owned(), measure_text_width(start));
     for (at, word) in text.split(' ').enumerate() {
         let length = measure_text_width(word);
-        if at > 0 && column > indent && column + 1 + length + ending.len() > width {
-            all += &format!("{ending}\n{:indent$}", "");
-            column = indent;
+        if at > 0 && column > margin.len() && column + 1 + length + ending.len() > width {
+            all += &format!("{ending}\n{margin}");
+            column = margin.len();
         } else if at > 0 {
             all.push(' ');
             column += 1;
@@ -51,6 +57,7 @@ mod tests {
             beside("a: ", "one two three-and-four é", 10),
             "a: one two\n   three-and-four\n   é"
         );
-        assert_eq!(lines("", "  wade run ship 42", 4, 14, " \\"), "  wade run \\\n    ship 42");
+        assert_eq!(fitted_line("  next: wade run ship", 18), "  next: wade run \\\n    ship");
+        assert_eq!(fitted_line("  | npm: not found", 14), "  | npm: not\n  |   found");
     }
 }

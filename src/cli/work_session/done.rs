@@ -57,7 +57,8 @@ impl Done {
         options.profile.sandbox = self.sandbox.then_some(true);
         let is_decided = trigger_bots.is_some() || options.triggers_bots(&app.project.config);
 
-        let (id, done) = (&subject.id, async |run: &_| session::done(run, &subject, request).await);
+        let id = &subject.id;
+        let done = async |run: &_| session::done(run, &subject, request).await;
         let pushed = match app.perform(options, Progress::full(), done).await? {
             Reached::At(pushed) => pushed,
             Reached::Finished(how) => {

@@ -10,6 +10,7 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 
+use self::sync::OnConflict;
 use super::{app, deferral};
 use crate::attended::readiness::{Phase, Readiness};
 use crate::cli::output::format::literal;
@@ -66,7 +67,7 @@ impl Implementation {
     pub fn run(self) -> Result<ExitCode> {
         let code = match self {
             Self::Shared(command) => command.run(Phase::Implementation),
-            Self::Catchup(sync) => sync.run(Phase::Implementation, true),
+            Self::Catchup(sync) => sync.run(Phase::Implementation, OnConflict::Undo),
         };
         code.map(ExitCode::from)
     }
@@ -86,7 +87,7 @@ impl Shared {
     fn run(self, phase: Phase) -> Result<u8> {
         match self {
             Self::Check => check(phase),
-            Self::Sync(sync) => sync.run(phase, false),
+            Self::Sync(sync) => sync.run(phase, OnConflict::Leave),
             Self::Docs(docs) => docs.run(phase).map(|()| 0),
             Self::Done(_) if deferral::is_unattended() => Ok(deferral::defer()),
             Self::Done(done) => app::run(async |app| done.run(app, phase).await).map(|()| 0),

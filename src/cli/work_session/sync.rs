@@ -20,6 +20,12 @@ use crate::text;
 const CONFLICT: u8 = 2;
 const NOT_READY: u8 = 4;
 
+#[derive(PartialEq)]
+pub enum OnConflict {
+    Leave,
+    Undo,
+}
+
 #[derive(Args)]
 pub struct Sync {
     /// Print one JSON event to a line
@@ -40,8 +46,7 @@ pub struct Sync {
 }
 
 impl Sync {
-    /// With `aborts`, a merge that conflicts is undone.
-    pub fn run(self, phase: Phase, aborts: bool) -> Result<u8> {
+    pub fn run(self, phase: Phase, on_conflict: OnConflict) -> Result<u8> {
         let readiness = Readiness::local(phase);
         if let Some(error) = readiness.error() {
             let (status, _, reason) = readiness.status.describe();
@@ -53,6 +58,7 @@ impl Sync {
             return Ok(if self.json { 0 } else { deferral::defer() });
         }
         let session = phase.session();
+        let aborts = on_conflict == OnConflict::Undo;
         let catch_up = CatchUp { session, aborts, stashes: !self.no_stash, is_thorough: true };
         app::run(async |app| self.merge(app, catch_up).await)
     }
@@ -65,8 +71,8 @@ impl Sync {
             }
             Err(error) => return Ok(self.refuse(because("no_task"), &error)),
         };
-        if let Some(branch) =
-            self.main_branch.as_ref().filter(|_| self.main_branch == subject.branch)
+        if let Some(branch) = &self.main_branch
+            && self.main_branch == subject.branch
         {
             let error = Error::failed(format!("`{branch}` cannot be merged into itself"));
             return Ok(self.refuse(because("on_main_branch"), &error));
