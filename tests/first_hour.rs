@@ -180,6 +180,26 @@ jobs:
 }
 
 #[test]
+fn init_is_not_misled_by_a_path_or_a_flag() {
+    let workflow = "
+on: push
+jobs:
+  a:
+    steps:
+      - run: ci/install-packages
+      - run: scripts/test
+      - run: tox run -f lint
+      - run: go test -fuzz=Parse";
+    let (_, config) = init(&[
+        (".github/workflows/ci.yml", workflow),
+        ("ci/install-packages", "sudo apt-get install zsh"),
+        ("scripts/test", "head docs/release-notes.md\npytest"),
+    ]);
+    assert_eq!(commands(&config), ["test: scripts/test", "lint: tox run -f lint"]);
+    assert_eq!(config.get("hooks"), None);
+}
+
+#[test]
 fn without_ci_each_part_gets_its_language_s_checks() {
     let (world, config) = init(&[
         ("Makefile", "test:\n\t-cargo test\n"),

@@ -106,9 +106,7 @@ pub fn of(project: &Project, id: TaskId) -> Result<Standing> {
             (Status::Interrupted, Some("wade was killed".into()), again)
         }
         None => (Status::New, None, again),
-        Some(last) if last.status != TaskStatus::Done => {
-            (Status::Ended(last.status), last.reason, last.next)
-        }
+        Some(last) if last.status != Done => (Status::Ended(last.status), last.reason, last.next),
         Some(last) if ["enter", "sync", "session-review"].contains(&last.target.as_str()) => {
             match record.as_ref().and_then(|record| record.pushed) {
                 Some(pushed) if head == Some(pushed) && project.has_passed(pushed)? => {

@@ -216,7 +216,9 @@ impl List {
         }
         if shown.clone().next().is_none() {
             let label = &filter.label;
-            output::note(format!("There is no task to list. wade's have the label `{label}`."));
+            output::note(format!(
+                "There is no task to list. The list goes by the label `{label}`."
+            ));
             return Ok(());
         }
         let mut table = Table::new(&[

@@ -78,6 +78,7 @@ impl Choice {
 
     fn take_job(&mut self, source: &Source, job: &Job, reading: Reading) {
         let mut obstacle = job.has_services.then_some("CI starts a service for it");
+        let earlier = self.checks.len();
         let (mut setup, mut taken) = (Vec::new(), Vec::<usize>::new());
         for mut line in job.steps.iter().flat_map(script::lines).map(without_clean) {
             let kind = match purpose::of(source, &line.directory, &line.command) {
@@ -100,7 +101,7 @@ impl Choice {
                 Purpose::Addition | Purpose::Setup | Purpose::Unknown | Purpose::Other => continue,
             };
             let is_known = |it: &Chosen| it.kind == kind || it.line.command == line.command;
-            if reading == Reading::ForGaps && self.checks.iter().any(is_known) {
+            if reading == Reading::ForGaps && self.checks[..earlier].iter().any(is_known) {
                 continue;
             }
             let needs_service = matches!(kind, Kind::Test | Kind::Coverage | Kind::Check);

@@ -91,8 +91,17 @@ impl Reader<'_> {
             return left;
         };
         let right = self.operand();
-        let is_equal = text(&left?).eq_ignore_ascii_case(&text(&right?));
-        matches!(operator, "==" | "!=").then(|| (is_equal == (operator == "==")).into())
+        let (left, right) = (text(&left?), text(&right?));
+        let order = || left.parse::<f64>().ok()?.partial_cmp(&right.parse().ok()?);
+        Some(Value::Bool(match operator {
+            "==" => left.eq_ignore_ascii_case(&right),
+            "!=" => !left.eq_ignore_ascii_case(&right),
+            "<" => order()?.is_lt(),
+            "<=" => order()?.is_le(),
+            ">" => order()?.is_gt(),
+            ">=" => order()?.is_ge(),
+            _ => return None,
+        }))
     }
 
     fn operand(&mut self) -> Option<Value> {
@@ -148,7 +157,8 @@ mod tests {
             ("matrix.os == 'Ubuntu' && !matrix.experimental", Some(true)),
             ("${{ needs.a.outputs.b && startsWith(matrix.os, 'mac') }}", Some(false)),
             ("needs.a.outputs.b == 'true' || (failure())", None),
-            ("matrix.py >= 3", None),
+            ("matrix.py >= 3", Some(true)),
+            ("matrix.os < 3", None),
             ("((' , contains(", None),
         ] {
             assert_eq!(holds(&condition.into(), &context), expected, "{condition}");

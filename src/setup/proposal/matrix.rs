@@ -9,6 +9,7 @@ const MOST_ROWS: usize = 256;
 const FOREIGN: &[&str] = &[
     "windows", "macos", "darwin", "nightly", "beta", "canary", "pypy", "jruby", "truffleruby",
     "musl", "aarch64", "arm64", "arm-", "i686", "wasm", "android", "bsd", "lowest", "minimal", "msrv",
+    "armv", "powerpc", "ppc64", "riscv", "s390x",
 ];
 
 /// Whether a runner or a toolchain is of another system, or no usual release.

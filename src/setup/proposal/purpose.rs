@@ -97,7 +97,8 @@ pub fn words(command: &str) -> Vec<&str> {
 
 /// The words of `text` that are joined by punctuation.
 pub fn parts(text: &str) -> Vec<String> {
-    let text = text.to_lowercase().replace("pre-commit", "precommit");
+    // `npm run ci` tests, but a directory of that name holds scripts of every kind.
+    let text = text.to_lowercase().replace("pre-commit", "precommit").replace("ci/", "/");
     text.split(|c: char| !c.is_alphanumeric())
         .filter(|it| !it.is_empty())
         .map(str::to_owned)
@@ -118,8 +119,10 @@ pub fn of(source: &Source, directory: &str, command: &str) -> Purpose {
     }
     let behind = || all.iter().skip(1).map(|command| by_words(source, directory, command));
     let is_check = |purpose: &Purpose| matches!(purpose, Purpose::Check(_));
+    let needs_root = |command: &String| words(command).first() == Some(&"sudo");
     match by_words(source, directory, command) {
         _ if command.ends_with("|| true") || command.ends_with('&') => Purpose::Other,
+        Purpose::Setup if all.iter().any(needs_root) => Purpose::Other,
         Purpose::Other if is_unsteady(&words(command)) => Purpose::Other,
         Purpose::Other | Purpose::Unknown | Purpose::Check(Kind::Check | Kind::Coverage)
             if behind().any(|it| it == Purpose::Check(Kind::Test)) =>
@@ -184,7 +187,7 @@ fn telling<'a>(words: &[&'a str]) -> Vec<&'a str> {
     let is_telling = |&(at, word): &(usize, &&str)| {
         let is_value = at > 0 && words[at - 1].starts_with('-') && !words[at - 1].contains('=');
         let is_path = at > 0 && word.contains('/') && !word.ends_with(".sh");
-        let names_a_task = is_value && matches!(words[at - 1], "-e" | "-m" | "-s" | "-r");
+        let names_a_task = is_value && matches!(words[at - 1], "-e" | "-f" | "-m" | "-s" | "-r");
         !word.starts_with('-') && !word.contains('=') && !is_path && (!is_value || names_a_task)
     };
     words.iter().enumerate().filter(is_telling).map(|(_, word)| *word).collect()
@@ -204,9 +207,10 @@ fn deploys(words: &[&str]) -> bool {
         });
         let is_data =
             word.starts_with('-') || word.contains(['=', '$']) || word.contains("/release/");
+        let is_prose = [".md", ".rst", ".txt"].iter().any(|ending| word.ends_with(ending));
         DEPLOYERS.contains(word)
             || *word == "--push"
-            || (has_word && !is_data && !is_test && !is_profile(word))
+            || (has_word && !is_data && !is_prose && !is_test && !is_profile(word))
     };
     !is_talk && words.iter().any(says_so)
 }
@@ -214,7 +218,7 @@ fn deploys(words: &[&str]) -> bool {
 fn is_unsteady(words: &[&str]) -> bool {
     let is_other_build = |word: &&str| {
         matches!(*word, "--version" | "-V" | "--help" | "--no-run")
-            || ["+", "-Z", "--target", "--shard", "--partition"]
+            || ["+", "-Z", "--target", "--shard", "--partition", "-fuzz", "-bench"]
                 .iter()
                 .any(|it| word.starts_with(it))
     };
