@@ -30,7 +30,7 @@ pub fn costs() {
     world.publish();
     settle(&world);
     compare(&world, "Run a check that does nothing, confined", "test", 101);
-    compare(&world, "A suite with 1,000 connections and 4,000 files, confined", "suite", 11);
+    compare(&world, "A suite with 1,000 connections and 4,000 files, confined", "suite", 7);
 }
 
 fn compare(world: &World, work: &str, check: &str, rounds: usize) {

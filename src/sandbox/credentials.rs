@@ -104,30 +104,30 @@ impl Settings {
     /// Those that exist.
     pub fn all() -> Vec<Self> {
         let config = files::directory("XDG_CONFIG_HOME", "~/.config");
-        let home = |path: &str| files::resolve(Path::new("/"), Path::new("~").join(path));
+        let (home, cargo) = (files::resolve(Path::new("/"), "~"), cargo_home());
         let moved =
             |variable, default| (files::directory(variable, default), Reader::Variable(variable));
         let gradle = files::directory("GRADLE_USER_HOME", "~/.gradle");
         let pip = Reader::Variable("PIP_CONFIG_FILE");
         let known = [
             moved("NPM_CONFIG_USERCONFIG", "~/.npmrc"),
-            (home("Library/Application Support/pip/pip.conf"), pip),
+            (home.join("Library/Application Support/pip/pip.conf"), pip),
             (config.join("pip/pip.conf"), pip),
             moved("PIP_CONFIG_FILE", "~/.pip/pip.conf"),
             (config.join("uv/uv.toml"), Reader::Variable("UV_CONFIG_FILE")),
             (config.join("go/env"), Reader::Variable("GOENV")),
             (config.join("git/config"), Reader::Variable("GIT_CONFIG_GLOBAL")),
             moved("GIT_CONFIG_GLOBAL", "~/.gitconfig"),
-            (home(".bundle/config"), Reader::Variable("BUNDLE_USER_CONFIG")),
-            (cargo_home().join("config"), Reader::Home("cargo/config.toml")),
-            (cargo_home().join("config.toml"), Reader::Home("cargo/config.toml")),
+            (home.join(".bundle/config"), Reader::Variable("BUNDLE_USER_CONFIG")),
+            (cargo.join("config"), Reader::Home("cargo/config.toml")),
+            (cargo.join("config.toml"), Reader::Home("cargo/config.toml")),
             (gradle.join("gradle.properties"), Reader::Home("gradle/gradle.properties")),
-            (home(".m2/settings.xml"), Reader::Home("maven/.m2/settings.xml")),
-            (home(".m2/toolchains.xml"), Reader::Home("maven/.m2/toolchains.xml")),
+            (home.join(".m2/settings.xml"), Reader::Home("maven/.m2/settings.xml")),
+            (home.join(".m2/toolchains.xml"), Reader::Home("maven/.m2/toolchains.xml")),
             (config.join("pnpm/rc"), Reader::Fixed),
-            (home(".yarnrc.yml"), Reader::Fixed),
-            (home(".bunfig.toml"), Reader::Fixed),
-            (home(".condarc"), Reader::Fixed),
+            (home.join(".yarnrc.yml"), Reader::Fixed),
+            (home.join(".bunfig.toml"), Reader::Fixed),
+            (home.join(".condarc"), Reader::Fixed),
         ];
         let read = |(path, reader): (PathBuf, Reader)| {
             let text = String::from_utf8_lossy(&fs::read(&path).ok()?).into_owned();

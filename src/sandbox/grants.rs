@@ -10,7 +10,7 @@ use wade_cache::Digest;
 use super::caches::{Caches, Trust};
 use super::credentials::{self, Settings};
 use super::reads::Reads;
-use super::{Boundary, Confinement, Network, places};
+use super::{Boundary, Confinement, Network, places, platform};
 use crate::error::{Context, Result};
 use crate::files;
 
@@ -46,9 +46,11 @@ impl Grants {
         let own_temp = files::real(scratch.path());
         let settings = Settings::all();
         let root = self.cache_root().unwrap_or_else(|| own_temp.join("caches"));
-        let mut reads = self.reads(&settings, &root);
-
         self.writable.iter().for_each(|path| places::prepare(path));
+        let mut reads = self.reads(&settings, &root);
+        reads.show([own_temp.clone()]);
+        platform::prepare(&reads);
+
         let mut boundary = Boundary { writable: self.writable.clone(), ..Boundary::default() };
         let is_hidden = |path: &Path| reads.hides(path);
         boundary.variables = credentials::copies(&settings, is_hidden, &root.join("settings"))?;
@@ -61,7 +63,6 @@ impl Grants {
         let is_safe = |grant: &PathBuf| !protected().any(|path| path.starts_with(grant));
         boundary.writable.extend(places::usual().into_iter().filter(is_safe));
         boundary.writable.push(own_temp.clone());
-        reads.show([own_temp.clone()]);
         // Seatbelt tells a child's sockets from other programs' only by where they are.
         let needs_own_temp = !is_safe(&files::real(&env::temp_dir())) || cfg!(target_os = "macos");
 

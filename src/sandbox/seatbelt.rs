@@ -13,7 +13,7 @@ use tokio::process::Command;
 use super::network::loopback::closed_ports;
 use super::orders::Orders;
 use super::places::SHARED_TEMP;
-use super::reads::Rule;
+use super::reads::{Reads, Rule};
 use super::{Boundary, Support};
 use crate::config::NetworkMode;
 use crate::files;
@@ -40,6 +40,8 @@ pub fn probe() -> io::Result<Support> {
     let gaps = GAPS.iter().map(|&gap| gap.to_owned()).collect();
     Ok(Support { name: "Seatbelt", limits_network: true, gaps })
 }
+
+pub fn prepare(_reads: &Reads) {}
 
 pub fn enforce(launch: &mut Launch, _support: &Support, orders: Orders<'_>) -> io::Result<()> {
     // Seatbelt reports nothing, and all of loopback is open, the proxy's port included.

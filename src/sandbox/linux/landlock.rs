@@ -1,16 +1,18 @@
 //! The rules for files on Linux: one layer of Landlock for writes, and one for reads.
 
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use landlock::{
-    ABI, AccessFs, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr, RulesetCreated,
+    ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated,
     RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
 };
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{CWD, Mode, OFlags, openat};
 
 use super::call::checked;
 use crate::sandbox::reads::Rule;
@@ -31,8 +33,8 @@ pub struct Closed {
 }
 
 /// A layer under which only `writable` can be written. Paths that do not exist are skipped.
-pub fn writes(writable: &[PathBuf], closed: Closed) -> io::Result<Arc<OwnedFd>> {
-    supported(write_layer(writable, closed)).map(Arc::new)
+pub fn writes(writable: &[PathBuf], closed: Closed) -> io::Result<OwnedFd> {
+    supported(write_layer(writable, closed))
 }
 
 /// A layer under which what `rules` hide cannot be read.
@@ -96,9 +98,9 @@ struct ReadLayer {
 impl ReadLayer {
     fn build(rules: Vec<(PathBuf, Rule)>) -> io::Result<Self> {
         let built = SystemTime::now();
-        let (granted, walked) = walk(&rules);
-        let ruleset = Arc::new(supported(read_layer(&granted))?);
-        Ok(Self { rules, ruleset, walked, built })
+        let ruleset = supported(read_layer())?;
+        let walked = grant_all_but_hidden(&ruleset, &rules)?;
+        Ok(Self { rules, ruleset: Arc::new(ruleset), walked, built })
     }
 
     fn is_current(&self) -> bool {
@@ -109,44 +111,62 @@ impl ReadLayer {
     }
 }
 
-/// The largest places that hold nothing hidden, and the directories that were split to find them.
-fn walk(rules: &[(PathBuf, Rule)]) -> (Vec<PathBuf>, Vec<PathBuf>) {
-    let paths = |wanted| rules.iter().filter(move |(_, rule)| *rule == wanted).map(|it| &it.0);
-    let mut pending: Vec<PathBuf> = paths(Rule::Show).cloned().collect();
-    pending.push("/".into());
-    let (mut granted, mut walked) = (Vec::new(), Vec::new());
-    while let Some(path) = pending.pop() {
-        match paths(Rule::Hide).find(|hidden| starts_with(hidden, &path)) {
-            None => granted.push(path),
-            Some(hidden) if *hidden == path => {}
-            Some(_) => {
-                let entries = fs::read_dir(&path).into_iter().flatten().flatten();
-                // What a link leads to is granted where it is, or is hidden.
-                let own = entries.filter(|it| it.file_type().is_ok_and(|kind| !kind.is_symlink()));
-                pending.extend(own.map(|entry| entry.path()));
-                walked.push(path);
-            }
-        }
-    }
-    (granted, walked)
-}
-
-/// As [`Path::starts_with`], which is slow to say no.
-fn starts_with(path: &Path, base: &Path) -> bool {
-    let [whole, start] = [path, base].map(|it| it.as_os_str().as_encoded_bytes());
-    whole.starts_with(start) && path.starts_with(base)
-}
-
-fn read_layer(granted: &[PathBuf]) -> Result<RulesetCreated, RulesetError> {
+fn read_layer() -> Result<RulesetCreated, RulesetError> {
     // A layer that does not grant `Refer` forbids every rename across directories. With it, only
     // those fail that would make a hidden file readable.
-    let layer = Ruleset::default()
+    Ruleset::default()
         .set_compatibility(CompatLevel::HardRequirement)
         .handle_access(AccessFs::ReadFile | AccessFs::Refer)?
         .create()?
-        .add_rules(path_beneath_rules(["/"], AccessFs::Refer))?;
-    let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    let opened =
-        granted.iter().filter_map(|path| rustix::fs::open(path, flags, Mode::empty()).ok());
-    layer.add_rules(opened.map(|place| Ok(PathBeneath::new(place, AccessFs::ReadFile))))
+        .add_rules(path_beneath_rules(["/"], AccessFs::Refer))
+}
+
+/// Grants the largest places that hold nothing hidden, and returns the directories that it split.
+fn grant_all_but_hidden(ruleset: &OwnedFd, rules: &[(PathBuf, Rule)]) -> io::Result<Vec<PathBuf>> {
+    let paths = |wanted| rules.iter().filter(move |(_, rule)| *rule == wanted).map(|it| &it.0);
+    let hidden: HashSet<_> = paths(Rule::Hide).map(|path| path.as_os_str()).collect();
+    let ways: HashSet<_> =
+        paths(Rule::Hide).flat_map(|path| path.ancestors()).map(Path::as_os_str).collect();
+    let mut pending: Vec<PathBuf> = paths(Rule::Show).cloned().chain(["/".into()]).collect();
+    let mut walked = Vec::new();
+    while let Some(path) = pending.pop() {
+        if hidden.contains(path.as_os_str()) {
+            continue;
+        }
+        if !ways.contains(path.as_os_str()) {
+            grant_reading(ruleset, CWD, path.as_os_str())?;
+            continue;
+        }
+        walked.push(path.clone());
+        let Ok(directory) = open(CWD, path.as_os_str()) else { continue };
+        let entries = fs::read_dir(&path).into_iter().flatten().flatten();
+        // What a link leads to is granted where it is, or is hidden.
+        for entry in entries.filter(|it| it.file_type().is_ok_and(|kind| !kind.is_symlink())) {
+            if ways.contains(entry.path().as_os_str()) {
+                pending.push(entry.path());
+            } else {
+                grant_reading(ruleset, directory.as_fd(), &entry.file_name())?;
+            }
+        }
+    }
+    Ok(walked)
+}
+
+fn open(directory: BorrowedFd<'_>, name: &OsStr) -> rustix::io::Result<OwnedFd> {
+    openat(directory, name, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())
+}
+
+/// The crate would first ask for each place's type, on which this right does not depend.
+fn grant_reading(ruleset: &OwnedFd, directory: BorrowedFd<'_>, name: &OsStr) -> io::Result<()> {
+    const PATH_BENEATH: u32 = 1;
+    #[repr(C, packed)]
+    struct PathBeneath {
+        access: u64,
+        place: RawFd,
+    }
+    let Ok(place) = open(directory, name) else { return Ok(()) };
+    let rule = PathBeneath { access: AccessFs::ReadFile as u64, place: place.as_raw_fd() };
+    let (call, ruleset) = (libc::SYS_landlock_add_rule, ruleset.as_raw_fd());
+    // SAFETY: the call only reads `rule`, which is laid out as `landlock_path_beneath_attr`.
+    checked(unsafe { libc::syscall(call, ruleset, PATH_BENEATH, &raw const rule, 0) }).map(drop)
 }

@@ -18,6 +18,7 @@ use self::filter::Scope;
 use self::landlock::Closed;
 use self::supervisor::Supervisor;
 use super::orders::{Files, Orders};
+use super::reads::Reads;
 use super::{Support, environment};
 use crate::config::NetworkMode;
 use crate::process::{Launch, Nature, orphans};
@@ -71,25 +72,23 @@ fn try_supervising() -> Result<(), String> {
     }
 }
 
+/// Starts on the layer for `reads`, which is the slowest part of the first launch.
+pub fn prepare(reads: &Reads) {
+    let reads = reads.clone();
+    thread::Builder::new().spawn(move || landlock::reads(reads.rules())).ok();
+}
+
 pub fn enforce(launch: &mut Launch, support: &Support, orders: Orders<'_>) -> io::Result<()> {
-    // Linux has no use for this: the child is not started through another program.
-    let _ = orders.inherits_environment;
-    let mut layers = Vec::new();
     let rules = orders.reads.rules();
-    if !rules.is_empty() {
-        layers.push(landlock::reads(rules)?);
-    }
-    let Some(boundary) = orders.boundary else {
-        launch.restrict(move || {
-            forgo_privileges()?;
-            layers.iter().try_for_each(|layer| landlock::enter(layer))
-        });
-        return Ok(());
-    };
+    launch.restrict(move || {
+        forgo_privileges()?;
+        if rules.is_empty() { Ok(()) } else { landlock::enter(&*landlock::reads(rules)?) }
+    });
+    let Some(boundary) = orders.boundary else { return Ok(()) };
     // A script has to be able to stop the service that an earlier one started.
     let signals = launch.nature() != Nature::Script;
     let closed = Closed { signals, sockets: support.limits_network };
-    layers.push(landlock::writes(&boundary.writable, closed)?);
+    let writes = landlock::writes(&boundary.writable, closed)?;
     // For a moment a thread of wade's is inside the boundary, where the child could trace it.
     process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
 
@@ -112,14 +111,13 @@ pub fn enforce(launch: &mut Launch, support: &Support, orders: Orders<'_>) -> io
         handover = Some((scope, sender));
     }
     launch.restrict(move || {
-        forgo_privileges()?;
         if process::geteuid().is_root() {
             for capability in DROPPED {
                 // SAFETY: the call takes no pointer. It fails if root here may not drop any.
                 unsafe { libc::prctl(libc::PR_CAPBSET_DROP, capability, 0, 0, 0) };
             }
         }
-        layers.iter().try_for_each(|layer| landlock::enter(layer))?;
+        landlock::enter(&writes)?;
         match handover {
             Some((scope, sender)) => sender.send(filter::install(scope)?).map_err(io::Error::other),
             None => Ok(()),

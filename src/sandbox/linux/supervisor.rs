@@ -6,6 +6,7 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::Arc;
+use std::sync::mpsc::{self, SyncSender, TrySendError};
 use std::{io, thread};
 
 use socket2::{Domain, Socket, Type};
@@ -34,9 +35,10 @@ impl Supervisor {
         // SAFETY: the request takes no pointer.
         unsafe { libc::ioctl(listener.as_raw_fd(), 0x4008_2104, 1usize) };
         let (supervisor, listener) = (Arc::new(self), Arc::new(listener));
+        let mut spare = SpareThread::new();
         while let Some(caller) = Caller::next(&listener) {
             match caller.number() {
-                libc::SYS_connect => supervisor.start_connecting(caller),
+                libc::SYS_connect => supervisor.start_connecting(caller, &mut spare),
                 libc::SYS_listen => {
                     let result = supervisor.listen(&caller);
                     caller.answer(result);
@@ -54,7 +56,7 @@ impl Supervisor {
         }
     }
 
-    fn start_connecting(self: &Arc<Self>, caller: Caller) {
+    fn start_connecting(self: &Arc<Self>, caller: Caller, spare: &mut SpareThread) {
         let socket = match caller.socket(0) {
             Ok(socket) => socket,
             Err(error) => return caller.answer(Err(error)),
@@ -67,7 +69,7 @@ impl Supervisor {
             drop(socket);
             caller.answer(result);
         };
-        if may_block { drop(thread::spawn(connect)) } else { connect() }
+        if may_block { spare.run(Box::new(connect)) } else { connect() }
     }
 
     fn connect(&self, caller: &Caller, socket: &Socket) -> io::Result<()> {
@@ -147,6 +149,27 @@ impl Supervisor {
     }
 }
 
+type Job = Box<dyn FnOnce() + Send>;
+
+/// A thread for calls that may block. It is kept, since starting one costs more than connecting.
+struct SpareThread(SyncSender<Job>);
+
+impl SpareThread {
+    fn new() -> Self {
+        Self(mpsc::sync_channel(0).0)
+    }
+
+    /// If the thread is busy, a new one takes its place, so that no job waits for another.
+    fn run(&mut self, job: Job) {
+        if let Err(TrySendError::Full(job) | TrySendError::Disconnected(job)) = self.0.try_send(job)
+        {
+            let (sender, later) = mpsc::sync_channel(0);
+            self.0 = sender;
+            thread::spawn(move || [job].into_iter().chain(later).for_each(|job| job()));
+        }
+    }
+}
+
 fn invalid() -> io::Error {
     io::Error::from_raw_os_error(libc::EINVAL)
 }
@@ -167,4 +190,19 @@ fn internet_address(family: i32, bytes: &[u8]) -> Option<SocketAddr> {
         _ => Ipv6Addr::from(*rest.get(4..)?.first_chunk::<16>()?).into(),
     };
     Some((ip, u16::from_be_bytes(*port)).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_that_blocks_holds_up_no_other() {
+        let (release, released) = mpsc::channel();
+        let (finish, finished) = mpsc::channel();
+        let mut spare = SpareThread::new();
+        spare.run(Box::new(move || finish.send(released.recv()).unwrap()));
+        spare.run(Box::new(move || release.send(()).unwrap()));
+        assert_eq!(finished.recv_timeout(std::time::Duration::from_secs(30)), Ok(Ok(())));
+    }
 }
