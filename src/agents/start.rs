@@ -51,7 +51,7 @@ impl<'a> Invocation<'a> {
                 .env("WADE_MODEL", request.profile.model.as_deref().unwrap_or_default())
                 .env(INSIDE_AGENT, "1");
         }
-        let witness = confinement.apply(&mut launch, true)?;
+        let witness = confinement.apply(&mut launch)?;
         if self.prompt_on_stdin {
             launch = launch.stdin(self.prompt.clone());
         }

@@ -98,7 +98,7 @@ async fn installed(name: &str, tool: &dyn Tool, config: &Config) -> Diagnosis {
     launch.command.args(arguments);
     let limits = Confinement { secrets: environment::secrets(config), ..Confinement::default() };
     let asked = async {
-        limits.apply(&mut launch, true)?;
+        limits.apply(&mut launch)?;
         launch.capture(1 << 20).await
     };
     match asked.await.map(|captured| captured.exit) {

@@ -129,7 +129,7 @@ impl GitCommand<'_> {
     pub async fn output(mut self) -> Result<Captured> {
         super::pin::mend(&self.git.directory)?;
         if let Some(confinement) = &self.git.confinement {
-            confinement.apply(&mut self.launch, true)?;
+            confinement.apply(&mut self.launch)?;
         }
         let output = self
             .launch

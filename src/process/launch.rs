@@ -51,6 +51,7 @@ pub struct Captured {
 pub struct Launch {
     pub command: Command,
     nature: Nature,
+    inherits_environment: bool,
     /// The mark of what it leaves running, for a child whose descendants may outlive it.
     lasting_mark: Option<Marker>,
     /// What the thread that starts the child does first.
@@ -74,6 +75,7 @@ impl Launch {
         Self {
             command,
             nature,
+            inherits_environment: true,
             lasting_mark: None,
             restrictions: Vec::new(),
             kept: Vec::new(),
@@ -142,6 +144,16 @@ impl Launch {
     #[cfg(target_os = "linux")]
     pub fn restrict(&mut self, restrict: impl FnOnce() -> io::Result<()> + Send + 'static) {
         self.restrictions.push(Box::new(restrict));
+    }
+
+    /// Has the child start with none of wade's variables.
+    pub fn clear_environment(&mut self) -> &mut Command {
+        self.inherits_environment = false;
+        self.command.env_clear()
+    }
+
+    pub fn inherits_environment(&self) -> bool {
+        self.inherits_environment
     }
 
     pub fn nature(&self) -> Nature {

@@ -95,13 +95,9 @@ impl Confinement {
         self
     }
 
-    pub(super) fn impose(
-        &self,
-        launch: &mut Launch,
-        inherits_environment: bool,
-        watching: Files,
-    ) -> Result<Imposed> {
+    pub(super) fn impose(&self, launch: &mut Launch, watching: Files) -> Result<Imposed> {
         let mut imposed = Imposed { reads: self.reads.clone(), ..Imposed::default() };
+        let inherits_environment = launch.inherits_environment();
         let command = &mut launch.command;
         if let Some(boundary) = &self.boundary {
             let screened = screen::screen(command, &boundary.passed, inherits_environment)?;
@@ -125,7 +121,6 @@ impl Confinement {
         let orders = Orders {
             boundary: self.boundary.as_ref(),
             reads,
-            inherits_environment,
             proxy,
             refusals: &imposed.refusals,
             files: watching,
@@ -182,7 +177,6 @@ impl Confinement {
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
     use super::*;
-    use crate::process::Nature;
 
     #[tokio::test]
     async fn files_can_be_hidden_from_a_child_that_writes_freely() {
@@ -198,7 +192,7 @@ mod tests {
         let mut launch = Launch::shell(script, root, Nature::Query);
         let confinement = Confinement::default().hiding([root.join("main")]);
         let confinement = confinement.showing(["main/.git", "main/tool"].map(|it| root.join(it)));
-        confinement.apply(&mut launch, true).unwrap();
+        confinement.apply(&mut launch).unwrap();
         let output = launch.capture(1 << 10).await.unwrap();
         assert!(output.exit.success(), "{}", String::from_utf8_lossy(&output.stderr));
         assert_eq!(output.stdout, b"main/.git/HEADmain/toolown/file");

@@ -33,7 +33,6 @@ pub enum Files {
 pub struct Orders<'a> {
     pub boundary: Option<&'a Boundary>,
     pub reads: &'a Reads,
-    pub inherits_environment: bool,
     /// The port of the child's own proxy.
     pub proxy: Option<u16>,
     pub refusals: &'a Refusals,

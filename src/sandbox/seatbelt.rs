@@ -31,9 +31,9 @@ pub fn probe() -> io::Result<Support> {
     let mut profile = Profile::new();
     profile.confine(&Boundary::default());
     profile.close_signals();
-    let mut command = Command::new("/usr/bin/true");
-    profile.wrap(&mut command, Inherits::Yes);
-    let output = command.as_std_mut().stdin(Stdio::null()).output()?;
+    let mut launch = Launch::new("/usr/bin/true", Path::new("/"), Nature::Query);
+    profile.wrap(&mut launch);
+    let output = launch.command.as_std_mut().stdin(Stdio::null()).output()?;
     if !output.status.success() {
         return Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim()));
     }
@@ -55,16 +55,8 @@ pub fn enforce(launch: &mut Launch, _support: &Support, orders: Orders<'_>) -> i
         }
     }
     profile.limit_reads(&orders.reads.rules());
-    let inherits = if orders.inherits_environment { Inherits::Yes } else { Inherits::No };
-    profile.wrap(&mut launch.command, inherits);
+    profile.wrap(launch);
     Ok(())
-}
-
-/// Whether a command starts from wade's environment.
-#[derive(PartialEq, Eq)]
-enum Inherits {
-    Yes,
-    No,
 }
 
 /// Of the rules that match, the last wins. Paths are parameters, so that none is read as a rule.
@@ -158,17 +150,17 @@ impl Profile {
         }
     }
 
-    /// Replaces `command` with one that runs under the profile.
+    /// Replaces the command of `launch` with one that runs under the profile.
     ///
     /// Only its program, arguments, directory and environment carry over.
-    fn wrap(self, command: &mut Command, inherits: Inherits) {
-        let (inner, mut outer) = (command.as_std(), Command::new(SANDBOX_EXEC));
+    fn wrap(self, launch: &mut Launch) {
+        let (inner, mut outer) = (launch.command.as_std(), Command::new(SANDBOX_EXEC));
         outer.arg("-p").arg(self.rules.join("\n")).args(self.parameters);
         outer.arg("--").arg(inner.get_program()).args(inner.get_args());
         if let Some(directory) = inner.get_current_dir() {
             outer.current_dir(directory);
         }
-        if inherits == Inherits::No {
+        if !launch.inherits_environment() {
             outer.env_clear();
         }
         for (name, value) in inner.get_envs() {
@@ -177,7 +169,7 @@ impl Profile {
                 None => outer.env_remove(name),
             };
         }
-        *command = outer;
+        launch.command = outer;
     }
 }
 
@@ -204,14 +196,17 @@ mod tests {
 
     #[test]
     fn the_wrapped_command_keeps_its_words_directory_and_variables() {
-        let mut command = Command::new("make");
-        command.arg("-j2").current_dir("/").env("KEPT", "1").env_remove("SECRET");
-        Profile::new().wrap(&mut command, Inherits::Yes);
-        let command = command.as_std();
+        let mut launch = Launch::new("make", Path::new("/"), Nature::Query);
+        launch.command.arg("-j2").env("PWD", "/kept").env_remove("SECRET");
+        Profile::new().wrap(&mut launch);
+        let command = launch.command.as_std();
         assert_eq!(command.get_program(), SANDBOX_EXEC);
         assert_eq!(command.get_args().skip(2).collect::<Vec<_>>(), ["--", "make", "-j2"]);
         assert_eq!(command.get_current_dir(), Some("/".as_ref()));
         let variables: Vec<_> = command.get_envs().collect();
-        assert_eq!(variables, [("KEPT".as_ref(), Some("1".as_ref())), ("SECRET".as_ref(), None)]);
+        assert_eq!(
+            variables,
+            [("PWD".as_ref(), Some("/kept".as_ref())), ("SECRET".as_ref(), None)]
+        );
     }
 }

@@ -35,7 +35,6 @@ const LOOKUP_FAILURES: &[&str] = &[
 
 pub struct Witness {
     confinement: Confinement,
-    inherits_environment: bool,
     refusals: Refusals,
     withheld: Vec<String>,
 }
@@ -80,8 +79,7 @@ impl Witness {
             return Ok(self.confinement.suspected_in(output));
         }
         let mut launch = again();
-        let watched =
-            self.confinement.impose(&mut launch, self.inherits_environment, Files::Watched)?;
+        let watched = self.confinement.impose(&mut launch, Files::Watched)?;
         if launch.stream(|_, _| std::ops::ControlFlow::Continue(())).await? == Exit::Cancelled {
             return Err(Error::interrupted());
         }
@@ -97,11 +95,10 @@ impl Witness {
 
 impl Confinement {
     /// Applies the limits. Call it last, after any change to the command's arguments or environment.
-    pub fn apply(&self, launch: &mut Launch, inherits_environment: bool) -> Result<Witness> {
-        let Imposed { reads, withheld, refusals } =
-            self.impose(launch, inherits_environment, Files::Unwatched)?;
+    pub fn apply(&self, launch: &mut Launch) -> Result<Witness> {
+        let Imposed { reads, withheld, refusals } = self.impose(launch, Files::Unwatched)?;
         let confinement = Self { reads, ..self.clone() };
-        Ok(Witness { confinement, inherits_environment, refusals, withheld })
+        Ok(Witness { confinement, refusals, withheld })
     }
 
     /// The refusal of a file that `output` reports, if only the boundary can be the reason.

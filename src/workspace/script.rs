@@ -105,7 +105,7 @@ impl Script {
             launch
         };
         let mut launch = start();
-        let witness = confinement.passing(&hooks.setup_env).apply(&mut launch, true)?;
+        let witness = confinement.passing(&hooks.setup_env).apply(&mut launch)?;
         log.line(format!("wade: running {}", self.name));
         log.take_tail();
         let exit = launch.log(log).await;

@@ -177,7 +177,7 @@ impl Definition {
 
     fn confine(self, launch: &mut Launch, confinement: Confinement) -> Result<Witness> {
         let check = self.check();
-        confinement.passing(check.env.iter().chain(&check.pass_env)).apply(launch, false)
+        confinement.passing(check.env.iter().chain(&check.pass_env)).apply(launch)
     }
 
     /// A failure as the end of `wade run check`, where `flags` would repeat it.
@@ -201,7 +201,7 @@ fn furnished(
         isolation.narrow(&mut variables);
     }
     let mut launch = launch.cancelled_by(workspace.cancel());
-    launch.command.env_clear().envs(variables).env("PWD", workspace.root());
+    launch.clear_environment().envs(variables).env("PWD", workspace.root());
     launch.command.envs(workspace.variables.clone());
     launch
 }

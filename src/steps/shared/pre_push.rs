@@ -47,7 +47,7 @@ pub async fn judge(act: &mut Act, head: &Head, remote: &Remote, push: &Push) -> 
                 launch.patience(Wait::Hook.limit())
             };
             let mut launch = start();
-            let witness = workspace.confinement()?.apply(&mut launch, true)?;
+            let witness = workspace.confinement()?.apply(&mut launch)?;
             act.log.take_tail();
             let exit = launch.log(&mut act.log).await?;
             let output = act.log.take_tail();
