@@ -24,6 +24,7 @@ mod manifest_kind;
 mod markdown;
 #[cfg(test)]
 mod mutation;
+mod patterns;
 mod plans;
 mod policy;
 mod process;

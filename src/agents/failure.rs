@@ -1,5 +1,7 @@
 //! Telling quota, login and crash apart.
 
+use crate::patterns::says;
+
 /// Why a tool did not finish, in its own words.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Failure {
@@ -31,11 +33,6 @@ const TOO_LONG: &[&str] = &[
     "prompt is too long", "context window", "context length", "context_length_exceeded", "input is too long",
     "exceeds the maximum length", "prompt token count", "request too large",
 ];
-
-fn says(message: &str, phrases: &[&str]) -> bool {
-    let message = message.to_lowercase();
-    phrases.iter().any(|phrase| message.contains(phrase))
-}
 
 impl Failure {
     /// The failure behind an error message and, where the tool gives it, the API's HTTP status.

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::settings::Watched;
 use crate::config::Host;
 use crate::sandbox::{Confinement, hosts_in};
+use crate::{files, patterns};
 
 #[derive(Default)]
 pub struct Needs {
@@ -26,12 +27,7 @@ impl Needs {
     pub fn and(mut self, variables: &[&str], hosts: &[&str]) -> Self {
         self.hosts.extend(hosts.iter().filter_map(|host| host.parse().ok()));
         for (name, value) in env::vars_os() {
-            let name = name.to_string_lossy();
-            let fits = |own: &&str| match own.strip_suffix('*') {
-                Some(start) => name.starts_with(start),
-                None => name == *own,
-            };
-            if variables.iter().any(fits) {
+            if patterns::matches_any(variables, &name.to_string_lossy()) {
                 self.hosts.extend(hosts_in(&value.to_string_lossy()));
             }
         }
@@ -53,7 +49,7 @@ impl Needs {
 
     /// What a tool needs to call models on Amazon Bedrock.
     pub fn and_bedrock(mut self, region: &str) -> Self {
-        self.readable.push(crate::files::directory("", "~/.aws"));
+        self.readable.push(files::directory("", "~/.aws"));
         let services = ["bedrock-runtime", "bedrock", "sts", "oidc", "portal.sso"];
         let hosts = services.map(|service| format!("{service}.{region}.amazonaws.com"));
         self.and(&["AWS_*"], &hosts.each_ref().map(String::as_str))
@@ -61,7 +57,7 @@ impl Needs {
 
     /// What a tool needs to call models on Google's Vertex AI.
     pub fn and_vertex(mut self, region: &str) -> Self {
-        self.readable.push(crate::files::directory("CLOUDSDK_CONFIG", "~/.config/gcloud"));
+        self.readable.push(files::directory("CLOUDSDK_CONFIG", "~/.config/gcloud"));
         let regional = format!("{region}-aiplatform.googleapis.com");
         let hosts = [&regional, "aiplatform.googleapis.com", "oauth2.googleapis.com"];
         self.and(&["GOOGLE_APPLICATION_CREDENTIALS"], &hosts)

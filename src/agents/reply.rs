@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{Failure, Usage};
 use crate::process::Log;
-use crate::text;
+use crate::{patterns, text};
 
 /// What a tool said at its end.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -50,9 +50,8 @@ pub struct Reading<'a> {
 
 impl<'a> Reading<'a> {
     pub fn new(log: &'a mut Log) -> Self {
-        let reply = Reply::default();
         Self {
-            reply,
+            reply: Reply::default(),
             finished: false,
             acted: false,
             needed_guard: false,
@@ -85,11 +84,12 @@ impl<'a> Reading<'a> {
     /// A call of the tool `name`.
     pub fn called(&mut self, name: &str, input: &Value) {
         const CHANGING: [&str; 5] = ["bash", "shell", "write", "edit", "patch"];
-        self.log.line(format!("> {name} {}", text::start_of(&subject(input), 2000)));
+        let subject = subject(input);
+        self.log.line(format!("> {name} {}", text::start_of(&subject, 2000)));
         self.acted = true;
         self.cut_off = None;
-        self.action = Some(format!("{name} {}", text::start_of(&subject(input), 200)));
-        self.needed_guard |= CHANGING.iter().any(|word| name.to_lowercase().contains(word));
+        self.action = Some(format!("{name} {}", text::start_of(&subject, 200)));
+        self.needed_guard |= patterns::says(name, &CHANGING);
     }
 
     /// A call of the tool `name` that was not allowed.

@@ -11,7 +11,6 @@ mod patch;
 mod paths;
 mod rules;
 mod shell;
-mod wildcard;
 mod worktree;
 pub mod write_guard;
 mod write_scope;

@@ -1,9 +1,9 @@
 //! `[permissions]` and the built-in rules, matched against each simple command of a line.
 
+use super::Reply;
 use super::shell::{Arguments, program_name};
-use super::{Reply, wildcard};
 use crate::config::Permissions;
-use crate::text;
+use crate::{patterns, text};
 
 /// Denied to every unattended agent. wade pushes and writes to the forge itself, and logins for
 /// SSH and `gh` outlive the removal of tokens.
@@ -59,9 +59,9 @@ fn first_match<'a>(rules: &'a [impl AsRef<str>], lines: &[String]) -> Option<(&'
         // `curl *`, and Claude's `curl:*`, cover a bare `curl` too.
         let stem = rule.strip_suffix(" *").or(rule.strip_suffix(":*"));
         let line = lines.iter().find(|line| {
-            wildcard::matches(rule, line)
+            patterns::matches(rule, line)
                 || stem.is_some_and(|stem| {
-                    wildcard::matches(&format!("{stem} *"), &format!("{line} "))
+                    patterns::matches(&format!("{stem} *"), &format!("{line} "))
                 })
         })?;
         Some((rule, text::start_of(&line.replace(super::shell::UNKNOWN, "…"), 200)))

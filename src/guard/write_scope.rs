@@ -5,9 +5,9 @@ use std::path::Path;
 
 use super::shell::{Purpose, UNKNOWN, Write};
 use super::worktree::Worktree;
-use super::{HookCaller, Phase, wildcard};
+use super::{HookCaller, Phase};
 use crate::git::pointers;
-use crate::{agents, files};
+use crate::{agents, files, patterns};
 
 #[rustfmt::skip]
 const DEVICES: &[&str] = &[
@@ -99,12 +99,12 @@ impl WriteScope<'_> {
 fn overlaps(pattern: &Path, path: &Path) -> bool {
     let mut names = pattern.iter().zip(path);
     names.all(|(pattern, name)| {
-        wildcard::matches(&pattern.to_string_lossy(), &name.to_string_lossy())
+        patterns::matches(&pattern.to_string_lossy(), &name.to_string_lossy())
     })
 }
 
 fn is_plan_artifact(path: &Path) -> bool {
     let name = path.to_string_lossy();
     PLAN_DIRECTORIES.iter().any(|directory| path.starts_with(directory))
-        || (!name.contains('/') && PLAN_FILES.iter().any(|it| wildcard::matches(it, &name)))
+        || (!name.contains('/') && patterns::matches_any(PLAN_FILES, &name))
 }

@@ -7,10 +7,10 @@ use std::ffi::{OsStr, OsString};
 use tokio::process::Command;
 
 use super::Refusal;
-use super::names::is_among;
 use crate::config::{Check, Config};
 use crate::error::Result;
 use crate::globs;
+use crate::patterns::{matches_any, says};
 
 /// Set inside every agent, so that a wade started there refuses to start more.
 pub const INSIDE_AGENT: &str = "WADE_INSIDE_AGENT";
@@ -91,7 +91,7 @@ pub struct CheckEnvironment {
 impl CheckEnvironment {
     pub fn new(check: &Check, secrets: &[String]) -> Result<Self> {
         let (keyed, passed) = (globs::names(&check.env)?, globs::names(&check.pass_env)?);
-        let usual = |name: &str| is_among(name, ALWAYS_VISIBLE) || is_among(name, REGISTRIES);
+        let usual = |name: &str| matches_any(ALWAYS_VISIBLE, name) || matches_any(REGISTRIES, name);
         let mut environment = Self::default();
         for (name, value) in env::vars_os() {
             let Some(name) = name.into_string().ok().filter(|name| !secrets.contains(name)) else {
@@ -134,11 +134,10 @@ pub(super) fn missed_in<'a>(output: &str, names: &'a [String]) -> Option<&'a str
         "not set", "unset", "unbound", "be set", "missing", "required", "undefined", "not defined", "keyerror",
         "not found", "notpresent", "failed to replace env",
     ];
-    let is_complaint = |line: &&str| {
-        let line = line.to_lowercase();
-        COMPLAINTS.iter().any(|words| line.contains(words))
-    };
-    output.lines().filter(is_complaint).find_map(|line| named_in(line, names).pop())
+    output
+        .lines()
+        .filter(|line| says(line, COMPLAINTS))
+        .find_map(|line| named_in(line, names).pop())
 }
 
 /// Drops what git sets for a hook, so that wade started from one acts on the right repository.

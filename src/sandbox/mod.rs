@@ -9,7 +9,6 @@ pub mod environment;
 mod grants;
 #[cfg(target_os = "linux")]
 mod linux;
-mod names;
 mod network;
 mod orders;
 pub mod parent;

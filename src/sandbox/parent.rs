@@ -4,6 +4,7 @@ use std::env;
 
 use crate::config::Profile;
 use crate::error::Error;
+use crate::patterns::says;
 use crate::text;
 
 /// What the environment says. Which tool started wade says nothing about it.
@@ -50,25 +51,13 @@ impl Parent {
 
     /// Adds the sandbox to the `error` of a start that failed, as firmly as the evidence allows.
     pub fn explain(self, error: Error) -> Error {
-        let said = error.to_string().to_lowercase();
-        let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
+        const CERTAIN: &[&str] = &["sandbox denied", "sandbox policy", "seatbelt", "landlock"];
+        const LIKELY: &[&str] =
+            &["permission denied", "not permitted", "read-only", "network", "connect"];
+        let said = error.to_string();
         let cause = match self {
-            Self::Sandboxed(_)
-                if says(&["sandbox denied", "sandbox policy", "seatbelt", "landlock"]) =>
-            {
-                "refused it"
-            }
-            Self::Sandboxed(_)
-                if says(&[
-                    "permission denied",
-                    "not permitted",
-                    "read-only",
-                    "network",
-                    "connect",
-                ]) =>
-            {
-                "may be the cause"
-            }
+            Self::Sandboxed(_) if says(&said, CERTAIN) => "refused it",
+            Self::Sandboxed(_) if says(&said, LIKELY) => "may be the cause",
             _ => return error,
         };
         error.hint(format!(

@@ -9,9 +9,9 @@ use tokio::process::Command;
 
 use super::Boundary;
 use super::environment::{REGISTRIES, given};
-use super::names::is_among;
 use super::redaction::{is_secret, without_logins};
 use crate::error::Result;
+use crate::patterns::matches_any;
 use crate::{files, globs};
 
 /// What [`screen`] found.
@@ -42,7 +42,7 @@ pub fn screen(command: &mut Command, passed: &[String], inherits: bool) -> Resul
             continue;
         }
         let address = without_logins(value);
-        if is_among(name, REGISTRIES) && !is_secret("", &address) {
+        if matches_any(REGISTRIES, name) && !is_secret("", &address) {
             command.env(name, address);
         } else if name.starts_with("GIT_CONFIG_VALUE_") {
             // git would not start with a key that has no value.

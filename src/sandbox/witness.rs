@@ -15,6 +15,7 @@ use super::refusal::Refusals;
 use super::{Boundary, Confinement, Refusal, environment};
 use crate::error::{Error, Result};
 use crate::files;
+use crate::patterns::says;
 use crate::process::{Exit, Launch};
 
 const DENIALS: &[&str] =
@@ -118,11 +119,6 @@ impl Confinement {
         }
         complaints(output).into_iter().flat_map(paths_in).find_map(refusal)
     }
-}
-
-fn says(output: &str, phrases: &[&str]) -> bool {
-    let output = output.to_lowercase();
-    phrases.iter().any(|phrase| output.contains(phrase))
 }
 
 /// The lines that report a denial, the last first.

@@ -9,7 +9,7 @@ use brush_parser::word::{
 use super::parse::contained;
 use super::{Shell, UNKNOWN};
 use crate::error::{Context, Error, Result};
-use crate::guard::wildcard;
+use crate::patterns;
 
 /// Marks where an expansion ends one field and starts another. No argument can hold it.
 const BREAK: &str = "\0";
@@ -175,8 +175,8 @@ pub fn unescape(text: &str) -> String {
 /// `${value%pattern}` and its three relatives.
 fn trimmed<'a>(expression: &ParameterExpr, value: &'a str, pattern: &str) -> &'a str {
     let mut cuts = (0..=value.len()).filter_map(|at| value.split_at_checked(at));
-    let suffix = |(kept, cut): (&'a str, &str)| wildcard::matches(pattern, cut).then_some(kept);
-    let prefix = |(cut, kept): (&str, &'a str)| wildcard::matches(pattern, cut).then_some(kept);
+    let suffix = |(kept, cut): (&'a str, &str)| patterns::matches(pattern, cut).then_some(kept);
+    let prefix = |(cut, kept): (&str, &'a str)| patterns::matches(pattern, cut).then_some(kept);
     let kept = match expression {
         ParameterExpr::RemoveSmallestSuffixPattern { .. } => cuts.rev().find_map(suffix),
         ParameterExpr::RemoveLargestSuffixPattern { .. } => cuts.find_map(suffix),

@@ -12,7 +12,7 @@ use socket2::{Domain, SockAddr, Socket, Type};
 
 use super::caller::Caller;
 use crate::files;
-use crate::sandbox::names::is_among;
+use crate::patterns::matches_any;
 use crate::sandbox::{Boundary, Refusal};
 
 /// The sockets of PostgreSQL and MySQL, whose servers are as open on loopback.
@@ -72,7 +72,7 @@ pub fn refuses_name(name: &[u8], socket: &Socket, boundary: &Boundary) -> Option
 }
 
 pub fn is_routine(refusal: &Refusal) -> bool {
-    matches!(refusal, Refusal::Socket(path) if is_among(&path.to_string_lossy(), ROUTINE))
+    matches!(refusal, Refusal::Socket(path) if matches_any(ROUTINE, &path.to_string_lossy()))
 }
 
 /// Nobody listens on such a socket, so wade cannot tell whose it is.
@@ -122,7 +122,7 @@ impl SocketFile {
         }
         let path = fs::read_link(self.link()).unwrap_or_default();
         let is_open = boundary.network.sockets.iter().any(|listed| path.starts_with(listed))
-            || is_among(&path.to_string_lossy(), USER_LOOKUPS)
+            || matches_any(USER_LOOKUPS, &path.to_string_lossy())
             || (is_datagram(socket) && boundary.grants(&path))
             || self.is_database(&path);
         (!is_open).then_some(Refusal::Socket(path))
@@ -130,7 +130,7 @@ impl SocketFile {
 
     /// A socket in a temp directory can be renamed, so this goes by the name that its server gave it.
     fn is_database(&self, path: &Path) -> bool {
-        let fits = |path: &Path| is_among(&files::name(path), DATABASES);
+        let fits = |path: &Path| matches_any(DATABASES, &files::name(path));
         let bound = || self.knock().and_then(|socket| socket.peer_addr());
         let is_database = fits(path) && bound().is_ok_and(|it| it.as_pathname().is_some_and(fits));
         if is_database {

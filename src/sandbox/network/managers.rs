@@ -15,9 +15,9 @@ use serde::{Deserialize, Serialize};
 use super::proxy::{Proxy, open_gate};
 use crate::config::Host;
 use crate::files;
+use crate::patterns::matches_any;
 use crate::process::{Launch, Nature};
 use crate::sandbox::credentials::{self, Settings};
-use crate::sandbox::names::is_among;
 
 const PATIENCE: Duration = Duration::from_secs(20);
 const SHELF_LIFE: Duration = Duration::from_secs(24 * 3600);
@@ -117,7 +117,7 @@ pub fn ask(project: &[String], report: Report) {
     answers.values().flat_map(|answer| &answer.hosts).for_each(&*report);
 
     let is_due = |manager: &&Manager| {
-        let is_used = project.iter().any(|name| is_among(name, manager.markers));
+        let is_used = project.iter().any(|name| matches_any(manager.markers, name));
         (manager.markers.is_empty() || is_used)
             && !answers.contains_key(manager.program())
             && which::which(manager.program()).is_ok()

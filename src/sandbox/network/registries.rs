@@ -15,9 +15,9 @@ use super::managers;
 use super::proxy::{Gate, open_gate};
 use crate::config::Host;
 use crate::files;
+use crate::patterns::matches_any;
 use crate::sandbox::credentials::{Reader, Settings};
 use crate::sandbox::environment::REGISTRIES;
-use crate::sandbox::names::is_among;
 
 /// Whoever can reach a forge can send data out, so one is never derived.
 const FORGES: &[&str] = &["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
@@ -56,7 +56,7 @@ impl Registries {
 
     /// Whether a project's file is of a kind that names registries.
     pub fn is_named_in(path: &Path) -> bool {
-        is_among(&files::name(path), PROJECT_FILES) || path.ends_with(".cargo/config.toml")
+        matches_any(PROJECT_FILES, &files::name(path)) || path.ends_with(".cargo/config.toml")
     }
 
     pub(super) async fn include(self: &Arc<Self>, host: &Host) -> bool {
@@ -89,7 +89,7 @@ impl Registries {
     fn find(self: Arc<Self>) {
         self.add(self.read_learnt());
         for (name, value) in env::vars_os() {
-            if is_among(&name.to_string_lossy(), REGISTRIES) {
+            if matches_any(REGISTRIES, &name.to_string_lossy()) {
                 self.add(hosts_in(&value.to_string_lossy()));
             }
         }
