@@ -50,16 +50,3 @@ pub struct Abilities {
     /// Variables that it sets for the commands that it runs.
     pub markers: &'static [&'static str],
 }
-
-impl Abilities {
-    pub const EDITOR: Self = Self {
-        interface: Interface::Editor,
-        plan_mode: false,
-        resuming: Resuming::No,
-        highest_effort: None,
-        tiers: &[],
-        reports_dollars: false,
-        ignores: Ignores::Nothing,
-        markers: &[],
-    };
-}

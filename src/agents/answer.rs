@@ -1,6 +1,6 @@
-//! Finding a verdict in the last message of a tool that has no structured output.
+//! Structured answers: their schemas, and finding one in the last message of a tool.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// Words that introduce an illustration and not an answer.
 #[rustfmt::skip]
@@ -9,23 +9,35 @@ const HEDGES: &[&str] = &[
     "cannot", "asks", "says",
 ];
 
-/// The JSON object that `message` ends with, on lines of its own and fenced or not.
+/// The JSON Schema of an object that has all of these properties and no others.
+pub fn object_schema(properties: Value) -> Value {
+    let required = Vec::from_iter(properties.as_object().into_iter().flat_map(|it| it.keys()));
+    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+}
+
+/// The prose of `message`, and the JSON object that ends it on lines of its own, fenced or not.
+pub fn split(message: &str) -> Option<(&str, Value)> {
+    let body = unfenced(message);
+    let starts = body.rmatch_indices('\n').map(|(at, _)| at + 1).chain([0]);
+    let mut starts = starts.filter(|&at| body[at..].starts_with('{'));
+    starts.find_map(|at| Some((&body[..at], serde_json::from_str(&body[at..]).ok()?)))
+}
+
+fn unfenced(message: &str) -> &str {
+    message.trim().trim_end_matches("```").trim_end()
+}
+
+/// The verdict that `message` ends with.
 ///
 /// An approval must also be the message's only verdict, and neither a quotation from `prompt` nor
 /// introduced as an example. One that lacks its `findings` may not even sound like one. A rejection
 /// is never voided, since that would earn a second chance.
 pub fn verdict_in(message: &str, prompt: &str) -> Option<Value> {
-    let body = message.trim().trim_end_matches("```").trim_end();
-    let starts = body.rmatch_indices('\n').map(|(at, _)| at + 1).chain([0]);
-    let (at, answer) = starts.filter(|&at| body[at..].starts_with('{')).find_map(|at| {
-        let answer: Value = serde_json::from_str(&body[at..]).ok()?;
-        answer.get("verdict").is_some().then_some((at, answer))
-    })?;
-    let prose = &body[..at];
+    let (prose, answer) = split(message).filter(|(_, answer)| answer.get("verdict").is_some())?;
     let lead = prose.lines().rfind(|line| !line.trim().is_empty() && !line.starts_with("```"));
     let Some(lead) = lead.filter(|_| answer["verdict"] != "changes") else { return Some(answer) };
 
-    let quoted = prose.rfind(lead).is_some_and(|from| prompt.contains(&body[from..]));
+    let quoted = prose.rfind(lead).is_some_and(|from| prompt.contains(&unfenced(message)[from..]));
     let is_whole = answer["findings"].is_array();
     let lead = lead.trim_end().to_lowercase();
     let sentence = lead.rsplit(". ").next().unwrap_or_default();

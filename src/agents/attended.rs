@@ -38,7 +38,7 @@ pub async fn run(
     if mode == Mode::Planning && profile.permission != Permission::Default {
         warn(&format!("{name} starts in its plan mode, in place of {}", profile.permission));
     }
-    let mut call = Invocation::new(tool, request, mode, true)?;
+    let mut call = Invocation::new(tool, request, mode, request.resume.as_ref())?;
     if request.resume.is_some() && call.resume.is_none() {
         warn(&format!("{name} cannot continue a conversation, so a new one starts"));
     }

@@ -285,11 +285,11 @@ fn trust_hash(hook: &Hook, matcher: Option<&str>) -> String {
 
 fn retry(message: &str, reading: &mut Reading<'_>) {
     reading.log.line(message);
-    // A bad login gets one retry, since that is how an expired one is refreshed.
-    let login = Some(Failure::of(None, message))
-        .filter(|failure| matches!(failure, Failure::Login(_)) && !message.contains(" 1/"));
-    if let Some(failure) = Failure::exhausted(message).or(login) {
-        reading.give_up(failure);
+    match (Failure::exhausted(message), Failure::of(None, message)) {
+        (Some(quota), _) => reading.give_up(quota),
+        // A bad login gets one retry, since that is how an expired one is refreshed.
+        (None, login @ Failure::Login(_)) if !message.contains(" 1/") => reading.give_up(login),
+        _ => {}
     }
 }
 

@@ -12,8 +12,8 @@ use super::settings::Watched;
 use super::{Failure, Presence, Product, Reply, Request, Tool, answer, check_version};
 use crate::error::{Error, Result};
 use crate::process::{Exit, Log, Nature, Stream};
-use crate::sandbox::Refusal;
 use crate::sandbox::parent::Parent;
+use crate::sandbox::{Refusal, Witness};
 use crate::text;
 
 /// A longer line of stdout is not read, so that any amount of output takes constant memory.
@@ -57,7 +57,8 @@ pub async fn run(
     }
     let watched = tool.settings();
     let before: Vec<_> = watched.iter().map(Watched::digest).collect();
-    let (mut resume, mut may_retry) = (true, tool.races_at_start());
+    let mut resume = request.resume.as_ref();
+    let mut may_retry = tool.races_at_start();
     let mut outcome = loop {
         let call = Invocation::new(tool, request, mode, resume)?;
         let outcome = once(tool, call, timeout, cancel, log, hear).await?;
@@ -71,7 +72,7 @@ pub async fn run(
             }
             Some(Failure::Other(_) | Failure::TooLong(_)) if outcome.resumed => {
                 log.line("wade: the conversation cannot be continued, so a new one starts");
-                resume = false;
+                resume = None;
             }
             _ => break outcome,
         }
@@ -179,9 +180,27 @@ async fn once(
     if !plain && call.mode == Mode::Working {
         reply.read_report();
     }
+    let refusals = refusals(tool, &call, &reading, &witness);
+    let mut tampering = None;
+    if reading.needed_guard && reading.finished && call.went_unguarded() {
+        let tool = &call.request.profile.tool;
+        let error = Error::failed(format!("{tool} ran commands without running wade's guard"));
+        let hint = format!("update {tool}, and see that no policy of yours switches its hooks off");
+        tampering = Some(error.hint(hint));
+    }
+    let (resumed, acted) = (call.resume.is_some(), reading.acted);
+    Ok(Outcome { exit, reply, refusals, resumed, tampering, acted })
+}
+
+/// What the sandbox and the tool itself refused the agent, as far as a person could allow it.
+fn refusals(
+    tool: &dyn Tool,
+    call: &Invocation<'_>,
+    reading: &Reading<'_>,
+    witness: &Witness,
+) -> Vec<String> {
     let output = reading.log.tail();
-    let mut refused = witness.refusals(&output);
-    refused.retain(|refusal| match refusal {
+    let matters = |refusal: &&Refusal| match refusal {
         // No key lets a reviewer write.
         Refusal::Write(path) => {
             call.mode != Mode::Reading || !path.starts_with(call.request.directory)
@@ -190,20 +209,13 @@ async fn once(
             !tool.background_hosts().contains(&host.as_str()) || output.contains(host)
         }
         _ => true,
-    });
-    let mut refusals: Vec<_> = refused.iter().map(Refusal::to_string).collect();
+    };
+    let mut refusals: Vec<_> =
+        witness.refusals(&output).iter().filter(matters).map(Refusal::to_string).collect();
     if !reading.denials.is_empty() {
         refusals.push(format!("was not allowed {}", text::list(&reading.denials)));
     }
-    let tampering =
-        (reading.needed_guard && reading.finished && call.went_unguarded()).then(|| {
-            let tool = &call.request.profile.tool;
-            Error::failed(format!("{tool} ran commands without running wade's guard")).hint(
-                format!("update {tool}, and see that no policy of yours switches its hooks off"),
-            )
-        });
-    let (resumed, acted) = (call.resume.is_some(), reading.acted);
-    Ok(Outcome { exit, reply, refusals, resumed, tampering, acted })
+    refusals
 }
 
 /// Why a tool ended by itself with no event that says so.

@@ -66,6 +66,11 @@ impl Phase {
     }
 }
 
+/// How long the linter may take after an edit.
+pub fn lint_seconds(config: &Config) -> u64 {
+    config.hooks.post_tool_use.timeout.map_or(10, u64::from)
+}
+
 /// The hooks of one session.
 #[derive(Clone, Debug)]
 pub struct Hooks {
@@ -110,7 +115,7 @@ impl Hooks {
             wade: files::program()?,
             events,
             flags: vec!["--root".into(), root.to_string_lossy().into_owned()],
-            lint_timeout: config.hooks.post_tool_use.timeout.map_or(10, |seconds| seconds.get()),
+            lint_timeout: lint_seconds(config),
             unattended: false,
             by_hand: false,
         })

@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::abilities::{Abilities, Ignores, Presence, Resuming};
 use super::placed::Placed;
-use super::{Hooks, Product, Request, Verdict, report};
+use super::{Hooks, Product, Request, Resume, Verdict, report};
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::git::Git;
@@ -59,11 +59,12 @@ impl<'a> Invocation<'a> {
         abilities: Abilities,
         request: &'a Request<'a>,
         mode: Mode,
-        resume: bool,
+        resume: Option<&'a Resume>,
     ) -> Result<Self> {
-        let resume =
-            request.resume.as_ref().filter(|_| resume && abilities.resuming != Resuming::No);
-        let resume = resume.map(|resume| resume.session.as_str());
+        let resume = match abilities.resuming {
+            Resuming::No => None,
+            _ => resume.map(|resume| resume.session.as_str()),
+        };
         let mut call = Self {
             request,
             mode,

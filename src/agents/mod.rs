@@ -2,7 +2,6 @@
 
 mod abilities;
 mod answer;
-mod antigravity;
 mod antigravity_cli;
 pub mod attended;
 mod claude;
@@ -11,6 +10,7 @@ mod copilot;
 mod cursor;
 mod custom;
 pub mod dialect;
+mod editor;
 mod failure;
 mod fit;
 #[cfg(test)]
@@ -31,7 +31,6 @@ mod tool;
 mod usage;
 mod verdict;
 mod version;
-mod vscode;
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -57,14 +56,14 @@ use crate::text;
 /// The tools that need no definition. The first that is installed and can do a job is its default.
 pub fn built_in() -> Vec<Rc<dyn Tool>> {
     vec![
-        Rc::new(antigravity::Antigravity),
+        Rc::new(editor::ANTIGRAVITY),
         Rc::new(antigravity_cli::AntigravityCli),
         Rc::new(claude::Claude),
         Rc::new(codex::Codex),
         Rc::new(copilot::Copilot),
         Rc::new(cursor::Cursor),
         Rc::new(opencode::OpenCode),
-        Rc::new(vscode::VsCode),
+        Rc::new(editor::VS_CODE),
     ]
 }
 

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Reply;
+use super::answer::{object_schema, split};
 
 const KEYS: [&str; 4] = ["summary", "question", "declined", "threads"];
 
@@ -22,15 +23,10 @@ impl Stop {
 
 /// The JSON Schema that tools are asked to follow. A strict API takes no optional key.
 pub fn schema() -> Value {
-    let object = |properties: Value| {
-        let required =
-            Vec::from_iter(properties.as_object().into_iter().flat_map(|it| it.keys().cloned()));
-        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
-    };
-    let thread = object(
+    let thread = object_schema(
         json!({"id": {"type": "string"}, "reply": {"type": "string"}, "resolved": {"type": "boolean"}}),
     );
-    object(json!({
+    object_schema(json!({
         "summary": {"type": "string", "description": "What you did."},
         "question": {"type": ["string", "null"], "description": "Null, unless you cannot go on without an answer."},
         "declined": {"type": ["string", "null"], "description": "Null, unless the task should not be done: then why."},
@@ -60,8 +56,9 @@ impl Reply {
 
     /// Takes the report from the structured output or, failing that, off the end of the last message.
     pub(super) fn read_report(&mut self) {
-        if let Some((prose, report)) = split(&self.summary) {
-            self.summary = prose.to_owned();
+        if let Some((prose, report)) = split(&self.summary).filter(|(_, it)| is_report(it)) {
+            let prose = prose.trim_end().trim_end_matches("```json").trim_end_matches("```");
+            self.summary = prose.trim_end().to_owned();
             self.answer.get_or_insert(report);
         }
         let summary = self.answer.as_ref().and_then(|answer| answer["summary"].as_str());
@@ -71,17 +68,10 @@ impl Reply {
     }
 }
 
-/// The prose of `message`, and the report that ends it on lines of its own, fenced or not.
-fn split(message: &str) -> Option<(&str, Value)> {
-    let body = message.trim().trim_end_matches("```").trim_end();
-    let starts = body.rmatch_indices('\n').map(|(at, _)| at + 1).chain([0]);
-    starts.filter(|&at| body[at..].starts_with('{')).find_map(|at| {
-        let report: Value = serde_json::from_str(&body[at..]).ok()?;
-        let keys = report.as_object().filter(|it| !it.is_empty())?;
-        let prose =
-            body[..at].trim_end().trim_end_matches("```json").trim_end_matches("```").trim_end();
-        keys.keys().all(|key| KEYS.contains(&key.as_str())).then_some((prose, report))
-    })
+fn is_report(answer: &Value) -> bool {
+    answer
+        .as_object()
+        .is_some_and(|it| !it.is_empty() && it.keys().all(|key| KEYS.contains(&key.as_str())))
 }
 
 #[cfg(test)]

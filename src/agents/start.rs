@@ -5,7 +5,7 @@ use std::path::Path;
 use super::abilities::{Interface, Resuming};
 use super::invocation::{Invocation, Mode};
 use super::reply::Reading;
-use super::{Reply, Request, Tool, Version, hooks};
+use super::{Reply, Request, Resume, Tool, Version, hooks};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::process::{Launch, Nature};
@@ -17,7 +17,7 @@ impl<'a> Invocation<'a> {
         tool: &dyn Tool,
         request: &'a Request<'a>,
         mode: Mode,
-        resume: bool,
+        resume: Option<&'a Resume>,
     ) -> Result<Self> {
         let mut call = Self::bare(tool.abilities(mode.presence()), request, mode, resume)?;
         tool.prepare(&mut call)?;
@@ -106,7 +106,7 @@ mod tests {
     use std::ffi::OsStr;
 
     use super::*;
-    use crate::agents::{Resume, Role, find};
+    use crate::agents::{Role, find};
     use crate::config::{Config, Permission, Profile};
 
     /// The arguments with which a person's session is taken up again.
@@ -117,7 +117,7 @@ mod tests {
         let mut request = Request::new(Role::Implement, &profile, root, root, "Go");
         request.resume = Some(Resume { session: "ID".into(), ..Resume::default() });
         let tool = find(name, &Config::default(), root).unwrap();
-        let call = Invocation::new(&*tool, &request, mode, true).unwrap();
+        let call = Invocation::new(&*tool, &request, mode, request.resume.as_ref()).unwrap();
         assert!(!call.prompt_on_stdin, "{name} needs its stdin for the person");
         call.args.join(OsStr::new(" ")).into_string().unwrap()
     }

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::answer::object_schema;
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,23 +31,13 @@ pub struct Verdict {
 impl Verdict {
     /// The JSON Schema that tools are asked to follow.
     pub fn schema() -> Value {
-        let object = |properties: Value| {
-            let required: Vec<_> =
-                properties.as_object().into_iter().flat_map(|it| it.keys().cloned()).collect();
-            json!({
-                "type": "object",
-                "properties": properties,
-                "required": required,
-                "additionalProperties": false,
-            })
-        };
-        let mut finding = object(json!({
+        let mut finding = object_schema(json!({
             "message": {"type": "string"},
             "path": {"type": ["string", "null"]},
             "line": {"type": ["integer", "null"]},
         }));
         finding["required"] = json!(["message"]);
-        object(json!({
+        object_schema(json!({
             "verdict": {"type": "string", "enum": ["approve", "changes"]},
             "findings": {"type": "array", "items": finding},
         }))
@@ -92,6 +83,6 @@ impl fmt::Display for Finding {
 impl Finding {
     /// Findings as a Markdown list.
     pub fn list<'a>(findings: impl IntoIterator<Item = &'a Self>) -> String {
-        findings.into_iter().map(|finding| format!("- {finding}")).collect::<Vec<_>>().join("\n")
+        text::join(findings.into_iter().map(|finding| format!("- {finding}")), "\n")
     }
 }

@@ -7,11 +7,10 @@ use serde_json::Value;
 use super::call::{Action, Call};
 use super::worktree::Worktree;
 use super::{HookCaller, Phase, Reply, child, paths};
+use crate::agents::hooks::lint_seconds;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::process::{Exit, Launch, Nature};
-
-const DEFAULT_SECONDS: u64 = 10;
 
 pub fn after_edit(session: &HookCaller, payload: &Value) -> Result<Reply> {
     let Call { action: Action::Edit(edited), cwd, .. } = Call::parse(payload, &session.root)?
@@ -48,7 +47,7 @@ pub fn after_edit(session: &HookCaller, payload: &Value) -> Result<Reply> {
         }
         (None, None) => return Ok(Reply::Nothing),
     };
-    let limit = Duration::from_secs(settings.timeout.map_or(DEFAULT_SECONDS, Into::into));
+    let limit = Duration::from_secs(lint_seconds(&config));
     Ok(match child::run(launch, limit)? {
         (Exit::Code(0) | Exit::TimedOut(_), _) => Reply::Nothing,
         (exit, output) => {
