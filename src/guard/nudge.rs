@@ -23,15 +23,14 @@ pub fn on_stop(session: &HookCaller, payload: &Value, project: Option<&Project>)
     let reason = match (session.phase, project) {
         (Phase::Plan, _) => missing_plan(&session.root),
         // Unattended, the run that started the agent takes its work through the gate.
-        (phase, Some(project)) if !session.unattended => work_at_head(project)?
-            .filter(|&head| !project.has_passed(head).unwrap_or(false))
-            .map(|_| {
-                format!(
-                    "This branch has commits that have not passed the gate. If the work is \
-                     finished, run `{} done`. If you are waiting for the user, say so and stop.",
-                    phase.commands()
-                )
-            }),
+        (phase, Some(project)) if !session.unattended => match work_at_head(project)? {
+            Some(head) if !project.has_passed(head).unwrap_or(false) => Some(format!(
+                "This branch has commits that have not passed the gate. If the work is finished, \
+                 run `{} done`. If you are waiting for the user, say so and stop.",
+                phase.commands()
+            )),
+            _ => None,
+        },
         _ => None,
     };
     let Some(reason) = reason else { return Ok(Reply::Nothing) };

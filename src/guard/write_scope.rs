@@ -7,7 +7,7 @@ use super::shell::{Purpose, UNKNOWN, Write};
 use super::worktree::Worktree;
 use super::{HookCaller, Phase};
 use crate::git::pointers;
-use crate::{agents, files, patterns};
+use crate::{agents, files, patterns, plans};
 
 #[rustfmt::skip]
 const DEVICES: &[&str] = &[
@@ -18,7 +18,7 @@ const DEVICES: &[&str] = &[
 /// What a planning session may write at the root of its worktree, and the directories below it.
 const PLAN_FILES: &[&str] =
     &["PLAN.md", "PLAN-*.md", "prompt.txt", ".transcript", ".commit-msg", "PR-SUMMARY.md"];
-const PLAN_DIRECTORIES: &[&str] = &[crate::plans::DIRECTORY, ".claude/plans"];
+const PLAN_DIRECTORIES: &[&str] = &[plans::DIRECTORY, ".claude/plans"];
 
 pub struct WriteScope<'a> {
     pub session: &'a HookCaller,
@@ -54,22 +54,19 @@ impl WriteScope<'_> {
         (is_planning && !is_plan_artifact(inside)).then(|| {
             format!(
                 "this session only plans, so it may not change `{shown}`. Write the plan to `{}`.",
-                root.join(".wade/plans/PLAN.md").display()
+                root.join(plans::DIRECTORY).join("PLAN.md").display()
             )
         })
     }
 
     fn is_granted(&self, path: &Path) -> bool {
-        let configured = if self.session.safe {
-            [].iter()
-        } else {
-            self.worktree.config.sandbox.writable.iter()
-        };
+        let configured =
+            if self.session.safe { &[][..] } else { &self.worktree.config.sandbox.writable };
         let tool = agents::built_in_named(&self.session.tool);
         let notes = tool
             .into_iter()
             .flat_map(|tool| tool.notes([&self.worktree.root, &self.worktree.main]));
-        let mut grants = configured.chain(&self.session.writable).cloned().chain(notes);
+        let mut grants = configured.iter().chain(&self.session.writable).cloned().chain(notes);
         grants.any(|grant| path.starts_with(files::resolve(&self.worktree.main, grant)))
     }
 

@@ -4,7 +4,6 @@ use std::future;
 use std::process::Stdio;
 use std::time::Duration;
 
-use rustix::process::Pid;
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
@@ -44,9 +43,8 @@ impl Launch {
                 watch.announce_self()
             });
         }
-        let (mut child, _claim) = self.start().could_not(&start)?;
-        let group =
-            child.id().and_then(|id| Pid::from_raw(id as i32)).expect("a new child has an id");
+        let (mut child, claim) = self.start().could_not(&start)?;
+        let group = claim.group();
         let (stdin, input) = (child.stdin.take(), self.stdin.take());
         let attend = async {
             if let (Some(mut stdin), Some(input)) = (stdin, input) {

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 use std::{future, io};
 
-use rustix::process::{Pid, Signal};
+use rustix::process::Signal;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
@@ -19,8 +19,7 @@ use wade_graph::CancellationToken;
 use super::marker::Marker;
 use super::orphans::{self, Claim};
 use super::pipes::Pipes;
-use super::terminal::{self, Loan};
-use super::{Exit, Log, Stream, reaper, stop};
+use super::{Exit, Log, Stream, reaper, stop, terminal};
 use crate::error::{Context, Result};
 
 /// How long a child has to end by itself after SIGTERM.
@@ -195,11 +194,10 @@ impl Launch {
         let program = self.command.as_std().get_program().display().to_string();
         let may_borrow_terminal = self.nature == Nature::Interactive && terminal::can_lend();
         let marker = (self.nature == Nature::Unattended).then(Marker::next);
-        let (mut child, _claim) = self
+        let (mut child, claim) = self
             .spawn(may_borrow_terminal, marker.or(self.lasting_mark))
             .could_not(format_args!("start `{program}`"))?;
-        let group =
-            child.id().and_then(|id| Pid::from_raw(id as i32)).expect("a new child has an id");
+        let group = claim.group();
         let mut pipes = Pipes::of(&mut child);
 
         let mut loan = None;
@@ -266,7 +264,7 @@ impl Launch {
         if self.nature != Nature::Query {
             reaper::forget(group);
         }
-        if loan.is_some_and(|_: Loan| exit == Exit::Signal(Signal::INT.as_raw())) {
+        if loan.take().is_some() && exit == Exit::Signal(Signal::INT.as_raw()) {
             // Ctrl-C went to the child, which had the terminal, and was meant for the whole run.
             rustix::process::kill_process(rustix::process::getpid(), Signal::INT).ok();
             exit = Exit::Cancelled;

@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 use std::{future, io};
 
+use rustix::process::Pid;
 use tokio::process::Child;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::timeout;
@@ -17,6 +18,13 @@ static CLAIMED: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());
 
 /// Keeps a child from being reaped as an orphan.
 pub struct Claim(u32);
+
+impl Claim {
+    /// The child's process group, which it leads.
+    pub fn group(&self) -> Pid {
+        Pid::from_raw(self.0 as i32).expect("a child's id is not zero")
+    }
+}
 
 impl Drop for Claim {
     fn drop(&mut self) {

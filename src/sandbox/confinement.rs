@@ -91,7 +91,9 @@ impl Confinement {
     }
 
     fn widened(mut self, widen: impl FnOnce(&mut Boundary)) -> Self {
-        self.boundary.as_mut().map(widen);
+        if let Some(boundary) = &mut self.boundary {
+            widen(boundary);
+        }
         self
     }
 

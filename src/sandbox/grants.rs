@@ -83,10 +83,8 @@ impl Grants {
         let name = match self.trust {
             Trust::Usual => "sandbox".to_owned(),
             Trust::None => {
-                format!(
-                    "safe-{:.16}",
-                    Digest::of(self.repository[1].as_os_str().as_encoded_bytes())
-                )
+                let [_, git_dir] = &self.repository;
+                format!("safe-{:.16}", Digest::of(git_dir.as_os_str().as_encoded_bytes()))
             }
         };
         let root = files::directory("XDG_CACHE_HOME", "~/.cache").join("wade").join(name);

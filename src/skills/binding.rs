@@ -1,10 +1,13 @@
 //! The methods that fill a slot, in order.
 
+use std::path::Path;
+
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{SessionKind, Skill, Slot};
 use crate::error::{Error, Result};
+use crate::text;
 
 #[derive(Clone, Debug)]
 pub struct Binding {
@@ -36,7 +39,7 @@ impl Binding {
         let length: usize = skills.iter().map(|skill| skill.text().chars().count()).sum();
         let binding = Self { skills };
         if length > limit {
-            let refs = crate::text::list(binding.refs());
+            let refs = text::list(binding.refs());
             return Err(Error::failed(format!("{refs}: {length} characters, where {limit} fit"))
                 .hint("move details from SKILL.md to files beside it, which are read on demand"));
         }
@@ -61,7 +64,7 @@ impl Binding {
     ///
     /// One with further files names its directory under `main`, the main checkout, so that a
     /// reviewer does not look for them in the branch that it judges.
-    pub fn methods(&self, main: &std::path::Path) -> String {
+    pub fn methods(&self, main: &Path) -> String {
         let method = |(position, skill): (usize, &Skill)| {
             let mut tag = format!("method position=\"{position}\" ref={}", json!(skill.reference));
             if skill.files.len() > 1 {
@@ -69,6 +72,6 @@ impl Binding {
             }
             format!("<{tag}>\n{}\n</method>", skill.text())
         };
-        self.skills.iter().enumerate().map(method).collect::<Vec<_>>().join("\n\n")
+        text::join(self.skills.iter().enumerate().map(method), "\n\n")
     }
 }

@@ -8,6 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
 use super::skill::{self, Files, MAIN_FILE};
 use super::{Binding, Bindings, Library, SessionKind, Skill, Slot, built_in};
@@ -215,7 +216,8 @@ fn replace(target: &Path, content: &Files) -> Result<()> {
     let is_there = |(path, file): (&String, &skill::File)| {
         fs::read(target.join(path)).is_ok_and(|bytes| bytes == file.bytes)
     };
-    if content.iter().all(is_there) && count_files(target) == content.len() {
+    let present = WalkDir::new(target).into_iter().flatten().filter(|it| !it.file_type().is_dir());
+    if content.iter().all(is_there) && present.count() == content.len() {
         return Ok(());
     }
     let parent = target.parent().expect("a bundle is inside a directory");
@@ -237,12 +239,4 @@ fn replace(target: &Path, content: &Files) -> Result<()> {
         fs::rename(new, target)
     };
     write().could_not(format_args!("write `{}`", target.display()))
-}
-
-fn count_files(directory: &Path) -> usize {
-    let count = |entry: fs::DirEntry| match entry.file_type() {
-        Ok(kind) if kind.is_dir() => count_files(&entry.path()),
-        _ => 1,
-    };
-    fs::read_dir(directory).into_iter().flatten().flatten().map(count).sum()
 }

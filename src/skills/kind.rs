@@ -55,7 +55,7 @@ impl SessionKind {
         match self {
             Self::Plan => Phase::Plan,
             Self::ReviewPrComments => Phase::Review,
-            _ => Phase::Implement,
+            Self::Implementation => Phase::Implement,
         }
     }
 

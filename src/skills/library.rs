@@ -1,14 +1,14 @@
 //! The skills that a ref can name: the built-in ones, and those of the main checkout.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::skill::MAIN_FILE;
 use super::{Binding, Skill, built_in};
 use crate::config::{Config, SkillRef};
 use crate::error::{Error, Result};
-use crate::files::name;
-use crate::{files, globs, text};
+use crate::files::{self, name};
+use crate::{globs, text};
 
 const ROOTS: [&str; 4] = [".claude/skills", ".agents/skills", ".cursor/skills", ".github/skills"];
 
@@ -42,7 +42,7 @@ impl<'a> Library<'a> {
     pub fn discover(&self) -> Result<Discovered> {
         let mut found = Discovered::default();
         let directories = self.directories()?;
-        let names: std::collections::BTreeSet<_> = directories.iter().map(|it| name(it)).collect();
+        let names: BTreeSet<_> = directories.iter().map(|it| name(it)).collect();
         for name in names {
             let (mut skills, errors) = self.read_named(&directories, &name);
             found.warnings.extend(errors.into_iter().map(|error| error.message));
@@ -92,7 +92,9 @@ impl<'a> Library<'a> {
                 if skills.len() > 1 {
                     return Err(ambiguous(wanted, &skills));
                 }
-                errors.pop().map_or(Ok(()), Err)?;
+                if let Some(error) = errors.pop() {
+                    return Err(error);
+                }
                 skills.pop().ok_or_else(|| {
                     unknown(wanted, directories.iter().map(|it| name(it)).collect())
                         .hint("skills are read from the main checkout, as `skills.project` allows")

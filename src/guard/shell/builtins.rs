@@ -28,10 +28,9 @@ impl Shell {
             }
             "shift" => {
                 let count = rest.first().and_then(|count| count.parse().ok()).unwrap_or(1);
-                self.scope
-                    .positional
-                    .iter_mut()
-                    .for_each(|it| drop(it.drain(..it.len().min(count))));
+                if let Some(positional) = &mut self.scope.positional {
+                    positional.drain(..positional.len().min(count));
+                }
             }
             _ => return self.subshell(|shell| shell.program(name, rest, stdin)),
         }

@@ -47,18 +47,13 @@ impl Shell {
             }
             "sed" | "gsed" => {
                 let arguments = Arguments::parse(words, &["-e --expression -f"]);
-                let scripts = arguments.values("-e --expression");
-                let first = if arguments.has("-e --expression -f") {
-                    None
-                } else {
-                    arguments.operands.iter().find(|it| !it.is_empty())
-                };
-                for script in scripts.chain(first.copied()) {
-                    script
-                        .replace("\\\n", " ")
-                        .lines()
-                        .filter_map(sed_output)
-                        .for_each(|path| self.write(path));
+                let mut scripts = Vec::from_iter(arguments.values("-e --expression"));
+                if !arguments.has("-e --expression -f") {
+                    scripts.extend(arguments.operands.iter().find(|it| !it.is_empty()));
+                }
+                for script in scripts {
+                    let script = script.replace("\\\n", " ");
+                    script.lines().filter_map(sed_output).for_each(|path| self.write(path));
                 }
                 return Ok(());
             }

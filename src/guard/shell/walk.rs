@@ -105,11 +105,11 @@ impl Shell {
             CompoundCommand::ArithmeticForClause(clause) => self.list(&clause.body.list, stdin),
             CompoundCommand::ForClause(clause) => {
                 let mut values = Vec::new();
-                match &clause.values {
-                    Some(words) => words.iter().try_for_each(|word| {
-                        self.fields(&word.value).map(|fields| values.extend(fields))
-                    })?,
-                    None => values.extend(self.scope.positional.iter().flatten().cloned()),
+                for word in clause.values.iter().flatten() {
+                    values.extend(self.fields(&word.value)?);
+                }
+                if clause.values.is_none() {
+                    values.extend(self.scope.positional.iter().flatten().cloned());
                 }
                 if values.is_empty() {
                     values.push(UNKNOWN.into());

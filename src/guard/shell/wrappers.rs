@@ -54,11 +54,8 @@ impl Shell {
                 if let ("script", [log, ..]) = (name, &arguments.operands[..]) {
                     self.write(log);
                 }
-                return arguments
-                    .values("-c --command")
-                    .last()
-                    .map(|it| self.script(it, stdin))
-                    .transpose();
+                let line = arguments.values("-c --command").last();
+                return line.map(|line| self.script(line, stdin)).transpose();
             }
             _ => {}
         }

@@ -151,11 +151,9 @@ impl Manager {
         copy_cargo_settings(scratch.path(), &cache);
         let mut launch = Launch::new(self.program(), scratch.path(), Nature::Unattended);
         launch.command.args(self.command.split(' ').skip(1));
+        launch.command.envs(self.caches.iter().map(|name| (name, &cache)));
         // With a folder of wheels to take from, pip would reach nothing.
-        launch
-            .command
-            .envs(self.caches.iter().map(|name| (name, &cache)))
-            .env_remove("PIP_FIND_LINKS");
+        launch.command.env_remove("PIP_FIND_LINKS");
 
         let (hosts, report) = (Arc::new(Mutex::new(Vec::new())), report.clone());
         let reached = hosts.clone();
