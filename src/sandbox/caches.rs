@@ -4,11 +4,11 @@
 //! build. Confined programs therefore share caches of their own. Only npm and pnpm, which check
 //! what they take out against a hash, go on using the user's.
 
-use std::env;
 use std::ffi::OsString;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{env, fs};
 
 use super::cargo_home::CargoHome;
 use super::credentials::{self, Reader, Settings};
@@ -161,15 +161,29 @@ impl Caches<'_> {
         if is_above { "cargo-below-home" } else { "cargo" }
     }
 
+    /// Every project shares these copies, so none may hold a secret.
     fn copy_settings(&self) -> Result<()> {
-        for file in self.settings {
-            let Reader::Home(own) = file.reader else { continue };
+        for own in credentials::HOME_COPIES {
             let copy = self.root.join(own);
             // A confined program may have put a link in the way, and wade is not confined.
-            if files::real(&copy) == copy {
-                let is_hidden = (self.is_hidden)(&file.path);
-                let text = if is_hidden { redacted(&file.text) } else { file.text.clone() };
-                files::ensure(&copy, text.as_bytes())?;
+            let Some(directory) = copy.parent().filter(|it| files::real(it) == *it) else {
+                continue;
+            };
+            match self.settings.iter().find(|file| file.reader == Reader::Home(own)) {
+                None => drop(fs::remove_file(&copy)),
+                Some(file) if !(self.is_hidden)(&file.path) && file.holds_secret() => {
+                    if files::real(&copy) != file.path {
+                        files::make_dir(directory)?;
+                        fs::remove_file(&copy).ok();
+                        symlink(&file.path, &copy).ok();
+                    }
+                }
+                Some(file) => {
+                    if copy.is_symlink() {
+                        fs::remove_file(&copy).ok();
+                    }
+                    files::ensure(&copy, redacted(&file.text).as_bytes())?;
+                }
             }
         }
         Ok(())

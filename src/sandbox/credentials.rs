@@ -100,6 +100,14 @@ pub enum Reader {
     Fixed,
 }
 
+pub const CARGO_COPY: &str = "cargo/config.toml";
+const GRADLE_COPY: &str = "gradle/gradle.properties";
+const MAVEN_COPY: &str = "maven/.m2/settings.xml";
+const TOOLCHAINS_COPY: &str = "maven/.m2/toolchains.xml";
+
+/// Every path that a [`Reader::Home`] has.
+pub const HOME_COPIES: [&str; 4] = [CARGO_COPY, GRADLE_COPY, MAVEN_COPY, TOOLCHAINS_COPY];
+
 impl Settings {
     /// Those that exist.
     pub fn all() -> Vec<Self> {
@@ -119,11 +127,11 @@ impl Settings {
             (config.join("git/config"), Reader::Variable("GIT_CONFIG_GLOBAL")),
             moved("GIT_CONFIG_GLOBAL", "~/.gitconfig"),
             (home.join(".bundle/config"), Reader::Variable("BUNDLE_USER_CONFIG")),
-            (cargo.join("config"), Reader::Home("cargo/config.toml")),
-            (cargo.join("config.toml"), Reader::Home("cargo/config.toml")),
-            (gradle.join("gradle.properties"), Reader::Home("gradle/gradle.properties")),
-            (home.join(".m2/settings.xml"), Reader::Home("maven/.m2/settings.xml")),
-            (home.join(".m2/toolchains.xml"), Reader::Home("maven/.m2/toolchains.xml")),
+            (cargo.join("config"), Reader::Home(CARGO_COPY)),
+            (cargo.join("config.toml"), Reader::Home(CARGO_COPY)),
+            (gradle.join("gradle.properties"), Reader::Home(GRADLE_COPY)),
+            (home.join(".m2/settings.xml"), Reader::Home(MAVEN_COPY)),
+            (home.join(".m2/toolchains.xml"), Reader::Home(TOOLCHAINS_COPY)),
             (config.join("pnpm/rc"), Reader::Fixed),
             (home.join(".yarnrc.yml"), Reader::Fixed),
             (home.join(".bunfig.toml"), Reader::Fixed),

@@ -62,6 +62,30 @@ fn a_registry_s_address_is_visible_and_its_token_is_not() {
 }
 
 #[test]
+fn the_shared_copies_of_settings_hold_no_token_and_go_with_the_user_s() {
+    isolated(|| {
+        let world = World::new();
+        let settings = world.home.join(".gradle/gradle.properties");
+        world.write(&settings, "mirror=a\nrepoPassword=dummy\n");
+        let seen = |config: &str| {
+            world.configure("cat ~/.cache/wade/sandbox/gradle/* > $CTL/read || true", "");
+            allow(&world, config);
+            world.wade("run check --sandbox --redo check").exits(0);
+            assert_eq!(world.sh("grep -rl dummy ~/.cache || true"), "");
+            world.read("../ctl/read")
+        };
+        assert_eq!(
+            seen("readable = ['~/.gradle/gradle.properties']"),
+            "mirror=a\nrepoPassword=dummy\n"
+        );
+        assert_eq!(seen(""), "mirror=a\n");
+        assert_eq!(world.read(&settings), "mirror=a\nrepoPassword=dummy\n");
+        std::fs::remove_file(settings).unwrap();
+        assert_eq!(seen(""), "");
+    });
+}
+
+#[test]
 fn secret_variables_reach_only_those_that_they_are_passed_to() {
     isolated(|| {
         let world = World::new();

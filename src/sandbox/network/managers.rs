@@ -17,7 +17,7 @@ use crate::config::Host;
 use crate::files;
 use crate::patterns::matches_any;
 use crate::process::{Launch, Nature};
-use crate::sandbox::credentials::{self, Settings};
+use crate::sandbox::credentials::{CARGO_COPY, Reader, Settings};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 const SHELF_LIFE: Duration = Duration::from_secs(24 * 3600);
@@ -170,10 +170,10 @@ impl Manager {
 
 /// An empty `CARGO_HOME` would lose the user's mirror.
 fn copy_cargo_settings(directory: &Path, home: &Path) {
-    if directory.join("Cargo.toml").exists() {
-        let users = credentials::cargo_home();
-        for file in Settings::all().iter().filter(|file| file.path.starts_with(&users)) {
-            files::ensure(&home.join("config.toml"), file.text.as_bytes()).ok();
-        }
+    let is_cargo_s = |file: &Settings| file.reader == Reader::Home(CARGO_COPY);
+    if directory.join("Cargo.toml").exists()
+        && let Some(file) = Settings::all().into_iter().find(is_cargo_s)
+    {
+        files::ensure(&home.join("config.toml"), file.text.as_bytes()).ok();
     }
 }
