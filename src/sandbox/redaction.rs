@@ -35,7 +35,7 @@ pub fn redacted(settings: &str) -> String {
     let is_secret_line = |line: &str| match line.split_once('=').or_else(|| line.split_once(": ")) {
         // The key may start with an address or a section, as in `//host/:_authToken`.
         Some((key, value)) => is_secret(
-            key.rsplit([':', '.']).next().unwrap_or(key),
+            key.rsplit([':', '.']).next().unwrap_or(key).trim(),
             value.trim().trim_matches(['"', '\'']),
         ),
         None => is_secret("", line),
@@ -57,6 +57,8 @@ mod tests {
             ("//r.test/:_authToken=${NPM_TOKEN}\n", "//r.test/:_authToken=${NPM_TOKEN}\n"),
             ("index-url = https://me:p@ss@r.test/simple", "index-url = https://r.test/simple"),
             ("[registry]\ntoken = \"dummy\"\njobs = 2\n", "[registry]\njobs = 2\n"),
+            ("credential-provider = 'a'\n", "credential-provider = 'a'\n"),
+            ("global-credential-providers = [\n", "global-credential-providers = [\n"),
             ("npmAuthToken: dummy\nnodeLinker: pnp\n", "nodeLinker: pnp\n"),
             ("[user]\n\tsigningKey = ABC\n", "[user]\n\tsigningKey = ABC\n"),
             ("<a><id>r</id><password>x</password></a>", "<a><id>r</id><password></password></a>"),

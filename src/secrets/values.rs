@@ -22,8 +22,9 @@ const SECRET_ENDINGS: &[&str] =
 /// Last words with which a name says where a secret is or what it is like, as in `SSH_AUTH_SOCK`.
 #[rustfmt::skip]
 const ABOUT_A_SECRET: &[&str] = &[
-    "FILE", "PATH", "DIR", "SOCK", "SOCKET", "HELPER", "PROVIDER", "STORE", "ENV", "NAME", "TYPE", "MODE", "METHOD",
-    "URL", "URI", "ENDPOINT", "HOST", "DOMAIN", "PREFIX", "HEADER", "TTL", "EXPIRY", "TIMEOUT", "ALGORITHM", "USER",
+    "FILE", "PATH", "DIR", "SOCK", "SOCKET", "HELPER", "PROVIDER", "PROVIDERS", "STORE", "ENV", "NAME", "TYPE", "MODE",
+    "METHOD", "URL", "URI", "ENDPOINT", "HOST", "DOMAIN", "PREFIX", "HEADER", "TTL", "EXPIRY", "TIMEOUT", "ALGORITHM",
+    "USER",
 ];
 
 /// Whether a variable or setting is a secret, by its name or by the look of its value.
