@@ -1,7 +1,7 @@
 //! How many requests GitLab and Gitea get for a task, and for an idle poll of 50.
 
 use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::forges::host::Host;
 use crate::forges::{gitea, gitlab};
@@ -12,7 +12,7 @@ const WINDOW: Duration = Duration::from_secs(20);
 /// On GitLab each merge request is read again 65 seconds after its last change, and on Gitea it is
 /// asked for a first status for two minutes.
 const SETTLING: Duration = Duration::from_secs(150);
-const PATIENCE: Duration = Duration::from_secs(300);
+const MOST_WINDOWS: usize = 15;
 
 pub fn on_each_forge() {
     println!(
@@ -43,30 +43,23 @@ fn count(name: &str, world: &World, host: &dyn Host) {
     std::thread::sleep(SETTLING);
     let cost = idle_poll(host);
     watch.kill().and_then(|()| watch.wait()).unwrap();
-    println!("| {name} | {of_task} | {} |", cost.unwrap_or_else(|why| why));
+    println!("| {name} | {of_task} | {:.1} |", cost.expect("the watch never became idle"));
 }
 
 /// How many requests a poll makes, in the first window in which none is about a single task.
-fn idle_poll(host: &dyn Host) -> Result<String, String> {
-    let started = Instant::now();
-    loop {
+fn idle_poll(host: &dyn Host) -> Option<f64> {
+    let is_of_one =
+        |request: &String| request.split('/').any(|it| it.trim().parse::<u64>().is_ok());
+    // Each poll lists the pull requests once.
+    let is_poll = |it: &&String| it.ends_with("/pulls ") || it.ends_with("/merge_requests ");
+    for _ in 0..MOST_WINDOWS {
         host.requests();
         std::thread::sleep(WINDOW);
         let window = host.requests();
-        let is_of_one =
-            |request: &&String| request.split('/').any(|it| it.trim().parse::<u64>().is_ok());
-        let of_one = window.iter().find(is_of_one);
-        // Each poll lists the pull requests once.
-        let polls = window
-            .iter()
-            .filter(|it| it.ends_with("/pulls ") || it.ends_with("/merge_requests "))
-            .count();
-        if of_one.is_none() && polls > 0 {
-            eprintln!("{:#?}", &window[..12.min(window.len())]);
-            return Ok(format!("{:.1}", window.len() as f64 / polls as f64));
-        }
-        if started.elapsed() > PATIENCE {
-            return Err(format!("never idle: {polls} polls, and {of_one:?}"));
+        let polls = window.iter().filter(is_poll).count();
+        if polls > 0 && !window.iter().any(is_of_one) {
+            return Some(window.len() as f64 / polls as f64);
         }
     }
+    None
 }
