@@ -14,7 +14,7 @@ pub struct Log {
     name: Option<Box<dyn FnOnce() -> PathBuf>>,
     file: Option<File>,
     tail: Vec<u8>,
-    /// The last line so far. A secret may be cut in two by the end of a write.
+    /// The last line so far, or the lines of a private key. A secret may be cut in two by the end of a write.
     unfinished: Vec<u8>,
 }
 
@@ -28,7 +28,10 @@ impl Log {
     pub fn write(&mut self, bytes: &[u8]) {
         self.unfinished.extend_from_slice(bytes);
         match bytes.iter().rposition(|byte| b"\r\n".contains(byte)) {
-            Some(at) => self.flush(self.unfinished.len() - (bytes.len() - at - 1)),
+            Some(at) => {
+                let lines = &self.unfinished[..self.unfinished.len() - (bytes.len() - at - 1)];
+                self.flush(secrets::unclosed_key(lines).unwrap_or(lines.len()));
+            }
             None if self.unfinished.len() > 16 * TAIL => self.flush(self.unfinished.len()),
             None => {}
         }
@@ -79,5 +82,25 @@ impl Log {
 impl Drop for Log {
     fn drop(&mut self) {
         self.flush(self.unfinished.len());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_private_key_is_masked_although_it_comes_line_by_line() {
+        let directory = tempfile::tempdir().unwrap();
+        let (path, body) = (directory.path().join("log"), "Ab1Cd2Ef3Gh4Ij5K".repeat(4));
+        let file = path.clone();
+        let mut log = Log::new(move || file);
+        let [first, last] = ["BEGIN", "END"].map(|word| format!("-----{word} PRIVATE KEY-----"));
+        for line in ["before", &first, &body, &body, &last, "after"] {
+            log.write(format!("{line}\n").as_bytes());
+        }
+        let written = fs::read_to_string(path).unwrap();
+        assert!(!written.contains(&body), "{written}");
+        assert!(written.starts_with("before\n") && written.ends_with("after\n"), "{written}");
     }
 }

@@ -34,6 +34,8 @@ const FORMATS: &[(&str, &[&str], usize)] = &[
 /// The end of the first line of a PEM or OpenPGP block.
 const PRIVATE_KEY: [&str; 2] = ["PRIVATE KEY-----", "PRIVATE KEY BLOCK-----"];
 
+const LONGEST_KEY: usize = 16 << 10;
+
 /// A token in a text.
 pub struct Token {
     /// Such as "a GitHub token".
@@ -67,6 +69,15 @@ fn token_at(text: &[u8], start: Range<usize>) -> Option<Token> {
     is_token.then_some(Token { kind, range: start.start..start.end + body.len() })
 }
 
+/// Where a private key begins whose closing line has not come yet.
+pub fn unclosed_key(text: &[u8]) -> Option<usize> {
+    let recent = text.len().saturating_sub(LONGEST_KEY);
+    let start = recent + text[recent..].windows(11).rposition(|it| it == b"-----BEGIN ")?;
+    let block = String::from_utf8_lossy(&text[start..]);
+    (PRIVATE_KEY.iter().any(|header| block.contains(header)) && !block.contains("-----END "))
+        .then_some(start)
+}
+
 fn is_token_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-'
 }
@@ -93,7 +104,7 @@ fn is_aws_key(body: &[u8]) -> bool {
 
 /// The length of the key up to its closing line. Code that only names the header has none.
 fn key_length(rest: &[u8], shortest_line: usize) -> Option<usize> {
-    let rest = &rest[..rest.len().min(16 << 10)];
+    let rest = &rest[..rest.len().min(LONGEST_KEY)];
     let length = rest.windows(5).position(|dashes| dashes == b"-----").unwrap_or(rest.len());
     let start = &rest[..length.min(300)];
     let mut lines = start.split(|byte| !byte.is_ascii_alphanumeric() && !b"+/".contains(byte));
