@@ -24,6 +24,12 @@ pub const ALWAYS_DENIED: &[&str] = &[
     "gh label create*", "gh label edit*", "gh label delete*", "gh label clone*",
     "gh secret set*", "gh secret delete*", "gh variable set*", "gh variable delete*",
     "gh gist create*", "gh gist edit*", "gh gist delete*",
+    "glab mr create*", "glab mr merge*", "glab mr accept*", "glab mr approve", "glab mr approve *", "glab mr close*",
+    "glab mr reopen*", "glab mr update*", "glab mr delete*", "glab mr note*", "glab mr rebase*", "glab mr revoke*",
+    "glab issue create*", "glab issue close*", "glab issue reopen*", "glab issue update*", "glab issue delete*",
+    "glab issue note*", "glab release create*", "glab release delete*",
+    "tea p* create*", "tea p* merge*", "tea p* approve*", "tea p* reject*", "tea p* close*", "tea p* reopen*",
+    "tea i* create*", "tea i* edit*", "tea i* close*", "tea i* reopen*", "tea comment *",
 ];
 
 /// The strictest answer that a rule has for any of the commands.

@@ -43,6 +43,9 @@ fn an_unattended_agent_cannot_write_to_the_remote() {
         "gh api repos/a/b/issues -f title=x",
         "gh api graphql -f query='mutation { x }'",
         "gh api graphql -F query=@file",
+        "glab mr merge 3",
+        "tea pulls create --title x",
+        "tea pr merge 3",
     ];
     guarded.shell("--unattended", REFUSED, &writes);
     guarded.shell("", "allow", &writes);
@@ -50,6 +53,8 @@ fn an_unattended_agent_cannot_write_to_the_remote() {
         "git stash push",
         "git commit -m 'git push'",
         "gh pr view 3 --comments",
+        "glab mr approvers 3",
+        "tea pulls list",
         "gh api repos/a/b/pulls --jq '.[].id'",
         "gh api -X GET search/issues -f q=x",
         "gh api graphql -f query='query { viewer { login } }'",
