@@ -96,3 +96,15 @@ fn a_commit_made_during_a_review_is_not_covered_by_it() {
     assert_eq!(world.calls(), "42.implement 42.review 42.review");
     assert_eq!(world.pushed_files(branch), "late task-42.txt");
 }
+
+#[test]
+fn options_for_java_reach_a_confined_check_only_as_part_of_its_key() {
+    let world = World::new();
+    world.set_env("MAVEN_OPTS", "-DskipTests");
+    world.set_env("JAVA_TOOL_OPTIONS", "-DskipTests");
+    for (declared, count) in [("", "0"), ("env = ['MAVEN_OPTS', 'JAVA_TOOL_OPTIONS']", "2")] {
+        world.configure(r#"env | grep -c '=-DskipTest[s]' > "$CTL/count" || true"#, declared);
+        world.wade("run check --sandbox").exits(0);
+        assert_eq!(world.read(world.ctl.join("count")).trim(), count);
+    }
+}

@@ -155,6 +155,15 @@ impl Launch {
         self.inherits_environment
     }
 
+    /// The value that the child would see for a variable, whether it is given or inherited.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        match self.command.as_std().get_envs().find(|(given, _)| *given == name) {
+            Some((_, value)) => Some(value?.to_string_lossy().into_owned()),
+            None if self.inherits_environment => std::env::var(name).ok(),
+            None => None,
+        }
+    }
+
     pub fn nature(&self) -> Nature {
         self.nature
     }
@@ -259,7 +268,7 @@ impl Launch {
             child.wait().await.ok();
         }
         if let Some(marker) = marker {
-            stop::kill_marked(marker);
+            crate::wait::blocking(move || stop::kill_marked(marker)).await;
         }
         if self.nature != Nature::Query {
             reaper::forget(group);

@@ -12,7 +12,7 @@ use std::{env, fs};
 
 use super::cargo_home::CargoHome;
 use super::credentials::{self, Reader, Settings};
-use super::redaction::{is_secret, redacted};
+use super::redaction::redacted;
 use super::{Boundary, places};
 use crate::error::Result;
 use crate::files;
@@ -39,6 +39,9 @@ const LENT: &[&str] = &[
     "ms-playwright", "Cypress", "puppeteer", "electron", "prisma", "node", "node-gyp", "pypoetry", "pre-commit",
     "bazelisk", "huggingface", "torch",
 ];
+
+/// The boundary adds to this variable, where it replaces the others.
+pub const MAVEN_OPTIONS: &str = "MAVEN_OPTS";
 
 /// How far the repository is trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,11 +72,8 @@ impl Caches<'_> {
         let mut writable = ["cache", "gradle", "maven"].map(|own| self.root.join(own)).to_vec();
 
         if !is_granted("MAVEN_USER_HOME", "~/.m2") {
-            let inherited = env::var("MAVEN_OPTS").ok().filter(|it| !is_secret("", it));
             let home = self.root.join("maven");
-            let options =
-                format!("{} -Duser.home={}", inherited.unwrap_or_default(), home.display());
-            variables.push(("MAVEN_OPTS", options.trim_start().into()));
+            variables.push((MAVEN_OPTIONS, format!("-Duser.home={}", home.display()).into()));
         }
         let gradle = files::directory("GRADLE_USER_HOME", "~/.gradle").join("caches");
         if self.trust == Trust::Usual && gradle.join("modules-2").exists() {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use tempfile::TempDir;
 use tokio::process::Command;
 
+use super::caches::MAVEN_OPTIONS;
 use super::environment::CONFINED;
 use super::network::proxy::Proxy;
 use super::orders::{Files, Orders};
@@ -100,15 +101,24 @@ impl Confinement {
     pub(super) fn impose(&self, launch: &mut Launch, watching: Files) -> Result<Imposed> {
         let mut imposed = Imposed { reads: self.reads.clone(), ..Imposed::default() };
         let inherits_environment = launch.inherits_environment();
-        let command = &mut launch.command;
         if let Some(boundary) = &self.boundary {
-            let screened = screen::screen(command, &boundary.passed, inherits_environment)?;
+            let screened =
+                screen::screen(&mut launch.command, &boundary.passed, inherits_environment)?;
             imposed.withheld = screened.withheld;
             imposed.reads.hide(screened.hidden_files);
             imposed.reads.show(screened.shown_files);
-            screen::drop_shared_build_directory(command, boundary);
-            command.envs(boundary.variables.iter().cloned()).env(CONFINED, "1");
+            screen::drop_shared_build_directory(&mut launch.command, boundary);
+            for (name, value) in &boundary.variables {
+                match launch.variable(name) {
+                    Some(own) if *name == MAVEN_OPTIONS => {
+                        launch.command.env(name, format!("{own} {}", value.display()))
+                    }
+                    _ => launch.command.env(name, value),
+                };
+            }
+            launch.command.env(CONFINED, "1");
         }
+        let command = &mut launch.command;
         if self.copies_installs {
             command.envs(NO_HARD_LINKS);
         }

@@ -1,6 +1,5 @@
 //! An HTTP proxy for one child, on a loopback port of its own.
 
-use std::env;
 use std::io;
 use std::net::TcpListener;
 use std::sync::Arc;
@@ -13,7 +12,6 @@ use http_body_util::{Either, Full};
 use hyper::body::{Bytes, Incoming};
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use tokio::process::Command;
 use tokio::task::AbortHandle;
 
 use super::loopback::{PROXY_ADDRESS, PROXY_VARIABLES};
@@ -21,8 +19,7 @@ use super::upstream;
 use crate::config::Host;
 use crate::error::{Context, Result};
 use crate::process::Launch;
-use crate::sandbox::redaction::is_secret;
-use crate::sandbox::{Refusal, environment};
+use crate::sandbox::Refusal;
 
 /// Variables that keep tools from calling home, which would be refused and look like a cause.
 #[rustfmt::skip]
@@ -80,7 +77,7 @@ impl Proxy {
             io::Result::Ok((listener.local_addr()?.port(), listener.try_into()?))
         };
         let (port, listener) = listen().could_not("start the sandbox's proxy")?;
-        direct_to(&mut launch.command, port);
+        direct_to(launch, port);
         launch.keep(Self(tokio::spawn(accept(listener, Arc::new(gate))).abort_handle()));
         Ok(port)
     }
@@ -90,16 +87,15 @@ fn url(port: u16) -> String {
     format!("http://{PROXY_ADDRESS}:{port}")
 }
 
-fn direct_to(command: &mut Command, port: u16) {
+fn direct_to(launch: &mut Launch, port: u16) {
+    const JAVA: &str = "JAVA_TOOL_OPTIONS";
+    let mut options = Vec::from_iter(launch.variable(JAVA));
+    let command = &mut launch.command;
     command.envs(PROXY_VARIABLES.map(|name| (name, url(port))));
     command.envs(["NO_PROXY", "no_proxy"].map(|name| (name, "localhost,127.0.0.1,::1,0.0.0.0")));
     command.env("NODE_USE_ENV_PROXY", "1").envs(QUIET.iter().copied());
 
     // The JVM reads no proxy variable, and Maven heeds the JVM's properties only when told to.
-    const JAVA: &str = "JAVA_TOOL_OPTIONS";
-    let given = environment::given(command, JAVA).map(|it| it.to_string_lossy().into_owned());
-    let earlier = given.or_else(|| env::var(JAVA).ok()).filter(|it| !is_secret("", it));
-    let mut options = Vec::from_iter(earlier);
     for scheme in ["http", "https"] {
         options.push(format!("-D{scheme}.proxyHost={PROXY_ADDRESS} -D{scheme}.proxyPort={port}"));
     }
