@@ -72,7 +72,10 @@ fn list_ahead(run: &Run) {
 fn chosen(run: &Run, named: &[String]) -> Result<Vec<Definition>> {
     let (project, config): (_, &'static Config) = (&run.project, run.project.config.get());
     if config.checks.is_empty() {
-        let path = project.config_path.clone().unwrap_or(project.repo.main.root.join("wade.toml"));
+        let Some(path) = &project.config_path else {
+            return Err(Error::usage("no checks are configured, since there is no wade.toml")
+                .next("wade init"));
+        };
         return Err(Error::usage(format!("no checks are configured in `{}`", path.display()))
             .hint("add a table such as `[checks.test]` with `run = \"cargo test\"`"));
     }
@@ -99,8 +102,9 @@ pub(super) async fn here(run: &Run, limits: &Rc<Limits>, is_unattended: bool) ->
     let by_default = (is_unattended || workspace.is_untrusted())
         && Profile::confined(config, Command::Implement, flags);
     if flags.sandbox.unwrap_or(by_default) {
-        Boundary::probe()?.shortfall().inspect(|shortfall| run.warn(shortfall));
-        workspace = workspace.sandboxed(Sandbox::Always, &repo.settings().await?.into());
+        let (settings, support) = futures_util::join!(repo.settings(), async { Boundary::probe() });
+        support?.shortfall().inspect(|shortfall| run.warn(shortfall));
+        workspace = workspace.sandboxed(Sandbox::Always, &settings?.into());
     }
     let head = repo.head_here()?;
     for path in &config.hooks.copy_to_worktree {

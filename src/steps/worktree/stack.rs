@@ -146,7 +146,7 @@ impl Parents {
                 Err(Error::blocked(why)
                     .hint("reopen that task and land it, or remove the dependency"))
             }
-            Some((_, why)) => Err(Error::blocked(why)),
+            Some((_, why)) => Err(Error::blocked(why).hint("correct or remove the dependency")),
             None => Ok(()),
         }
     }
