@@ -1,10 +1,10 @@
 //! The live view: one line for each task, with its node, time and cost, and what its agent is doing.
 
-use std::io::{self, Write};
 use std::time::Instant;
 
 use console::{Term, style};
 use indexmap::IndexMap;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::Table;
 use super::format::{self, literal};
@@ -20,8 +20,7 @@ pub struct Live {
     rows: IndexMap<String, Row>,
     /// Lines to print above the view, held back while a child has the terminal.
     pending: Vec<String>,
-    /// How many lines of the view are on the screen, above the cursor.
-    drawn: usize,
+    bar: Option<ProgressBar>,
     frame: usize,
 }
 
@@ -137,32 +136,30 @@ impl Live {
     pub fn draw(&mut self) {
         if terminal::is_lent() {
             // The lines stay where they are, since clearing them could take a prompt with them.
-            self.drawn = 0;
+            if let Some(bar) = self.bar.take() {
+                bar.set_draw_target(ProgressDrawTarget::hidden());
+            }
             return;
         }
         self.frame += 1;
-        self.replace_view(&self.view());
+        let view = self.view();
+        let bar = self.bar.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template("{msg}").expect("the template is valid");
+            ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr()).with_style(style)
+        });
+        self.pending
+            .drain(..)
+            .for_each(|line| bar.println(super::wrap::fitted(&line, &Term::stderr())));
+        bar.set_message(view);
+        // At the end of the line, the echo of `^C` would wrap and leave a line of the view behind.
+        Term::stderr().write_str("\r").ok();
     }
 
     pub fn close(&mut self) {
-        self.replace_view("");
-    }
-
-    /// The cursor rests on a line of its own, so that the echo of a key, such as `^C`, moves nothing.
-    fn replace_view(&mut self, view: &str) {
-        const CLEAR_LINE: &str = "\x1b[K";
-        const CLEAR_BELOW: &str = "\x1b[J";
-        let mut screen = String::new();
-        if self.drawn > 0 {
-            screen += &format!("\r\x1b[{}A", self.drawn);
+        if let Some(bar) = self.bar.take() {
+            bar.finish_and_clear();
         }
-        for line in self.pending.drain(..) {
-            screen += &format!("{CLEAR_BELOW}{}\n", super::wrap::fitted(&line, &Term::stderr()));
-        }
-        screen.extend(view.lines().map(|line| format!("{line}{CLEAR_LINE}\n")));
-        screen += CLEAR_BELOW;
-        self.drawn = view.lines().count();
-        io::stderr().write_all(super::defused(&screen).as_bytes()).ok();
+        self.pending.drain(..).for_each(super::note);
     }
 
     fn view(&self) -> String {
