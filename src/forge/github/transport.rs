@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 
 use http::StatusCode;
+use octocrab::Octocrab;
 use serde_json::{Value, json};
 use url::Url;
 use wade_graph::CancellationToken;
@@ -48,10 +49,17 @@ impl Transport {
         body: &Value,
         on_timeout: OnTimeout,
     ) -> Result<Value> {
+        let url = self.graphql.as_str().trim_end_matches('/');
+        let (base, route) = url.rsplit_once('/').expect("a URL has a slash");
         let send = async || {
-            let request = self.client.post(self.graphql.as_str().trim_end_matches('/'));
-            let request = request.bearer_auth(&*self.token.borrow()).json(body);
-            let reply = Reply::to(request).await?;
+            // octocrab's own `graphql` drops partial data, the headers and each error's type.
+            let octocrab = self.octocrab(base).map_err(web::root_cause)?;
+            let response =
+                octocrab._post(format!("/{route}"), Some(body)).await.map_err(web::root_cause)?;
+            let (status, headers) = (response.status(), response.headers().clone());
+            let text = octocrab.body_to_string(response).await.map_err(web::root_cause)?;
+            let reply =
+                Reply { status, headers, body: serde_json::from_str(&text).unwrap_or_default() };
             if on_timeout == OnTimeout::Report && matches!(reply.status.as_u16(), 502 | 504) {
                 let error = json!({"type": TOO_HEAVY, "message": reply.status.to_string()});
                 let body = json!({"errors": [error]});
@@ -83,6 +91,12 @@ impl Transport {
         // The token does not follow the redirect to another host.
         let send = async || Reply::end_of(self.rest(path, &[]), limit).await;
         Ok(self.exchange(Effect::Read, send).await?.text())
+    }
+
+    fn octocrab(&self, base: &str) -> octocrab::Result<Octocrab> {
+        let builder =
+            Octocrab::builder().base_uri(base)?.personal_token(self.token.borrow().clone());
+        builder.build_with_reqwest(self.client.clone())
     }
 
     /// REST stands beside GraphQL, and an Enterprise Server has it under `/api/v3`.
