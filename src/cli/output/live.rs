@@ -147,10 +147,10 @@ impl Live {
             let style = ProgressStyle::with_template("{msg}").expect("the template is valid");
             ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr()).with_style(style)
         });
-        self.pending
-            .drain(..)
-            .for_each(|line| bar.println(super::wrap::fitted(&line, &Term::stderr())));
-        bar.set_message(view);
+        for line in self.pending.drain(..) {
+            bar.println(super::defused(&super::wrap::fitted(&line, &Term::stderr())));
+        }
+        bar.set_message(super::defused(&view).into_owned());
         // At the end of the line, the echo of `^C` would wrap and leave a line of the view behind.
         Term::stderr().write_str("\r").ok();
     }
