@@ -213,6 +213,23 @@ fn a_batch_makes_each_label_once_and_follows_the_server_s_dependencies() {
 }
 
 #[test]
+fn a_blocker_counts_however_many_closed_ones_are_listed_before_it() {
+    with_gitea(|world, gitea| {
+        let (task, repo) = (gitea.add_issue("feat: add filters", "Work."), &gitea.get("")["name"]);
+        // The list starts with the newest, by whole seconds.
+        world.sh("sleep 1");
+        let done = json!({"title": "chore: done", "closed": true});
+        let closed = (0..50).map(|_| gitea.call("owner", "POST", "/issues", done.clone()));
+        for blocker in closed.chain([gitea.get("/issues/1")]) {
+            let blocker = json!({"owner": "owner", "repo": repo, "index": blocker["number"]});
+            gitea.call("owner", "POST", &format!("/issues/{task}/dependencies"), blocker);
+        }
+        world.implement(&task).exits(1).stderr_has(&format!("wade run implement 1 {task}"));
+        assert_eq!(world.calls(), "");
+    });
+}
+
+#[test]
 fn the_rules_of_a_protected_branch_hold_a_merge_with_their_reason() {
     with_gitea(|world, gitea| {
         let rules = json!({"required_approvals": 1, "enable_status_check": true, "status_check_contexts": ["e2*"]});

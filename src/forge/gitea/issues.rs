@@ -53,6 +53,24 @@ impl Gitea {
         Ok(())
     }
 
+    /// This list does not say whether a page follows, but there are no more than `at_most`.
+    async fn blockers(&self, number: u64, at_most: usize) -> Result<Vec<Issue>> {
+        let (path, mut all, mut page) = (self.issue_path(number, "/dependencies"), Vec::new(), 0);
+        while all.len() < at_most {
+            page += 1;
+            let query = [("limit", "50"), ("page", &page.to_string())];
+            let reply = self.rest.read(&path, &query).await?;
+            // A repository that has switched dependencies off has no such list.
+            let more: Vec<Issue> =
+                if reply.status == 404 { Vec::new() } else { self.rest.accept(reply)? };
+            if more.is_empty() {
+                break;
+            }
+            all.extend(more);
+        }
+        Ok(all)
+    }
+
     async fn add_closer(&self, task: &mut Task, closer: Issue) -> Result<()> {
         if closer.pull_request.as_ref().is_some_and(|pull| pull.merged) {
             task.closing = Closing::Landed;
@@ -103,20 +121,13 @@ impl IssueCalls for Gitea {
     async fn link(&self, Bare { mut task, .. }: Bare) -> Result<Task> {
         let number = issues::number(&task);
         let events = self.timeline(number).await?;
-        if events.iter().any(|event| event.kind == "add_dependency") {
-            // A repository that has switched dependencies off has no such list.
-            let path = self.issue_path(number, "/dependencies");
-            let reply = self.rest.read(&path, &[("limit", "50")]).await?;
-            let blockers: Vec<Issue> =
-                if reply.status == 404 { Vec::new() } else { self.rest.accept(reply)? };
-            let own = self.settings().await?.id;
-            for other in blockers {
-                if other.repository.id == own && other.pull_request.is_none() {
-                    task.blocked_by.push(issues::id(other.number));
-                } else if other.is_open() {
-                    task.blocked_elsewhere
-                        .push(format!("{}#{}", other.repository.full_name, other.number));
-                }
+        let links = events.iter().filter(|event| event.kind == "add_dependency").count();
+        for other in self.blockers(number, links).await? {
+            if other.repository.id == self.settings().await?.id && other.pull_request.is_none() {
+                task.blocked_by.push(issues::id(other.number));
+            } else if other.is_open() {
+                task.blocked_elsewhere
+                    .push(format!("{}#{}", other.repository.full_name, other.number));
             }
         }
         let closers = events.into_iter().filter(|event| event.ref_action == "closes");
