@@ -43,7 +43,8 @@ impl Launch {
                 watch.announce_self()
             });
         }
-        let (mut child, claim) = self.start().could_not(&start)?;
+        let (mut child, claim) =
+            self.start().inspect_err(|_| watch.forget_the_dead()).could_not(&start)?;
         let group = claim.group();
         let (stdin, input) = (child.stdin.take(), self.stdin.take());
         let attend = async {

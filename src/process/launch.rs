@@ -336,6 +336,6 @@ impl Launch {
                 watch.announce_self()
             });
         }
-        self.start()
+        self.start().inspect_err(|_| watch.forget_the_dead())
     }
 }

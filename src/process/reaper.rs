@@ -53,6 +53,12 @@ impl Watch {
         self.send(rustix::process::getpid().as_raw_pid())
     }
 
+    /// For a child that announced itself and could not run its program. wade never learns its id,
+    /// which may go to someone else's process.
+    pub(super) fn forget_the_dead(self) {
+        self.send(0).ok();
+    }
+
     fn send(self, message: i32) -> io::Result<()> {
         rustix::io::write(self.0, &message.to_ne_bytes())?;
         Ok(())
@@ -66,16 +72,21 @@ pub(super) fn forget(group: Pid) {
     }
 }
 
+fn is_alive(group: &Pid) -> bool {
+    test_kill_process_group(*group).is_ok()
+}
+
 /// The reaper's whole life. `run` is the marker of all its wade's children.
 pub fn serve(run: &str) {
     let (mut groups, mut message, mut stdin) = (HashSet::new(), [0; 4], io::stdin().lock());
     while stdin.read_exact(&mut message).is_ok() {
-        match i32::from_ne_bytes(message) {
-            started @ 1.. => groups.insert(started),
-            ended => groups.remove(&ended.wrapping_neg()),
-        };
+        let message = i32::from_ne_bytes(message);
+        match Pid::from_raw(message.saturating_abs()) {
+            Some(started) if message > 0 => _ = groups.insert(started),
+            Some(ended) => _ = groups.remove(&ended),
+            None => groups.retain(is_alive),
+        }
     }
-    let mut groups: Vec<Pid> = groups.into_iter().filter_map(Pid::from_raw).collect();
     if groups.is_empty() {
         return;
     }
@@ -83,7 +94,7 @@ pub fn serve(run: &str) {
     let asked = Instant::now();
     while !groups.is_empty() && asked.elapsed() < GRACE {
         sleep(Duration::from_millis(5));
-        groups.retain(|&group| test_kill_process_group(group).is_ok());
+        groups.retain(is_alive);
     }
     groups.into_iter().for_each(stop::kill);
     if let Some(marker) = Marker::parse(run) {
