@@ -7,6 +7,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use super::cli::Wait;
+use super::pin::Pin;
 use super::{Checkout, CommitId, Git, Repo, Settings, pointers, private_config};
 use crate::error::{Context, Error, Result};
 use crate::files;
@@ -38,12 +39,16 @@ pub async fn list(git: &Git) -> Result<Vec<Listed>> {
 
 /// The linked worktree of this repository that is at `root`, if there is one.
 pub fn open(repo: &Repo, root: &Path) -> Option<Checkout> {
-    super::pin::mend(root).ok()?;
-    let git_dir = pointers::git_dir(root)?;
-    let is_ours = git_dir.parent() == Some(&repo.common.join("worktrees"))
-        && pointers::common_dir(&git_dir)? == repo.common
-        && pointers::root(&git_dir)? == root
-        && git_dir.join("HEAD").exists();
+    let git_dir = match Pin::at(root) {
+        // After this the links are right, and need not be followed again.
+        Some(pin) => pin.mend().ok().map(|_| pin.checkout.git_dir)?,
+        None => pointers::git_dir(root).filter(|git_dir| {
+            pointers::common_dir(git_dir).as_ref() == Some(&repo.common)
+                && pointers::root(git_dir).as_deref() == Some(root)
+        })?,
+    };
+    let is_ours =
+        git_dir.parent() == Some(&repo.common.join("worktrees")) && git_dir.join("HEAD").exists();
     is_ours.then(|| Checkout { root: root.to_owned(), git_dir })
 }
 

@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::State;
@@ -57,24 +58,31 @@ impl LastStatus {
                 && !root.join(".gitmodules").exists()
                 && times.all(|time| time < last.began)
                 && Changed::at(&root).is_some_and(|time| time < last.began)
-                && last.is_unchanged(&root, Path::new("")).unwrap_or(false);
+                && last.is_unchanged(&root, Path::new(""));
             holds.then_some(last)
         })
         .await
     }
 
-    fn is_unchanged(&self, root: &Path, directory: &Path) -> std::io::Result<bool> {
-        for entry in fs::read_dir(root.join(directory))? {
-            let entry = entry?;
-            let (file, path) = (entry.metadata()?, || directory.join(entry.file_name()));
+    fn is_unchanged(&self, root: &Path, directory: &Path) -> bool {
+        let Some(below) = self.directories_in(root, directory) else { return false };
+        below.par_iter().all(|directory| self.is_unchanged(root, directory))
+    }
+
+    /// Those that are not ignored, or `None` if an entry has changed or cannot be read.
+    fn directories_in(&self, root: &Path, directory: &Path) -> Option<Vec<PathBuf>> {
+        let mut directories = Vec::new();
+        for entry in fs::read_dir(root.join(directory)).ok()? {
+            let entry = entry.ok()?;
+            let (file, path) = (entry.metadata().ok()?, || directory.join(entry.file_name()));
             let is_newer = Changed::of(&file) >= self.began;
-            if (is_newer || file.is_dir())
-                && !self.ignored.contains(&path())
-                && (is_newer || !self.is_unchanged(root, &path())?)
-            {
-                return Ok(false);
+            if (is_newer || file.is_dir()) && !self.ignored.contains(&path()) {
+                if is_newer {
+                    return None;
+                }
+                directories.push(path());
             }
         }
-        Ok(true)
+        Some(directories)
     }
 }
