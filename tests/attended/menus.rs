@@ -165,6 +165,23 @@ fn init_writes_the_answers_and_deinit_asks_first() {
 }
 
 #[test]
+fn init_asks_everything_again_and_keeps_no_answer_that_was_changed() {
+    let world = world("");
+    world.sh("rm wade.toml");
+    let mut terminal = Terminal::start(&world, "init");
+    for (command, bots, choice) in [("make first", " ", "Change"), ("make second", "", "Write")] {
+        terminal.answer("Where do tasks live?", "github").answer("Main branch", "");
+        terminal.answer("Command to test", command).answer("Command to prepare", "");
+        terminal.answer("Let agents keep", "n").answer("Which review bots", bots);
+        terminal.answer("Write this wade.toml?", choice);
+    }
+    terminal.answer("Run the checks now", "n").answer("Add `wade cd`", "").exits(0);
+    let config = world.read("wade.toml");
+    assert!(config.contains("make second"), "{config}");
+    assert!(!config.contains("make first") && !config.contains("coderabbit"), "{config}");
+}
+
+#[test]
 fn the_task_and_worktree_menus_create_close_and_remove() {
     let world = world("");
     let mut terminal = Terminal::start(&world, "task");

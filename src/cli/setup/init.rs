@@ -79,14 +79,18 @@ impl Init {
     }
 
     fn wizard(&self, repo: &Repo, draft: &mut Draft) -> Result<()> {
-        let proposed = draft.proposal.checks.clone();
+        let (text, proposal) = (draft.editor.text().to_owned(), draft.proposal.clone());
         loop {
             self.questions(repo, draft)?;
             output::note(format!("\n{}", draft.preview()?));
             match ask::pick("Write this wade.toml?", &["Write it", "Change my answers", "Cancel"])?
             {
                 0 => return Ok(()),
-                1 => draft.proposal.checks.clone_from(&proposed),
+                // Some questions are asked only where the config has no answer.
+                1 => {
+                    draft.editor.set_text(&text)?;
+                    draft.proposal.clone_from(&proposal);
+                }
                 _ => return Err(Error::failed("cancelled; nothing was written")),
             }
         }

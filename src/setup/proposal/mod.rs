@@ -36,7 +36,7 @@ pub struct Check {
     pub missing: Option<String>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Proposal {
     pub checks: Vec<Check>,
     /// The commands of a setup script.
