@@ -51,6 +51,17 @@ fn the_index_is_left_alone() {
 }
 
 #[test]
+fn an_edit_counts_beside_a_split_index() {
+    let world = World::new();
+    world.sh("git config core.splitIndex true; git update-index --split-index; touch a b c d e");
+    assert!(reruns(&world) && !reruns(&world));
+    world.sh("echo more >> src/app.txt");
+    assert!(reruns(&world));
+    world.sh("git add -A && git commit -qm next");
+    assert!(!reruns(&world));
+}
+
+#[test]
 fn a_check_sees_only_what_it_declares() {
     let world = World::new();
     world.configure(

@@ -44,7 +44,9 @@ impl Checkout {
             mirroring::copy_index(&index, &copy).could_not("copy the index")?;
         }
         // The copy is thrown away, and its checksum is most of what writing a large one costs.
-        let on_copy = || git.query(["-c", "index.skipHash=true"]).env("GIT_INDEX_FILE", &copy);
+        // git finds the parts of a split index by that checksum, and without it reads an empty one.
+        let settings = ["-c", "index.skipHash=true", "-c", "core.splitIndex=false"];
+        let on_copy = || git.query(settings).env("GIT_INDEX_FILE", &copy);
         stage(on_copy().args(STAGE), status.unstaged()).run().await?;
         if !left_out.is_empty() {
             stage(on_copy().args(UNTRACK), left_out).run().await?;
