@@ -73,6 +73,7 @@ fn an_agent_s_own_conflict_is_pushed_only_once_it_is_resolved() {
         "git rebase origin/other",
         "git merge origin/other; git commit -qam 'Merge it'",
         "git cherry-pick origin/other; git commit -qam 'feat: picked'",
+        "git -c core.abbrev=6 cherry-pick origin/other; git commit -qam 'feat: picked'",
     ] {
         let world = World::with("[run]\nfix_rounds = 1");
         world.teammate(

@@ -58,7 +58,8 @@ fn leftover_conflict(repo: &Repo, head: &Head, addition: &Addition) -> Result<Op
         let Some(label) = line.strip_prefix(b">>>>>>> ") else { return false };
         let label = String::from_utf8_lossy(label);
         let id = label.trim_start_matches("parent of ").split(' ').next().unwrap_or_default();
-        let is_id = id.len() >= 7 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        // `core.abbrev` can make an id this short.
+        let is_id = id.len() >= 4 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
         addition.is_by_merge || (is_id && repo.commit(id).is_ok_and(|it| it.is_some()))
     };
     let marks = |entry| repo.lines_only_in(entry, &addition.before).iter().any(is_git_s);
