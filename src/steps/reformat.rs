@@ -31,7 +31,8 @@ impl Step for CommitRewrite {
         let signs = head.batch.branches.settings.signs_commits();
         let commit = act.git().commit_tree(self.tree, &[head.commit], &message, signs).await?;
         let git = head.workspace().git()?;
-        git.command(["merge", "--quiet", "--ff-only", &commit.to_string()]).run().await?;
+        let forward = ["merge", "--quiet", "--ff-only", "--no-verify-signatures"];
+        git.command(forward).args([commit.to_string()]).run().await?;
         Ok(Done::ran(Head { commit, ..head.clone() }))
     }
 }
