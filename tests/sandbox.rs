@@ -61,6 +61,17 @@ fn a_refused_write_names_the_path_and_spends_no_round() {
 }
 
 #[test]
+fn a_refusal_is_recognised_in_any_locale() {
+    let world = World::new();
+    let translated =
+        "case $LANGUAGE in en) touch ~/state;; *) echo 'Keine Berechtigung'; false;; esac";
+    world.configure(translated, "");
+    world.set_env("LANG", "de_DE.UTF-8");
+    world.implement("42").exits(1).stderr_has("sandbox.writable");
+    assert_eq!(world.calls(), "42.implement");
+}
+
+#[test]
 fn no_sandbox_lifts_the_boundary() {
     let world = World::new();
     world.configure("touch ~/by-check", "");

@@ -128,6 +128,7 @@ impl GitCommand<'_> {
     /// Runs the command and leaves it to the caller to judge the exit.
     pub async fn output(mut self) -> Result<Captured> {
         super::pin::mend(&self.git.directory)?;
+        self.launch.ask_for_english();
         if let Some(confinement) = &self.git.confinement {
             confinement.apply(&mut self.launch)?;
         }
@@ -186,7 +187,7 @@ pub(super) fn words(output: &[u8]) -> String {
     Vec::from_iter(shown.filter(|line| !is_noise(line))).join("\n").trim().to_owned()
 }
 
-/// Why git failed, where a caller acts on it. It tells only by its words, which must be English.
+/// Why git failed, where a caller acts on it. It tells only by its words.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     /// It will never accept these objects, as opposed to a transfer that broke.

@@ -164,6 +164,17 @@ impl Launch {
         }
     }
 
+    /// For a child whose messages wade reads. The rest of its locale stays the user's.
+    pub fn ask_for_english(&mut self) {
+        let is_foreign = |name| {
+            let locale = self.variable(name).unwrap_or_default();
+            !matches!(locale.split(['_', '.', ':']).next(), Some("" | "C" | "POSIX" | "en"))
+        };
+        if ["LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"].into_iter().any(is_foreign) {
+            self.command.env("LANGUAGE", "en");
+        }
+    }
+
     pub fn nature(&self) -> Nature {
         self.nature
     }

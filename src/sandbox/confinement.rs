@@ -117,6 +117,8 @@ impl Confinement {
                 };
             }
             launch.command.env(CONFINED, "1");
+            // A refusal is known by the complaint that it causes.
+            launch.ask_for_english();
         }
         let command = &mut launch.command;
         if self.copies_installs {

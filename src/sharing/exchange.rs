@@ -91,8 +91,7 @@ impl<'a> Exchange<'a> {
         let inherited = std::env::var("GIT_CONFIG_PARAMETERS").unwrap_or_default();
         let fetch = fetch
             .env("GIT_CONFIG_PARAMETERS", format!("{inherited} {streamed}").trim_start())
-            .env("GIT_ALLOC_LIMIT", MAX_ALLOCATION)
-            .env("LC_ALL", "C");
+            .env("GIT_ALLOC_LIMIT", MAX_ALLOCATION);
         let Err(error) = fetch.timeout(TIMEOUT).run().await else { return Ok(None) };
         match error.source_as() {
             Some(Refusal::BadObjects(why)) => Ok(Some(why.clone())),
@@ -222,7 +221,6 @@ impl<'a> Exchange<'a> {
             .args(options)
             .args(["--", &self.remote])
             .args(refspecs)
-            .env("LANGUAGE", "C")
             .waiting_for(Wait::Remote)
             .timeout(TIMEOUT)
             .run()
