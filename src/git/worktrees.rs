@@ -157,11 +157,16 @@ pub fn forget(repo: &Repo, root: &Path) -> Result<()> {
 }
 
 /// What a confined git has to write in order to commit on `branch`, and no more.
-pub fn git_grants(repo: &Repo, checkout: &Checkout, branch: &str) -> Vec<PathBuf> {
+pub fn git_grants(
+    repo: &Repo,
+    settings: &Settings,
+    checkout: &Checkout,
+    branch: &str,
+) -> Vec<PathBuf> {
     let shared =
         ["objects", "logs", "lfs", "reftable", "rr-cache"].map(|name| repo.common.join(name));
     // A confined git cannot make this directory, and its presence switches `rerere` on.
-    if repo.inner.config().and_then(|config| config.get_bool("rerere.enabled")).unwrap_or(false) {
+    if settings.is_on("rerere.enabled") {
         fs::create_dir_all(repo.common.join("rr-cache")).ok();
     }
     let mut grants = Vec::from(shared);

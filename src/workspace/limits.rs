@@ -88,8 +88,12 @@ impl Limits {
         if confined {
             Pin::set(checkout)?;
         }
-        let grants =
-            worktrees::git_grants(&self.project.repo, checkout, branch.unwrap_or("wade/none"));
+        let grants = worktrees::git_grants(
+            &self.project.repo,
+            settings,
+            checkout,
+            branch.unwrap_or("wade/none"),
+        );
         Ok(self.unattended(settings, confined)?.granting(grants))
     }
 

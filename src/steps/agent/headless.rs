@@ -146,7 +146,12 @@ fn request<'a>(look: &Look, head: &Head, bare: Request<'a>) -> Result<Request<'a
         variables: workspace.variables.clone(),
         hooks: Some(hooks.writable(options.writable()?).safe(options.safe)),
         confinement: Some(confinement),
-        git_dirs: worktrees::git_grants(look.repo(), &workspace.checkout, &head.branch),
+        git_dirs: worktrees::git_grants(
+            look.repo(),
+            &head.batch.branches.settings,
+            &workspace.checkout,
+            &head.branch,
+        ),
         allowed: owned(COMMITTING)
             .chain(checks)
             .chain(permissions.allowed_commands.clone())

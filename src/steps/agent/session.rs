@@ -43,7 +43,12 @@ impl Session<'_> {
         let mut request = Request::new(role, profile, directory, &project.repo.main.root, prompt);
         let repo = &project.repo;
         let git_dirs = self.head.map_or_else(Vec::new, |head| {
-            worktrees::git_grants(repo, &head.workspace().checkout, &head.branch)
+            worktrees::git_grants(
+                repo,
+                &head.batch.branches.settings,
+                &head.workspace().checkout,
+                &head.branch,
+            )
         });
         let mut git_settings = None;
         if profile.sandbox {
