@@ -91,6 +91,34 @@ layouts! {
 }
 
 #[test]
+fn settings_count_wherever_git_finds_them() {
+    let world = World::new();
+    world.sh("git config --file ../system.config rerere.enabled true");
+    world.set_env("GIT_CONFIG_NOSYSTEM", "0");
+    world.set_env("GIT_CONFIG_SYSTEM", world.root.join("system.config").to_str().unwrap());
+    land(&world, &world.repo);
+}
+
+#[test]
+fn git_s_housekeeping_follows_a_run_unless_it_is_switched_off() {
+    let world = World::new();
+    world.sh(
+        "git repack -q; touch more; git add more; git commit -qm more; git push -q; git repack -q
+        git config gc.autoPackLimit 1; git config gc.autoDetach false",
+    );
+    let packs = || world.sh("ls .git/objects/pack");
+    let before = packs();
+    world.sh("git config maintenance.auto false");
+    world.implement("42").exits(0);
+    world.sh("git config --unset maintenance.auto");
+    world.implement("42").exits(0);
+    world.implement("43 --dry-run").exits(0);
+    assert_eq!(packs(), before);
+    world.wade("run merge 42").exits(0);
+    assert_ne!(packs(), before);
+}
+
+#[test]
 fn reftable_works_or_is_named() {
     let world = World::new();
     let clone = ["clone", "-q", "--ref-format=reftable", "../origin.git", "../c"];

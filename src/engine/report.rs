@@ -225,6 +225,12 @@ impl Summary {
         Self { errors: vec![error], ..Self::new(tasks, Vec::new()) }
     }
 
+    /// Whether the run pushed or merged anything.
+    pub fn has_published(&self) -> bool {
+        let mut ran = self.nodes.iter().filter(|node| node.status == NodeStatus::Ran);
+        ran.any(|node| matches!(node.kind, NodeKind::Push | NodeKind::Merge))
+    }
+
     /// A pause outranks a failure, since the run is not over until it has been resumed. A failure
     /// outranks a wait.
     pub fn exit_code(&self) -> u8 {

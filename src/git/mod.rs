@@ -9,6 +9,7 @@ mod commit;
 mod content;
 mod history;
 pub mod hooks;
+mod housekeeping;
 mod hunks;
 mod id;
 mod index;

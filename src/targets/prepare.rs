@@ -248,6 +248,11 @@ impl Prepared {
         if let (Some(marker), true) = (self.marker.take(), went_well) {
             marker.withdraw(&project.repo).await;
         }
+        if summary.has_published() && !run.is_interrupted() {
+            let git = project.repo.git().cancelled_by(&run.cancel);
+            // git repeats the complaint at the user's next commit, and the tasks are done.
+            git.keep_house(&self.batch.branches.settings).await.ok();
+        }
         Ok(summary)
     }
 }
