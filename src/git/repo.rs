@@ -159,7 +159,9 @@ impl Repo {
         if let Some(walker) = self.walker.get() {
             return Ok(walker);
         }
-        let opened = Repository::open_bare(&self.common)?;
+        // `open_bare` would not read where a shallow clone's history ends.
+        let flags = RepositoryOpenFlags::NO_SEARCH | RepositoryOpenFlags::BARE;
+        let opened = Repository::open_ext(&self.common, flags, [""; 0])?;
         Ok(self.walker.get_or_init(|| opened))
     }
 
