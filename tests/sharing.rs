@@ -91,6 +91,5 @@ impl<'a> Machine<'a> {
 
 #[track_caller]
 fn quiet(outcome: Outcome) -> Outcome {
-    assert!(!outcome.err.contains("warning"), "{}", outcome.err);
-    outcome.exits(0)
+    outcome.exits(0).warns_of_nothing()
 }

@@ -36,7 +36,7 @@ fn what_cannot_be_read_is_named_with_its_line() {
 fn a_task_file_with_text_and_no_task_says_so() {
     let world = World::new();
     world.write("ISSUES.md", "# Issues\n");
-    assert!(!world.wade("task list").exits(0).err.contains("warning"));
+    world.wade("task list").exits(0).warns_of_nothing();
     world.write("ISSUES.md", "# TODO\n\n- [ ] Add login\n");
     world.wade("task list").exits(0).stderr_has("ISSUES.md:3: the file holds no task");
 }

@@ -77,9 +77,8 @@ fn a_blocked_issue_is_stacked_and_both_move_through_the_workflow() {
         it.add("feat: second", "Work.")["fields"]["issuelinks"] = link("inwardIssue", "ENG-1");
     });
     world.script("implement", &["test -z \"$JIRA_API_TOKEN\" && work"]);
-    let run = world.implement("eng-2 1 --model 'Big One'").exits(0);
+    let run = world.implement("eng-2 1 --model 'Big One'").exits(0).warns_of_nothing();
     assert_eq!(run.task("ENG-2", "base"), "feat/ENG-1-feat-first");
-    assert!(!run.err.contains("warning"), "{}", run.err);
     assert_eq!(each(&jira, "status"), ["In Progress"; 2]);
     jira.fault("POST*/transitions", Fault::FailAfterEffect);
     world.wade("run merge ENG-1 ENG-2").exits(0);

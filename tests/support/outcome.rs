@@ -45,6 +45,14 @@ impl Outcome {
         self
     }
 
+    /// What an older kernel cannot confine is said by every run, and does not count.
+    #[track_caller]
+    pub fn warns_of_nothing(self) -> Self {
+        let mut said = self.err.lines().filter(|line| !line.starts_with("warning: on this system"));
+        assert!(!said.any(|line| line.contains("warning")), "{}", self.err);
+        self
+    }
+
     #[track_caller]
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.out)
