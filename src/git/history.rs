@@ -64,7 +64,7 @@ impl Repo {
 
     /// The commits that one of `tips` has and none of `others`, oldest first.
     pub fn commits_beyond(&self, tips: &[CommitId], others: &[CommitId]) -> Result<Vec<Commit>> {
-        let mut walk = self.walker()?.revwalk()?;
+        let mut walk = self.inner.revwalk()?;
         walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
         tips.iter().try_for_each(|tip| walk.push(tip.0))?;
         others.iter().filter(|&&it| self.has_commit(it)).try_for_each(|it| walk.hide(it.0))?;

@@ -1,6 +1,5 @@
 //! The repository's layout, refs and history, read without a subprocess.
 
-use std::cell::OnceCell;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -18,8 +17,6 @@ const MAIN_NOTE: &str = "wade/v1/main-checkout";
 
 pub struct Repo {
     pub(super) inner: Repository,
-    /// See [`Repo::walker`].
-    walker: OnceCell<Repository>,
     /// The linked worktree that wade was started in, which has a HEAD of its own.
     linked: Option<Repository>,
     /// The git directory that all worktrees share.
@@ -70,7 +67,6 @@ impl Repo {
         let here = here.unwrap_or_else(|| main.clone());
         Ok(Self {
             inner,
-            walker: OnceCell::new(),
             linked,
             common,
             main,
@@ -153,18 +149,6 @@ impl Repo {
         self.inner.find_commit(commit.0).is_ok()
     }
 
-    /// The repository once more, only for walks of history. They take a commit from libgit2's
-    /// cache only if nothing else has read it there, and otherwise from disk, every time.
-    pub(super) fn walker(&self) -> Result<&Repository> {
-        if let Some(walker) = self.walker.get() {
-            return Ok(walker);
-        }
-        // `open_bare` would not read where a shallow clone's history ends.
-        let flags = RepositoryOpenFlags::NO_SEARCH | RepositoryOpenFlags::BARE;
-        let opened = Repository::open_ext(&self.common, flags, [""; 0])?;
-        Ok(self.walker.get_or_init(|| opened))
-    }
-
     /// Whether `commit` is `tip` or one of its ancestors.
     pub fn contains(&self, tip: CommitId, commit: CommitId) -> Result<bool> {
         if tip == commit || !self.has_commit(commit) {
@@ -179,7 +163,7 @@ impl Repo {
         if !self.has_commit(one) || !self.has_commit(other) {
             return Ok(None);
         }
-        let work_out = || Ok(absent(self.walker()?.merge_base(one.0, other.0))?.map(CommitId));
+        let work_out = || Ok(absent(self.inner.merge_base(one.0, other.0))?.map(CommitId));
         self.forks.get((one, other), work_out)
     }
 
@@ -200,7 +184,7 @@ impl Repo {
 
     /// The commits that `tip` has and `base` lacks, newest first.
     pub fn commits_between(&self, base: CommitId, tip: CommitId) -> Result<Vec<CommitId>> {
-        let mut walk = self.walker()?.revwalk()?;
+        let mut walk = self.inner.revwalk()?;
         walk.set_sorting(Sort::TOPOLOGICAL)?;
         walk.push(tip.0)?;
         walk.hide(base.0)?;

@@ -47,7 +47,7 @@ impl Repo {
 
     /// Oldest first.
     fn new_commits(&self, tip: CommitId, kept: &[CommitId]) -> Result<Vec<Commit>> {
-        let mut walk = self.walker()?.revwalk()?;
+        let mut walk = self.inner.revwalk()?;
         walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
         walk.simplify_first_parent()?;
         walk.push(tip.0)?;
