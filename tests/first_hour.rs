@@ -200,6 +200,38 @@ jobs:
 }
 
 #[test]
+fn init_does_not_take_a_session_of_docs_for_the_tests() {
+    let workflow = r#"
+on: pull_request
+jobs:
+  tests:
+    steps:
+      - run: uvx --with "tomli; python_version<'3.11'" nox --python ${{ needs.a.b }} -s tests
+  docs: {steps: [{run: uvx nox --session docs}]}"#;
+    let (_, config) = init(&[
+        (".github/workflows/ci.yml", workflow),
+        ("pyproject.toml", "[dependency-groups]\ndev = ['pytest']"),
+        ("uv.lock", ""),
+        ("tests/test_app.py", ""),
+    ]);
+    assert_eq!(commands(&config), ["docs: uvx nox --session docs", "test: uv run pytest"]);
+}
+
+#[test]
+fn init_takes_one_job_for_all_versions_of_java() {
+    let workflow = "
+on: pull_request
+jobs:
+  old:
+    steps:
+      - {name: Check the JDK, run: java -version}
+      - run: mvn test -D maven.compiler.source=1.8 -D maven.compiler.target=1.8 -Dwide=2
+  new: {steps: [{run: mvn test -Dmaven.compiler.release=21 -Dwide=2}]}";
+    let (_, config) = init(&[(".github/workflows/ci.yml", workflow), ("pom.xml", "")]);
+    assert_eq!(commands(&config), ["test: mvn test -Dwide=2"]);
+}
+
+#[test]
 fn without_ci_each_part_gets_its_language_s_checks() {
     let (world, config) = init(&[
         ("Makefile", "test:\n\t-cargo test\n"),

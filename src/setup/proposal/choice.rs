@@ -15,6 +15,12 @@ static PYTHON: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\bpy3\.?\d+t?\b|-3\.\d+t?\b| (?:--python|-p)[ =]'?3\.\d+t?'?").unwrap()
 });
 
+/// The version of Java that one job asks of Maven or Gradle.
+static JAVA: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r" -[DP] ?(?:maven\.compiler\.(?:source|target|release)|java\.?[vV]ersion)=[\d.]+")
+        .unwrap()
+});
+
 pub struct Chosen {
     pub kind: Kind,
     pub line: Line,
@@ -85,7 +91,7 @@ impl Choice {
                 Purpose::Check(kind) => kind,
                 Purpose::Unknown if let Some(kind) = purpose::of_name(&line.name) => kind,
                 Purpose::Setup if !line.needs_ci => {
-                    setup.push(with_any_python(line));
+                    setup.push(with_any_version(line));
                     continue;
                 }
                 Purpose::Service => {
@@ -111,7 +117,7 @@ impl Choice {
                 self.leave_out(&line, why);
                 continue;
             }
-            line = with_any_python(line);
+            line = with_any_version(line);
             let extends = |it: &Chosen| {
                 it.line.directory == line.directory
                     && line.command.starts_with(&format!("{} -", it.line.command))
@@ -238,8 +244,9 @@ fn without_clean(mut line: Line) -> Line {
     line
 }
 
-/// CI tries each version of Python in turn. Here, the one that is installed stands for them.
-fn with_any_python(mut line: Line) -> Line {
+/// CI tries each version of Java or Python in turn. Here, the one that is installed stands for them.
+fn with_any_version(mut line: Line) -> Line {
+    line.command = JAVA.replace_all(&line.command, "").into_owned();
     if language(&line) == Some(Language::Python) {
         let any =
             |found: &regex_lite::Captures<'_>| if found[0].starts_with('p') { "py" } else { "" };

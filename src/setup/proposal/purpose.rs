@@ -82,6 +82,8 @@ const UNSTEADY: &[&str] = &[
 ];
 /// Programs that read a script and do not run it.
 const READERS: &[&str] = &["shellcheck", "shfmt", "chmod", "cat", "cp", "ls", "echo"];
+/// Flags whose value says what to run.
+const TASK_FLAGS: &[&str] = &["-e", "-f", "-m", "-s", "-r", "--session", "--sessions"];
 /// What runs the rest of its line.
 #[rustfmt::skip]
 const WRAPPERS: &[&str] = &["time", "env", "exec", "xvfb-run", "bash", "sh", "then", "do", "else", "if", "!"];
@@ -187,8 +189,9 @@ fn telling<'a>(words: &[&'a str]) -> Vec<&'a str> {
     let is_telling = |&(at, word): &(usize, &&str)| {
         let is_value = at > 0 && words[at - 1].starts_with('-') && !words[at - 1].contains('=');
         let is_path = at > 0 && word.contains('/') && !word.ends_with(".sh");
-        let names_a_task = is_value && matches!(words[at - 1], "-e" | "-f" | "-m" | "-s" | "-r");
-        !word.starts_with('-') && !word.contains('=') && !is_path && (!is_value || names_a_task)
+        let names_a_task = is_value && TASK_FLAGS.contains(&words[at - 1]);
+        let is_setting = word.starts_with('-') || word.contains(['=', '<']);
+        !is_setting && !is_path && (!is_value || names_a_task)
     };
     words.iter().enumerate().filter(is_telling).map(|(_, word)| *word).collect()
 }
@@ -263,6 +266,7 @@ fn by_words(source: &Source, directory: &str, command: &str) -> Purpose {
     match kind(&named).or_else(|| kind(&parts(&crate::text::join(plain, " ")))) {
         Some(kind) => Purpose::Check(kind),
         None if has(&["generate", "codegen"]) => Purpose::Setup,
+        None if matches!(words[..], [_, "-v" | "-version"]) => Purpose::Other,
         None => Purpose::Unknown,
     }
 }
