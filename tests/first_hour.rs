@@ -232,6 +232,36 @@ jobs:
 }
 
 #[test]
+fn init_tells_the_install_of_tox_from_its_runs() {
+    let workflow = "
+on: pull_request
+jobs:
+  a:
+    steps:
+      - run: python -m pip install tox
+      - run: tox -e build
+      - run: tox
+      - run: npm run test:browser";
+    let (world, config) = init(&[(".github/workflows/ci.yml", workflow)]);
+    let expected =
+        ["build: . .venv/bin/activate && tox -e build", "test: . .venv/bin/activate && tox -e py"];
+    assert_eq!(commands(&config), expected);
+    assert_eq!(setup(&world)[3..], ["python -m pip install tox"]);
+}
+
+#[test]
+fn without_ci_pip_installs_what_the_tests_need() {
+    let project = "
+[project]
+optional-dependencies = {doc = ['sphinx'], test = ['pytest', 'tornado']}
+[dependency-groups]
+dev = ['trio']";
+    let (world, _) = init(&[("pyproject.toml", project)]);
+    let expected = ["pip install 'pip>=25.1'", "pip install -e '.[test]' --group dev pytest"];
+    assert_eq!(setup(&world)[3..], expected);
+}
+
+#[test]
 fn without_ci_each_part_gets_its_language_s_checks() {
     let (world, config) = init(&[
         ("Makefile", "test:\n\t-cargo test\n"),

@@ -252,7 +252,7 @@ fn with_any_version(mut line: Line) -> Line {
             |found: &regex_lite::Captures<'_>| if found[0].starts_with('p') { "py" } else { "" };
         line.command = PYTHON.replace_all(&line.command, any).replace(" --system", "");
         let runs_all = line.command.ends_with("tox") || line.command.ends_with("tox run");
-        if runs_all && !line.assignments.contains("TOX") {
+        if runs_all && !line.command.contains(" install ") && !line.assignments.contains("TOX") {
             line.command += " -e py";
         }
     }

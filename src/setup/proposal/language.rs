@@ -1,5 +1,7 @@
 //! The parts of a repository, and the commands that are usual for each one's language.
 
+use serde_json::Value;
+
 use super::purpose::Kind;
 use super::source::{Source, within};
 
@@ -170,7 +172,7 @@ impl Part {
             source.below(directory).filter(|it| is_workspace && it.ends_with("/package.json"));
         let members = Vec::from_iter(members.map(|file| source.json("", file)));
         // `npm init` writes a test script that only fails.
-        let defines = |package: &serde_json::Value, name: &str| {
+        let defines = |package: &Value, name: &str| {
             package["scripts"][name].as_str().is_some_and(|it| !it.contains("no test specified"))
         };
         let wanted: [(_, &[_]); 3] = [
@@ -225,7 +227,18 @@ impl Part {
             let is_package = has("setup.py")
                 || declared.contains("[project]")
                 || declared.contains("[build-system]");
-            let mut wanted = Vec::from_iter(is_package.then(|| "-e .".to_owned()));
+            let project = source.toml(directory, "pyproject.toml");
+            let extras = for_tests(&project["project"]["optional-dependencies"]);
+            let package = match extras.join(",").as_str() {
+                "" => "-e .".to_owned(),
+                extras => format!("-e '.[{extras}]'"),
+            };
+            let mut wanted = Vec::from_iter(is_package.then_some(package));
+            let groups = for_tests(&project["dependency-groups"]);
+            if !groups.is_empty() {
+                self.install.push("pip install 'pip>=25.1'".into());
+            }
+            wanted.extend(groups.iter().map(|group| format!("--group {group}")));
             wanted.extend(lists.iter().map(|list| format!("-r {}", crate::text::shell_word(list))));
             wanted.extend(tools.iter().map(|(_, tool)| tool.trim_end_matches(" check").to_owned()));
             if !wanted.is_empty() {
@@ -242,4 +255,10 @@ impl Part {
             self.add(Kind::Test, format!("{run}{python} {runner}"));
         }
     }
+}
+
+/// Those of a Python project's lists of dependencies that its tests may need.
+fn for_tests(lists: &Value) -> Vec<&'static str> {
+    let usual = ["test", "tests", "testing", "dev"];
+    usual.into_iter().filter(|name| lists.get(name).is_some()).collect()
 }

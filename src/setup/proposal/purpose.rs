@@ -49,10 +49,11 @@ const KINDS: &[(Kind, &[&str])] = &[
         "shellcheck", "precommit", "prek", "credo", "phpcs", "codespell", "typos", "style", "checkstyle",
         "ktlint", "detekt", "actionlint", "yamllint", "markdownlint", "analyze"]),
     (Kind::Docs, &["doc", "docs", "rustdoc", "mkdocs", "sphinx", "mdbook"]),
-    (Kind::Test, &["test", "tests", "pytest", "unittest", "unit", "tox", "nox", "rspec", "spec", "vitest",
+    (Kind::Test, &["test", "tests", "pytest", "unittest", "unit", "rspec", "spec", "vitest",
         "jest", "mocha", "ava", "nextest", "gotestsum", "phpunit", "pest", "ctest", "bats", "verify", "ci"]),
     (Kind::Coverage, &["coverage", "cover", "cov"]),
     (Kind::Build, &["build", "compile", "assemble", "cmake"]),
+    (Kind::Test, &["tox", "nox"]),
     (Kind::Check, &["check", "checks", "validate"]),
 ];
 #[rustfmt::skip]
@@ -225,8 +226,11 @@ fn is_unsteady(words: &[&str]) -> bool {
                 .iter()
                 .any(|it| word.starts_with(it))
     };
+    let named = parts(&telling(words).join(" "));
+    let has = |word: &&str| named.iter().any(|part| part == word);
     words.iter().any(is_other_build)
-        || parts(&telling(words).join(" ")).iter().any(|part| UNSTEADY.contains(&part.as_str()))
+        || UNSTEADY.iter().any(has)
+        || ["test", "browser"].iter().all(has)
 }
 
 fn by_words(source: &Source, directory: &str, command: &str) -> Purpose {

@@ -59,6 +59,10 @@ impl Source {
         serde_json::from_str(&self.read(directory, name)).unwrap_or_default()
     }
 
+    pub fn toml(&self, directory: &str, name: &str) -> Value {
+        toml::from_str(&self.read(directory, name)).unwrap_or_default()
+    }
+
     pub fn yaml(&self, path: &str) -> Value {
         serde_saphyr::from_str(&self.read("", path)).unwrap_or_default()
     }
